@@ -1,0 +1,1 @@
+"""Machine translation that learns from each correction."""

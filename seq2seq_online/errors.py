@@ -1,0 +1,33 @@
+"""The errors that a caller can cause. Each message names the cause, the place and the cure."""
+
+
+class Error(Exception):
+    """A mistake in what the caller supplied, as opposed to a fault in this package."""
+
+
+class ConfigError(Error):
+    """A recipe, a setting or a flag is wrong."""
+
+
+class CorpusError(Error):
+    """A file of text is missing or cannot be read as it stands."""
+
+
+class ModelError(Error):
+    """A run or an export is missing, damaged, or not fit for what was asked of it."""
+
+
+class TrainingError(Error):
+    """Training cannot start or go on."""
+
+
+class RefusedError(Error):
+    """The model refused a call and changed nothing. `code` is the contract's stable name."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(code, reason)
+        self.code = code
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.reason}"
