@@ -1,0 +1,87 @@
+"""Opening files, gzipped or not, so that every failure becomes a one-line CorpusError."""
+
+import codecs
+import gzip
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from seq2seq_online.errors import CorpusError
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def extension(path: Path) -> str:
+    """The suffix that names the format: `.tsv` for both `a.TSV` and `a.tsv.gz`."""
+    return (Path(path.stem) if is_gzipped(path) else path).suffix.lower()
+
+
+@contextmanager
+def open_binary(path: Path) -> Iterator[BinaryIO]:
+    """Opens a file for reading, and unpacks it if its name ends in `.gz`."""
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            yield cast(BinaryIO, file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise CorpusError(f"{path}: not a whole gzip file ({error}). Compress it again.") from error
+    except OSError as error:
+        raise CorpusError(
+            f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from error
+
+
+def read_lines(path: Path | None) -> Iterator[str]:
+    """Streams the lines of a UTF-8 file, or of standard input, without their LF or CRLF."""
+    if path is not None and (path.is_dir() or not path.exists()):
+        raise CorpusError(f"{path}: no such file. Give the path of a text file.")
+    return (line.removesuffix("\n").removesuffix("\r") for line in decoded_lines(path))
+
+
+def decoded_lines(path: Path | None) -> Iterator[str]:
+    """Lines with their ends. Splitting bytes keeps U+2028 or a lone CR from shifting a corpus."""
+    name = path or "standard input"
+    with open_binary(path) if path else nullcontext(sys.stdin.buffer) as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield line.decode("utf-8-sig")
+            except UnicodeDecodeError as error:
+                marked = line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+                found = "UTF-16, not UTF-8" if marked else "not UTF-8"
+                raise CorpusError(
+                    f"{name}, line {number}: the text is {found}. Save it as UTF-8."
+                ) from error
+
+
+@contextmanager
+def write_atomically(path: Path) -> Iterator[BinaryIO]:
+    """Gives a binary file that appears at `path` whole, or not at all. Makes missing folders."""
+    if path.is_dir():
+        raise CorpusError(f"{path}: is a folder. Give the name of a file to write.")
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            with path.open("wb") as file:
+                yield file
+            return
+        final = path.resolve()  # write through a link, not over it
+        final.parent.mkdir(parents=True, exist_ok=True)
+        draft = final.with_name(f".{os.urandom(8).hex()}.part")
+        try:
+            with draft.open("xb") as file:
+                if final.exists():
+                    draft.chmod(final.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise CorpusError(
+            f"{path}: cannot be written ({error.strerror}). Check the folder and its free space."
+        ) from error

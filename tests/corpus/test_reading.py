@@ -1,0 +1,55 @@
+import gzip
+
+import polib
+import pytest
+
+from seq2seq_online.corpus import check_data, read_pairs, read_segments
+from seq2seq_online.errors import CorpusError
+
+EN_ES = ("en", "es")
+
+
+def aligned(folder, english, spanish):
+    (folder / "train.en").write_bytes(english.encode())
+    (folder / "train.es.gz").write_bytes(gzip.compress(spanish.encode()))
+    return folder / "train"
+
+
+@pytest.mark.parametrize("odd", ["\u2028", "\x85", "\f", "\0", "\r"])
+def test_odd_characters_do_not_shift_lines(tmp_path, odd):
+    data = aligned(tmp_path, "one\ntwo\nthree\n", f"uno\nd{odd}os\ntres\n")
+    assert read_pairs(data, EN_ES) == [("one", "uno"), ("two", f"d{odd}os"), ("three", "tres")]
+
+
+def test_unequal_line_counts_name_both_files_and_counts(tmp_path):
+    data = aligned(tmp_path, "yes\n" * 100, "sí\n" * 101)
+    with pytest.raises(CorpusError, match=r"train\.en has 100 lines but .*train\.es\.gz has 101"):
+        read_pairs(data, EN_ES)
+
+
+def test_blank_sides_are_skipped_in_pairs_and_kept_in_segments(tmp_path):
+    data = aligned(tmp_path, "yes\n\xa0\nyes\n", "sí\nno\nsí\n")
+    assert read_pairs(data, EN_ES) == [("yes", "sí")] * 2
+    assert read_segments(data, EN_ES) == [("yes", "sí"), ("\xa0", "no"), ("yes", "sí")]
+
+
+def test_no_usable_pair_is_an_error(tmp_path):
+    with pytest.raises(CorpusError, match="no usable en-es pair"):
+        read_pairs(aligned(tmp_path, "yes\n", "\n"), EN_ES)
+
+
+def test_folder_is_read_in_order_of_names(tmp_path):
+    aligned(tmp_path, "four\n", "cuatro\n")
+    (tmp_path / "a.tsv").write_text("one\tuno\n")
+    (tmp_path / "._a.tsv").write_bytes(b"\xff")
+    (tmp_path / "b.po.gz").write_bytes(gzip.compress(b'msgid "two"\nmsgstr "dos"\n'))
+    polib.pofile('msgid "three"\nmsgstr "tres"\n').save_as_mofile(str(tmp_path / "c.mo"))
+    assert [pair.target for pair in read_pairs(tmp_path, EN_ES)] == ["uno", "dos", "tres", "cuatro"]
+
+
+def test_check_data_needs_no_languages(tmp_path):
+    check_data(aligned(tmp_path, "", ""))
+    with pytest.raises(CorpusError, match="no such file, folder or prefix"):
+        check_data(tmp_path / "test")
+    with pytest.raises(CorpusError, match="unknown format"):
+        check_data(tmp_path / "train.en")
