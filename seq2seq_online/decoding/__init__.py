@@ -1,0 +1,1 @@
+"""Text to text: beam search and forced scoring, for any architecture."""

@@ -1,0 +1,112 @@
+"""The interface between an architecture and all that trains, searches or updates it.
+
+B: sentences, S and T: source and target length, V: target vocabulary. R: rows, that is B times
+the hypotheses of each sentence, which stand together. Ids end with END and are padded with PAD.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from seq2seq_online.config import ModelSettings
+from seq2seq_online.models.fast_path import Matrix, Nest, as_rows, dimensions
+from seq2seq_online.models.layers import Embedding, Noise, no_noise
+from seq2seq_online.text.subwords import PAD, START
+
+
+class Encoded(NamedTuple):
+    state: tuple[tf.Tensor, ...]  # each [B, H]: what starts the decoder
+    context: Nest  # whatever else its steps need, the same for all of a sentence's hypotheses
+
+
+class Seq2Seq(keras.Model):
+    """Owns the embeddings and the softmax. An architecture adds `encode`, `advance` and `force`."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        source_size: int,
+        target_size: int,
+        features: int,
+        initializer: Any,
+        embedding_scale: float = 1.0,
+    ) -> None:
+        super().__init__(name=settings.architecture)
+
+        def embedding(size: int, name: str) -> Embedding:
+            return Embedding(size, settings.embedding, name, initializer, embedding_scale)
+
+        self.target_embedding = embedding(target_size, "target_embedding")
+        if settings.tied_embeddings:
+            self.source_embedding = self.target_embedding
+            self.output_table = self.target_embedding.table
+        else:
+            self.source_embedding = embedding(source_size, "source_embedding")
+            self.output_table = self.add_weight((target_size, features), initializer, name="output")
+        self.output_bias = self.add_weight((target_size,), "zeros", name="output_bias")
+        self.built = True
+
+    def encode(self, source: tf.Tensor, noise: Noise = no_noise) -> Encoded:
+        """Reads source ids [B, S]."""
+        raise NotImplementedError
+
+    def advance(self, embedded: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
+        """One decoder step from the previous tokens [R, E], to features [R, F] and a new state."""
+        raise NotImplementedError
+
+    def force(
+        self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
+    ) -> tf.Tensor:
+        """`advance` over the first `length` of known tokens [T, B, E], to features [T, B, F]."""
+        raise NotImplementedError
+
+    def step(self, previous: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
+        """From the previous ids [R], to logits [R, V] and a new state."""
+        features, state = self.advance(self.target_embedding.apply(previous), state, context)
+        return self._logits(features), state
+
+    def token_losses(
+        self,
+        source: tf.Tensor,
+        target: tf.Tensor,
+        noise: Noise = no_noise,
+        smoothing: float = 0.0,
+    ) -> tf.Tensor:
+        """The cross-entropy of each target id, [B, T], and 0 at padding."""
+        labels = tf.transpose(target)  # [T, B]
+        previous = tf.pad(labels[:-1], [[1, 0], [0, 0]], constant_values=START)
+        embedded = noise(self.target_embedding.apply(previous))
+        length = tf.reduce_max(lengths(target))
+        features = self.force(embedded, length, self.encode(source, noise), noise)
+        logits = self._logits(as_rows(noise(features)))
+        flat_labels, size = tf.reshape(labels, [-1]), logits.shape[-1]
+        if smoothing:
+            wanted = tf.one_hot(flat_labels, size, 1 - smoothing, 0.0) + smoothing / size
+            losses, _ = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=wanted)
+        else:
+            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(flat_labels, logits)
+        losses = tf.transpose(tf.reshape(losses, dimensions(labels)))
+        return tf.where(tf.equal(target, PAD), 0.0, losses)
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        """log p(target | source), [B], for `inputs` = (source, target)."""
+        return -tf.reduce_sum(self.token_losses(*inputs), axis=1)
+
+    def named_variables(self) -> dict[str, tf.Variable]:
+        """Each weight, under the path by which checkpoints know it."""
+        return {weight.path: weight.value for weight in self.weights}
+
+    def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
+        """A scope in which `values` stand for the weights, in the order of `named_variables`."""
+        return keras.StatelessScope(list(zip(self.weights, values, strict=True)))
+
+    def _logits(self, features: tf.Tensor) -> tf.Tensor:
+        products = Matrix(self.output_table.value, transposed=True)(features)
+        return tf.nn.bias_add(products, self.output_bias.value)
+
+
+def lengths(ids: tf.Tensor) -> tf.Tensor:
+    """[B, L] ids -> [B] counts of those that are not padding."""
+    return tf.reduce_sum(tf.cast(tf.not_equal(ids, PAD), tf.int32), axis=1)

@@ -1,0 +1,85 @@
+"""The parts that the architectures share. Sequences are time-major: [T, B, ...]."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from seq2seq_online.models.fast_path import Matrix, as_rows, dimensions
+
+Noise = Callable[[tf.Tensor], tf.Tensor]
+
+
+def no_noise(x: tf.Tensor) -> tf.Tensor:
+    return x
+
+
+class Dropout:
+    """Dropout whose masks follow from `seed` [2] alone, so a resumed run repeats them."""
+
+    def __init__(self, rate: float, seed: tf.Tensor) -> None:
+        self._rate, self._seed, self._calls = rate, seed, 0
+
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
+        if not self._rate:
+            return x
+        self._calls += 1
+        seed = self._seed + tf.constant([self._calls << 32, 0], tf.int64)
+        kept = tf.random.stateless_uniform(dimensions(x), seed) >= self._rate
+        return x * (tf.cast(kept, x.dtype) / (1 - self._rate))
+
+
+class Linear(keras.Layer):
+    """x W (+ b) on the last axis."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        name: str,
+        initializer: Any = "glorot_uniform",
+        bias: Any = None,
+    ) -> None:
+        super().__init__(name=name)
+        self.kernel = self.add_weight((inputs, outputs), initializer, name="kernel")
+        self.bias = None if bias is None else self.add_weight((outputs,), bias, name="bias")
+
+    def matrix(self) -> Matrix:
+        return Matrix(self.kernel.value)
+
+    def apply(self, x: tf.Tensor) -> tf.Tensor:
+        flat = x.shape.rank == 2
+        y = self.matrix()(x if flat else as_rows(x))
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, self.bias.value)
+        return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])
+
+
+class Embedding(keras.Layer):
+    def __init__(self, size: int, width: int, name: str, initializer: Any, scale: float) -> None:
+        super().__init__(name=name)
+        self.table = self.add_weight((size, width), initializer, name="table")
+        self._scale = scale
+
+    def apply(self, ids: tf.Tensor) -> tf.Tensor:
+        # A gather straight on the variable would make every later dense read of it a copy.
+        rows = tf.gather(tf.convert_to_tensor(self.table.value), ids)
+        return rows if self._scale == 1 else rows * self._scale
+
+
+class LayerNorm(keras.Layer):
+    def __init__(self, width: int, name: str) -> None:
+        super().__init__(name=name)
+        self.gain = self.add_weight((width,), "ones", name="gain")
+        self.bias = self.add_weight((width,), "zeros", name="bias")
+
+    def apply(self, x: tf.Tensor) -> tf.Tensor:
+        centred = x - tf.reduce_mean(x, -1, keepdims=True)
+        variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
+        return centred * tf.math.rsqrt(variance + 1e-5) * self.gain.value + self.bias.value
+
+
+def reverse(sequences: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Reverses each sentence and leaves its padding at the end."""
+    return tf.reverse_sequence(sequences, lengths, seq_axis=0, batch_axis=1)

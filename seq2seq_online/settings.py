@@ -1,0 +1,103 @@
+"""Frozen, typed settings from YAML mappings and `KEY=VALUE` overrides."""
+
+import dataclasses
+import difflib
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import yaml
+
+from seq2seq_online.errors import ConfigError
+
+Settings = TypeVar("Settings")
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_LARGEST_INT = 2**31 - 1  # settings end up in int32 tensors
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads `1e-3` as the number that people mean; YAML 1.1 takes it for text."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?[\d.]+[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
+def _checked(default: Any, accepts: Callable[[Any], bool], expected: str) -> Any:
+    return dataclasses.field(default=default, metadata={"accepts": accepts, "expected": expected})
+
+
+def at_least(minimum: float, default: Any = dataclasses.MISSING) -> Any:
+    return _checked(default, lambda value: value >= minimum, f"at least {minimum}")
+
+
+def between(minimum: float, maximum: float, default: Any = dataclasses.MISSING) -> Any:
+    expected = f"between {minimum} and {maximum}"
+    return _checked(default, lambda value: minimum <= value <= maximum, expected)
+
+
+def one_of(*choices: str) -> Any:
+    """A choice among names; the first is the default."""
+    return _checked(choices[0], lambda value: value in choices, f"one of {', '.join(choices)}")
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{origin}, line {mark.line + 1}" if mark else origin
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise ConfigError(f"{place}: not valid YAML ({problem}).") from error
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Reads `KEY=VALUE` strings, each value as YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not key or not equals:
+            raise ConfigError(f"--set={assignment}: write it as --set=KEY=VALUE.")
+        overrides[key.strip()] = parse_yaml(value, f"--set={assignment}")
+    return overrides
+
+
+def check_names(given: Iterable[Any], known: Iterable[str], kind: str, prefix: str = "") -> None:
+    """Refuses the first of `given` that is not `known`, and offers the nearest or all."""
+    known = list(known)
+    for name in given:
+        if name not in known:
+            nearest = difflib.get_close_matches(str(name), known, n=1)
+            cure = f"Did you mean {nearest[0]}?" if nearest else f"Use one of {', '.join(known)}."
+            raise ConfigError(f"unknown {kind} {prefix}{name}. {cure}")
+
+
+def field_names(kind: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+def build(kind: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Makes the flat dataclass `kind`, naming any unknown key, missing key or bad value."""
+    check_names(values, field_names(kind), "setting", prefix)
+    accepted = {}
+    for field in dataclasses.fields(kind):  # type: ignore[arg-type]
+        if field.name in values:
+            accepted[field.name] = _accept(field, values[field.name], prefix + field.name)
+        elif field.default is dataclasses.MISSING:
+            raise ConfigError(f"the setting {prefix}{field.name} is missing.")
+    return kind(**accepted)
+
+
+def _accept(field: dataclasses.Field[Any], value: Any, key: str) -> Any:
+    if type(value) is int and abs(value) > _LARGEST_INT:
+        raise ConfigError(f"{key} is too large: {value}.")
+    if field.type is float and type(value) is int:
+        value = float(value)
+    if type(value) is not field.type or (field.type is float and not math.isfinite(value)):
+        raise ConfigError(f"{key} must be {_KINDS[field.type]}, not {value!r}.")  # type: ignore[index]
+    if field.metadata and not field.metadata["accepts"](value):
+        raise ConfigError(f"{key} must be {field.metadata['expected']}, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""Subword vocabularies and the in-graph tokenizer."""

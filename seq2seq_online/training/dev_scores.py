@@ -1,0 +1,47 @@
+"""Scores on the dev set, through the decoding code that is exported."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from seq2seq_online.corpus import Pair
+from seq2seq_online.decoding.decoder import DEFAULT_BEAM, Decoder
+from seq2seq_online.decoding.prefix import Prefix
+from seq2seq_online.metrics import bleu
+from seq2seq_online.models.base import lengths
+from seq2seq_online.text.tokenizer import with_end
+
+_BATCH = 32
+
+
+class DevScorer:
+    """Takes at most `most` pairs, evenly spread over the set."""
+
+    def __init__(self, decoder: Decoder, pairs: Sequence[Pair], most: int) -> None:
+        self._decoder = decoder
+        sample = pairs[:: -(-len(pairs) // most)]
+        self._pairs = sorted(sample, key=lambda pair: len(pair.source))
+        texts = tf.TensorSpec([None], tf.string)
+        self._run = tf.function(self._on_batch, input_signature=[texts, texts], autograph=False)
+
+    def __call__(self) -> dict[str, float]:
+        hypotheses: list[str] = []
+        loss = tokens = 0.0
+        for start in range(0, len(self._pairs), _BATCH):
+            sources, targets = zip(*self._pairs[start : start + _BATCH], strict=True)
+            best, batch_loss, batch_tokens = self._run(tf.constant(sources), tf.constant(targets))
+            hypotheses += [text.decode() for text in best.numpy()]
+            loss, tokens = loss + float(batch_loss), tokens + int(batch_tokens)
+        references = [pair.target for pair in self._pairs]
+        return {"dev_loss": loss / tokens, "dev_bleu": bleu(hypotheses, references)}
+
+    def _on_batch(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        decoder, limits = self._decoder, self._decoder.settings
+        no_prefix = Prefix(decoder.target_tokenizer, tf.fill(tf.shape(source), ""))
+        found = decoder.translate(source, no_prefix, tf.fill(tf.shape(source), DEFAULT_BEAM))
+        ids, counts = decoder.source_tokenizer.tokenize(source)
+        source_ids = with_end(ids, tf.minimum(counts, limits.max_source_tokens))
+        ids, counts = decoder.target_tokenizer.tokenize(target)
+        target_ids = with_end(ids, tf.minimum(counts, limits.max_target_tokens))
+        loss = -tf.reduce_sum(decoder.model((source_ids, target_ids)))
+        return [found.translations[:, 0], loss, tf.reduce_sum(lengths(target_ids))]

@@ -1,0 +1,139 @@
+"""The training loop: from pairs of text to checkpoints in a run folder."""
+
+import itertools
+import json
+import math
+import sys
+import time
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from seq2seq_online.config import DecodingSettings
+from seq2seq_online.corpus import Pair, write_atomically
+from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.errors import TrainingError
+from seq2seq_online.models import build_model
+from seq2seq_online.text.subwords import learn_subwords
+from seq2seq_online.text.tokenizer import Tokenizer, with_end
+from seq2seq_online.training.batches import Batch, Batcher
+from seq2seq_online.training.checkpoints import Checkpoints, diverged, load_tokenizers
+from seq2seq_online.training.dev_scores import DevScorer
+from seq2seq_online.training.optimizers import learning_rate
+from seq2seq_online.training.run import Run
+from seq2seq_online.training.step import TrainingStep
+
+_TOKENIZER_BATCH = 1024
+
+
+def choose_strategy(name: str) -> tf.distribute.Strategy:
+    """`auto` mirrors the model over the GPUs if there are several."""
+    gpus = tf.config.list_logical_devices("GPU")
+    if name == "mirrored" or (name == "auto" and len(gpus) > 1):
+        return tf.distribute.MirroredStrategy(gpus or tf.config.list_logical_devices("CPU"))
+    return tf.distribute.OneDeviceStrategy("/GPU:0" if gpus else "/CPU:0")
+
+
+def train(
+    run: Run,
+    pairs: Sequence[Pair],
+    dev: Sequence[Pair] = (),
+    strategy: tf.distribute.Strategy | None = None,
+    max_minutes: float | None = None,
+) -> bool:
+    """Trains, or resumes from the newest checkpoint. Returns whether the last pass has ended."""
+    deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes
+    settings, strategy = run.recipe.training, strategy or choose_strategy("auto")
+    if not run.has_checkpoint():
+        _learn_vocabularies(run, pairs)
+    source, target = load_tokenizers(run)
+    examples = encode_pairs(pairs, source, target, settings.max_tokens)
+    batcher = Batcher(examples, settings, strategy.num_replicas_in_sync)
+    total = batcher.steps_per_pass * settings.passes
+
+    keras.utils.set_random_seed(settings.seed)
+    with strategy.scope():
+        model = build_model(run.recipe.model, source.size, target.size)
+        take_step = TrainingStep(model, settings, strategy)
+    checkpoints = Checkpoints(run, take_step.weights, take_step.slots)
+    step = checkpoints.restore()
+    decoder = Decoder(model, source, target, DecodingSettings())
+    score_dev = DevScorer(decoder, dev, settings.dev_segments) if dev else dict
+    _say(
+        f"{len(examples.source):,} pairs ({len(pairs) - len(examples.source):,} left out as too "
+        f"long), {model.count_params():,} parameters, from step {step:,} of {total:,}"
+    )
+
+    refresh = 0.2 if sys.stderr.isatty() else 30.0  # keeps a log file short
+    with tqdm(total=total, initial=step, unit="step", mininterval=refresh, maxinterval=60) as bar:
+        while step < total:
+            finished_passes, taken = divmod(step, batcher.steps_per_pass)
+            number, started, loss_sum, tokens = finished_passes + 1, time.monotonic(), 0.0, 0
+            for batch in itertools.islice(batcher.batches(finished_passes), taken, None):
+                if tokens and time.monotonic() > deadline:
+                    checkpoints.save(step)
+                    return False
+                if tokens and step % settings.checkpoint_steps == 0:
+                    checkpoints.save(step)
+                loss = take_step(batch, learning_rate(settings, step, total), step)
+                step += 1
+                if not math.isfinite(loss):
+                    raise diverged(step)
+                loss_sum += loss * batch.target_tokens
+                tokens += batch.target_tokens
+                speed = tokens / (time.monotonic() - started)
+                status = f"pass {number}, loss {loss_sum / tokens:.2f}, {speed:,.0f} tokens/s"
+                bar.set_postfix_str(status, refresh=False)
+                bar.update()
+
+            if number > settings.passes - settings.average_passes:
+                checkpoints.add_to_average()
+            if number == settings.passes:
+                checkpoints.adopt_average()
+            checkpoints.save(step)
+            _record(run, number, step, {"train_loss": loss_sum / tokens, **score_dev()})
+            if time.monotonic() > deadline:
+                break
+    return step == total
+
+
+def encode_pairs(
+    pairs: Sequence[Pair], source: Tokenizer, target: Tokenizer, max_tokens: int
+) -> Batch:
+    """The ids of the pairs that have at most `max_tokens` subwords a side."""
+    chunks = []
+    for start in range(0, len(pairs), _TOKENIZER_BATCH):
+        sources, targets = zip(*pairs[start : start + _TOKENIZER_BATCH], strict=True)
+        sides = [source.tokenize(tf.constant(sources)), target.tokenize(tf.constant(targets))]
+        fits = tf.maximum(sides[0][1], sides[1][1]) <= max_tokens
+        chunks.append([with_end(ids[fits], counts[fits]).numpy() for ids, counts in sides])
+    width = max(ids.shape[1] for chunk in chunks for ids in chunk)
+    padded = [[np.pad(ids, [(0, 0), (0, width - ids.shape[1])]) for ids in c] for c in chunks]
+    examples = Batch(*map(np.concatenate, zip(*padded, strict=True)))
+    if not len(examples.source):
+        raise TrainingError(
+            f"All {len(pairs):,} pairs were dropped for having over {max_tokens} subwords on a "
+            "side. Cut them into sentences, or raise training.max_tokens."
+        )
+    return examples
+
+
+def _learn_vocabularies(run: Run, pairs: Sequence[Pair]) -> None:
+    for path in dict.fromkeys(run.vocabularies):
+        sides = [side for side in (0, 1) if run.vocabularies[side] == path]
+        texts = (pair[side] for pair in pairs for side in sides)
+        with write_atomically(path) as file:
+            file.write(learn_subwords(texts, run.recipe.vocabulary.size))
+
+
+def _record(run: Run, number: int, step: int, scores: dict[str, float]) -> None:
+    with run.scores.open("a", encoding="utf-8") as file:
+        print(json.dumps({"pass": number, "step": step, **scores}), file=file)
+    _say(f"pass {number}: " + ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
+
+
+def _say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)

@@ -1,0 +1,60 @@
+"""Training's update rules, on TensorFlow's fused kernels.
+
+Keras's optimizers make several passes over the weights where these make one, and under
+tf.distribute they clip each replica's gradient, not the sum.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.config import TrainingSettings
+
+
+class Optimizer(NamedTuple):
+    slots: int  # variables of the weight's shape, which start at 0
+    # (weight, slots, gradient, learning rate, step counted from 1)
+    apply: Callable[[tf.Variable, Sequence[tf.Variable], tf.Tensor, tf.Tensor, tf.Tensor], None]
+
+
+def _adam(
+    weight: tf.Variable,
+    slots: Sequence[tf.Variable],
+    gradient: tf.Tensor,
+    rate: tf.Tensor,
+    step: tf.Tensor,
+) -> None:
+    beta1, beta2 = 0.9, 0.98
+    tf.raw_ops.ResourceApplyAdam(
+        var=weight.handle,
+        m=slots[0].handle,
+        v=slots[1].handle,
+        beta1_power=beta1**step,
+        beta2_power=beta2**step,
+        lr=rate,
+        beta1=beta1,
+        beta2=beta2,
+        epsilon=1e-8,
+        grad=gradient,
+    )
+
+
+def _sgd(
+    weight: tf.Variable,
+    slots: Sequence[tf.Variable],
+    gradient: tf.Tensor,
+    rate: tf.Tensor,
+    step: tf.Tensor,
+) -> None:
+    tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=gradient)
+
+
+OPTIMIZERS = {"adam": Optimizer(2, _adam), "sgd": Optimizer(0, _sgd)}
+
+
+def learning_rate(settings: TrainingSettings, step: int, total_steps: int) -> float:
+    """Rises over the first `warmup` share of the steps, and falls to 0 over the last `decay`."""
+    rising = (step + 1) / max(1.0, settings.warmup * total_steps)
+    falling = (total_steps - step) / max(1.0, settings.decay * total_steps)
+    return settings.learning_rate * min(1.0, rising, falling)
