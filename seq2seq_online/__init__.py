@@ -1,1 +1,28 @@
-"""Machine translation that learns from each correction."""
+"""Machine translation that learns from each correction.
+
+Importing this package does not import TensorFlow; opening a model does.
+"""
+
+from seq2seq_online.errors import (
+    ConfigError,
+    CorpusError,
+    Error,
+    ModelError,
+    RefusedError,
+    TrainingError,
+    TruncationWarning,
+)
+from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.version import __version__
+
+__all__ = [
+    "ConfigError",
+    "CorpusError",
+    "Error",
+    "ModelError",
+    "RefusedError",
+    "TrainingError",
+    "Translator",
+    "TruncationWarning",
+    "__version__",
+]

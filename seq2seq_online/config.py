@@ -18,6 +18,9 @@ from seq2seq_online.settings import (
 
 _SHIPPED_RECIPES = Path(__file__).with_name("recipes")
 
+DEFAULT_BEAM = 5
+MAX_ITERATIONS = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
@@ -132,7 +135,20 @@ class DecodingSettings:
     min_target_tokens: int = at_least(0, 1)
     max_length_ratio: float = between(0.0, 1000.0, 2.5)
     length_penalty: float = between(0.0, 5.0, 1.0)
-    max_beam_size: int = at_least(5, 64)
+    max_beam_size: int = at_least(DEFAULT_BEAM, 64)
+
+    def __post_init__(self) -> None:
+        if self.min_target_tokens > self.max_target_tokens:
+            raise ConfigError("min_target_tokens must not be above max_target_tokens.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSettings:
+    """The inputs of an `update_NAME` signature, beside the texts."""
+
+    learning_rate: float = at_least(0.0)
+    clip_norm: float = at_least(0.0, 0.0)
+    iterations: int = between(1, MAX_ITERATIONS, 1)
 
 
 def shipped_recipes() -> list[str]:

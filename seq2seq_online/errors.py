@@ -31,3 +31,7 @@ class RefusedError(Error):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.reason}"
+
+
+class TruncationWarning(UserWarning):
+    """A source, or its translation, was cut at one of the export's limits."""

@@ -85,3 +85,8 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
         raise CorpusError(
             f"{path}: cannot be written ({error.strerror}). Check the folder and its free space."
         ) from error
+
+
+def one_line(text: str) -> str:
+    """For a file of one segment a line, where a break would shift every later one."""
+    return " ".join(text.splitlines())

@@ -10,7 +10,7 @@ from seq2seq_online.text.subwords import END, PAD, START
 
 IMPOSSIBLE = -1e30  # finite, so that sums and replies stay finite
 
-# (previous ids [B·K], state) -> (log-probabilities [B·K, V], state). Ids below END are never chosen.
+# (previous ids [B·K], state) -> (log-probabilities [B·K, V], state). No id below END is chosen.
 StepFunction = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]
 
 

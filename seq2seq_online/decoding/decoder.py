@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.config import DecodingSettings
+from seq2seq_online.config import DEFAULT_BEAM, DecodingSettings
 from seq2seq_online.decoding.beam import Hypotheses, beam_search, is_possible
 from seq2seq_online.decoding.buckets import bucketed
 from seq2seq_online.decoding.prefix import Prefix
@@ -13,7 +13,6 @@ from seq2seq_online.models.base import lengths
 from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.text.tokenizer import Tokenizer, is_blank, with_end
 
-DEFAULT_BEAM = 5
 NO_SCORE = -1e9  # fills the places beyond `count`
 _SPARE_TOKENS = 10  # on top of the length ratio, which is too tight for a short source
 
@@ -24,7 +23,7 @@ class Candidates(NamedTuple):
     translations: tf.Tensor  # [B, K]
     log_probs: tf.Tensor  # [B, K]
     scores: tf.Tensor  # [B, K]
-    count: tf.Tensor  # type: ignore[assignment]  # [B]
+    count: tf.Tensor  # [B]
     truncated: tf.Tensor  # [B]
 
 
@@ -82,7 +81,7 @@ class Decoder:
             real=tf.where(blank_rows, first, is_possible(found.scores)),
         )
         capped = ~blank & (lengths(found.ids[:, 0]) >= caps)
-        return Candidates(*candidates, truncated=cut | capped)
+        return Candidates._make([*candidates, cut | capped])
 
     def _length_cap(self, source_tokens: Any, prefix_tokens: Any = 0) -> tf.Tensor:
         limits = self.settings
@@ -110,8 +109,10 @@ class Decoder:
             logits, state = self.model.step(previous, state, context)
             return tf.nn.log_softmax(logits), state
 
+        searched, state = prefix.constrain(step, state) if prefix else (step, state)
         return beam_search(
-            *(prefix.constrain(step, state) if prefix else (step, state)),
+            searched,
+            state,
             beam_sizes,
             caps,
             width=width,

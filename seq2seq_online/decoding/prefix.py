@@ -66,7 +66,8 @@ class Prefix:
 
         rows = tf.where(~is_forced & (missing > 0))  # [N, 1]: those inside the last word
         text, spelt, missing = (
-            tf.gather(values, rows[:, 0]) for values in (tf.gather(self._spaced, sentence), spelt, missing)
+            tf.gather(values, rows[:, 0])
+            for values in (tf.gather(self._spaced, sentence), spelt, missing)
         )
         longest = self._tokenizer.longest_spelling
         rest = tf.strings.substr(text, spelt, tf.fill(tf.shape(spelt), longest))

@@ -1,11 +1,13 @@
 """The architectures, behind the one interface of `Seq2Seq`."""
 
+from collections.abc import Callable
+
 from seq2seq_online.config import ModelSettings
 from seq2seq_online.models.attention import AttentionModel
 from seq2seq_online.models.base import Seq2Seq
 from seq2seq_online.models.lstm import LstmModel
 
-MODELS: dict[str, type[Seq2Seq]] = {"attention": AttentionModel, "lstm": LstmModel}
+MODELS: dict[str, Callable[..., Seq2Seq]] = {"attention": AttentionModel, "lstm": LstmModel}
 
 
 def build_model(settings: ModelSettings, source_size: int, target_size: int) -> Seq2Seq:

@@ -137,14 +137,15 @@ class AttentionModel(Seq2Seq):
         return Encoded((state,), self._decoder_weights(annotations, real))
 
     def advance(self, embedded: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
-        hidden, attended = transition(context, *state, self.decoder_gru.projection.apply(embedded))
+        projected = self.decoder_gru.projection.apply(embedded)
+        hidden, attended = transition(context, state[0], projected)
         return self._readout(hidden, embedded, attended), (hidden,)
 
     def force(
         self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
     ) -> tf.Tensor:
         projected = self.decoder_gru.projection.apply(embedded)
-        hidden, attended = scan(transition, encoded.context, *encoded.state, projected, length)
+        hidden, attended = scan(transition, encoded.context, encoded.state[0], projected, length)
         return self._readout(hidden, embedded, attended)
 
     def _decoder_weights(self, annotations: tf.Tensor, real: tf.Tensor) -> DecoderWeights:
@@ -178,5 +179,7 @@ def _normal(deviation: float) -> Any:
 def _orthogonal_blocks(shape: tuple[int, int], dtype: str) -> tf.Tensor:
     """Square orthogonal matrices side by side, one for each gate."""
     width, columns = shape
-    blocks = [keras.initializers.Orthogonal()((width, width), dtype) for _ in range(columns // width)]
+    blocks = [
+        keras.initializers.Orthogonal()((width, width), dtype) for _ in range(columns // width)
+    ]
     return tf.concat(blocks, axis=1)

@@ -98,6 +98,11 @@ class Seq2Seq(keras.Model):
         """Each weight, under the path by which checkpoints know it."""
         return {weight.path: weight.value for weight in self.weights}
 
+    def lookup_tables(self) -> set[str]:
+        """The weights of which a sentence touches only its own words' rows."""
+        tables = (self.source_embedding.table, self.target_embedding.table)
+        return {table.path for table in tables if table is not self.output_table}
+
     def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
         """A scope in which `values` stand for the weights, in the order of `named_variables`."""
         return keras.StatelessScope(list(zip(self.weights, values, strict=True)))

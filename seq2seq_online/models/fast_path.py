@@ -84,7 +84,7 @@ def scan(
     zeros from `length` on. All that `step` depends on must arrive through its arguments, and it
     must apply each `Matrix` in `weights` exactly once.
     """
-    loop = _Loop(step, weights, state, inputs, length)
+    loop = _Loop(step, weights, state, inputs, tf.maximum(length, 1))  # a batch may be empty
     differentiated = record.should_record_backprop(loop.arguments)
     with record.stop_recording():
         states, outputs, products = loop.forward(keep_products=differentiated)
@@ -125,7 +125,7 @@ class _Loop:
 
         def body(t: tf.Tensor, state: Nest, stacks: Nest) -> Nest:
             state, outputs, products, _ = self._forward_step(state, t)
-            kept = [state, tf.nest.flatten(outputs), products if keep_products else []]
+            kept: Nest = [state, tf.nest.flatten(outputs), products if keep_products else []]
             return t + 1, self._like_state(state), _write(stacks, t, kept)
 
         shapes = [

@@ -28,7 +28,11 @@ class Lstm(keras.Layer):
         cells, initializer = settings.cells, _uniform(settings.init_range)
         bias = np.repeat([0.0, settings.forget_bias, 0.0, 0.0], cells)
         self.projection = Linear(
-            inputs, 4 * cells, f"{name}_projection", initializer, lambda _, dtype: tf.constant(bias, dtype)
+            inputs,
+            4 * cells,
+            f"{name}_projection",
+            initializer,
+            lambda _, dtype: tf.constant(bias, dtype),
         )
         self.recurrent = Linear(cells, 4 * cells, f"{name}_recurrent", initializer)
 

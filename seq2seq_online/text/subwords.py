@@ -2,6 +2,7 @@
 
 import io
 import re
+import tempfile
 from collections.abc import Iterable
 
 import sentencepiece
@@ -23,6 +24,13 @@ _NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SPACE_MARK}{MARK_ESCAPE}]")
 def learn_subwords(texts: Iterable[str], size: int) -> bytes:
     """A serialised byte-pair model of at most `size` entries; a small corpus gives fewer."""
     model = io.BytesIO()
+    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as rules:
+        print(f"{ord(SPACE_MARK):X}\t{ord(MARK_ESCAPE):X}", file=rules, flush=True)
+        _train(texts, size, rules.name, model)
+    return model.getvalue()
+
+
+def _train(texts: Iterable[str], size: int, rules: str, model: io.BytesIO) -> None:
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(" " + _NEVER_IN_A_SUBWORD.sub(" ", text) for text in texts),
@@ -36,7 +44,7 @@ def learn_subwords(texts: Iterable[str], size: int) -> bytes:
             eos_id=END,
             # These four make it lossless. The tokenizer adds the leading space itself.
             byte_fallback=True,
-            normalization_rule_name="identity",
+            normalization_rule_tsv=rules,  # only the escape
             remove_extra_whitespaces=False,
             add_dummy_prefix=False,
             minloglevel=2,
@@ -48,7 +56,6 @@ def learn_subwords(texts: Iterable[str], size: int) -> bytes:
                 "Raise it with --set=vocabulary.size=N."
             ) from error
         raise TrainingError(f"No subwords could be learnt from the corpus: {error}") from error
-    return model.getvalue()
 
 
 def spellings(model: bytes) -> list[bytes]:

@@ -25,10 +25,9 @@ class Tokenizer(tf.Module):
     def tokenize(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """[B] strings -> ids [B, L], padded with PAD, and their counts [B]. "" has none."""
         spaced = tf.where(tf.equal(text, ""), "", tf.strings.join([" ", text]))
-        escaped = tf.strings.regex_replace(spaced, subwords.SPACE_MARK, subwords.MARK_ESCAPE)
-        pieces = self._sentencepiece.tokenize(escaped)
+        pieces = self._sentencepiece.tokenize(spaced)
         ids = pieces.flat_values
-        # Byte pieces are read again from the original text, which undoes the escape.
+        # Byte pieces are read again from the original text, which undoes MARK_ESCAPE.
         offsets = tf.cumsum(tf.gather(self.byte_lengths, ids), exclusive=True)
         original = tf.io.decode_raw(tf.strings.reduce_join(spaced), tf.uint8)
         as_bytes = FIRST_BYTE + tf.cast(tf.gather(original, offsets), tf.int32)

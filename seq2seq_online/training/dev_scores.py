@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from seq2seq_online.config import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair
-from seq2seq_online.decoding.decoder import DEFAULT_BEAM, Decoder
+from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.metrics import bleu
 from seq2seq_online.models.base import lengths

@@ -67,8 +67,7 @@ def train(
         f"long), {model.count_params():,} parameters, from step {step:,} of {total:,}"
     )
 
-    refresh = 0.2 if sys.stderr.isatty() else 30.0  # keeps a log file short
-    with tqdm(total=total, initial=step, unit="step", mininterval=refresh, maxinterval=60) as bar:
+    with tqdm(total=total, initial=step, unit="step", disable=None) as bar:  # only on a terminal
         while step < total:
             finished_passes, taken = divmod(step, batcher.steps_per_pass)
             number, started, loss_sum, tokens = finished_passes + 1, time.monotonic(), 0.0, 0
@@ -94,7 +93,8 @@ def train(
             if number == settings.passes:
                 checkpoints.adopt_average()
             checkpoints.save(step)
-            _record(run, number, step, {"train_loss": loss_sum / tokens, **score_dev()})
+            scores = {"tokens_per_s": speed, "train_loss": loss_sum / tokens, **score_dev()}
+            _record(run, number, step, scores)
             if time.monotonic() > deadline:
                 break
     return step == total
@@ -132,7 +132,8 @@ def _learn_vocabularies(run: Run, pairs: Sequence[Pair]) -> None:
 def _record(run: Run, number: int, step: int, scores: dict[str, float]) -> None:
     with run.scores.open("a", encoding="utf-8") as file:
         print(json.dumps({"pass": number, "step": step, **scores}), file=file)
-    _say(f"pass {number}: " + ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
+    figures = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
+    _say(f"pass {number} of {run.recipe.training.passes}: {figures}")
 
 
 def _say(message: str) -> None:

@@ -1,0 +1,3 @@
+from seq2seq_online.cli import main
+
+main()

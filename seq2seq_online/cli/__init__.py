@@ -1,0 +1,71 @@
+"""The command line. A verb is a module with a docstring, `define(flags)` and `run(flags)`.
+
+A verb checks its flags and files first, and only then imports what needs TensorFlow.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
+
+from absl import flags as absl_flags
+
+from seq2seq_online.errors import ConfigError, Error
+from seq2seq_online.settings import check_names
+from seq2seq_online.version import __version__
+
+VERBS = ("demo", "train", "export", "translate", "score", "simulate")
+_HELP = {"-h", "--help", "--helpshort", "--helpfull"}
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command, and returns its exit status."""
+    try:
+        _dispatch(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Error, OSError) as error:
+        print("seq2seq-online:", *str(error).splitlines(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    if not arguments or arguments[0] in _HELP | {"help"}:
+        print("usage: seq2seq-online VERB [--help] [--flag=value ...]\n")
+        for name in VERBS:
+            print(f"  {name:10} {str(_verb(name).__doc__).splitlines()[0]}")
+        return
+    if arguments[0] == "--version":
+        print(__version__)
+        return
+    name, *rest = arguments
+    check_names([name], VERBS, "verb")
+    verb, flags = _verb(name), absl_flags.FlagValues()
+    verb.define(flags)
+    if _HELP.intersection(rest):
+        print(f"usage: seq2seq-online {name} [--flag=value ...]\n\n{verb.__doc__}\n")
+        print(flags.get_help(include_special_flags=False).partition(":\n")[2])
+        return
+    cure = f"See `seq2seq-online {name} --help`."
+    try:
+        _, *stray = flags([name, *rest])
+    except absl_flags.Error as error:
+        raise ConfigError(f"{str(error).rstrip('.')}. {cure}") from error
+    if stray:
+        raise ConfigError(f"{stray[0]} belongs to no flag. {cure}")
+    verb.run(flags)
+
+
+def _verb(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{name}")

@@ -1,0 +1,46 @@
+"""Flags that several verbs take, and the kinds of flag that absl lacks."""
+
+from pathlib import Path
+from typing import Any
+
+from absl import flags as absl_flags
+from absl.flags import FlagValues
+
+DATA = "a corpus file, a folder of them, or a prefix such as manuals/train"
+
+
+class _PathParser(absl_flags.ArgumentParser):
+    def parse(self, argument: Any) -> Path:
+        if not argument:
+            raise ValueError("give a path")
+        return Path(argument).expanduser()  # the shell leaves a ~ after = alone
+
+
+class _LanguagesParser(absl_flags.ArgumentParser):
+    def parse(self, argument: Any) -> tuple[str, ...]:
+        codes = tuple(code.strip() for code in argument.split(","))
+        if len(codes) != 2 or not all(codes) or codes[0] == codes[1]:
+            raise ValueError("give two different language codes, source first, as in en,es")
+        return codes
+
+
+def define_path(
+    flags: FlagValues, name: str, text: str, required: bool = True, default: str | None = None
+) -> None:
+    text += " (required)" if required else ""
+    serializer: Any = absl_flags.ArgumentSerializer()
+    absl_flags.DEFINE(_PathParser(), name, default, text, flags, serializer, required=required)
+
+
+def define_languages(flags: FlagValues) -> None:
+    text = "source and target language, as in en,es (required)"
+    absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=True)
+
+
+def define_model(flags: FlagValues) -> None:
+    define_path(flags, "model", "an export folder (its newest version), or one version")
+
+
+def define_set(flags: FlagValues, example: str) -> None:
+    text = f"KEY=VALUE changes one setting, as in --set={example}"
+    absl_flags.DEFINE_multi_string("set", [], text, flag_values=flags)

@@ -1,0 +1,64 @@
+"""Translate text, one segment a line, from standard input or a file."""
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+
+from absl import flags as absl_flags
+
+from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.cli.streaming import windows
+from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.corpus import one_line, read_lines, write_atomically
+from seq2seq_online.errors import ConfigError
+from seq2seq_online.export_folder import Export
+from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.startup import start_tensorflow
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    define_model(flags)
+    define_path(flags, "input", "a UTF-8 text file; standard input by default", required=False)
+    define_path(flags, "output", "standard output by default", required=False)
+    beam = f"hypotheses kept while searching: {DEFAULT_BEAM}, or --n_best if that is more"
+    absl_flags.DEFINE_integer("beam_size", None, beam, lower_bound=1, flag_values=flags)
+    n_best = "write up to this many results a line, as `LINE ||| TEXT ||| log_prob= X ||| SCORE`"
+    absl_flags.DEFINE_integer("n_best", None, n_best, lower_bound=1, flag_values=flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    export = Export.find(flags.model)
+    beam_size = flags.beam_size or max(DEFAULT_BEAM, flags.n_best or 0)
+    export.check_beam_size(beam_size)
+    if flags.n_best and flags.n_best > beam_size:
+        raise ConfigError(f"--n_best={flags.n_best} needs a --beam_size at least as large.")
+    lines = read_lines(flags.input)
+    if flags.input and flags.output and flags.input.resolve() == flags.output.resolve():
+        raise ConfigError(f"{flags.output} is the input. Give another file as --output.")
+    if flags.input:  # a file in another encoding shows at its first line
+        lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
+
+    with write_atomically(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
+        start_tensorflow(quiet=True)
+        with Translator.load(export.folder) as translator:
+            for text in _translated(translator, lines, beam_size, flags.n_best):
+                file.write(text.encode())
+                file.flush()
+
+
+def _translated(
+    translator: Translator, lines: Iterable[str], beam_size: int, n_best: int | None
+) -> Iterator[str]:
+    """The output for each window of lines."""
+    done = 0
+    for window in windows(lines):
+        output = []
+        for index, found in enumerate(translator.search(window, beam_size=beam_size), done):
+            if found[0].truncated:
+                print(f"line {index + 1} was cut at a length limit", file=sys.stderr)
+            for text, log_prob, score, _ in found[: n_best or 1]:
+                moses = f"{index} ||| {one_line(text)} ||| log_prob= {log_prob:.4f} ||| {score:.4f}"
+                output.append(moses if n_best else one_line(text))
+        done += len(window)
+        yield "".join(line + "\n" for line in output)

@@ -1,0 +1,46 @@
+"""Refusals inside the graph.
+
+Each guard is a context whose operations run only if its check has passed. Nested from the
+cheapest check to the dearest, they refuse a huge input before anything reads it. Messages never
+hold the caller's text.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import tensorflow as tf
+
+from seq2seq_online.text.tokenizer import valid_utf8
+
+Guard = AbstractContextManager[None]
+
+
+def require(condition: tf.Tensor, code: str, reason: str) -> Guard:
+    check = tf.raw_ops.Assert(condition=tf.reduce_all(condition), data=[f"{code}: {reason}"])
+    return tf.control_dependencies([check])
+
+
+def one_row(*inputs: tf.Tensor) -> Guard:
+    sizes = tf.stack([tf.size(tensor) for tensor in inputs])
+    return require(tf.equal(sizes, 1), "BAD_SETTING", "an update takes exactly one row.")
+
+
+def same_rows(*inputs: tf.Tensor) -> Guard:
+    sizes = tf.stack([tf.size(tensor) for tensor in inputs])
+    reason = "every input must have the same number of rows."
+    return require(tf.equal(sizes, sizes[0]), "BAD_SETTING", reason)
+
+
+def utf8(text: tf.Tensor, name: str) -> Guard:
+    return require(tf.equal(valid_utf8(text), text), "INVALID_UTF8", f"the {name} is not UTF-8.")
+
+
+def within(counts: tf.Tensor, limit: int, name: str, unit: str) -> Guard:
+    reason = f"the {name} has over {limit} {unit}. Cut it into sentences."
+    return require(counts <= limit, "TOO_LONG", reason)
+
+
+@contextmanager
+def readable(text: tf.Tensor, max_bytes: int, name: str) -> Iterator[None]:
+    with within(tf.strings.length(text), max_bytes, name, "bytes"), utf8(text, name):
+        yield

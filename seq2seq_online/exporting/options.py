@@ -1,0 +1,44 @@
+"""What can be chosen at export."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from seq2seq_online.config import DecodingSettings, LearnerSettings
+from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
+from seq2seq_online.settings import build, check_names, field_names
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    learner: str = DEFAULT_LEARNER
+    learning: LearnerSettings = LEARNERS[DEFAULT_LEARNER]
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    read_only: bool = False
+    xla: bool = False
+
+    @classmethod
+    def from_settings(
+        cls,
+        settings: Mapping[str, Any],
+        learner: str = DEFAULT_LEARNER,
+        read_only: bool = False,
+        xla: bool = False,
+    ) -> "ExportOptions":
+        """`settings` holds the learner's and the decoder's keys side by side."""
+        check_names([learner], LEARNERS, "learner")
+        learning = asdict(LEARNERS[learner])
+        check_names(settings, [*learning, *field_names(DecodingSettings)], "setting")
+        decoding = {key: value for key, value in settings.items() if key not in learning}
+        learning |= {key: value for key, value in settings.items() if key in learning}
+        return cls(
+            learner=learner,
+            learning=build(LearnerSettings, learning),
+            decoding=build(DecodingSettings, decoding),
+            read_only=read_only,
+            xla=xla,
+        )
+
+    def learners(self) -> dict[str, LearnerSettings]:
+        """Those that the export will have, each with the settings to use by default."""
+        return {} if self.read_only else LEARNERS | {self.learner: self.learning}

@@ -1,0 +1,137 @@
+"""Puts the signatures together, and writes them as the next version of an export folder."""
+
+import json
+import os
+import secrets
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from seq2seq_online.config import MAX_ITERATIONS
+from seq2seq_online.decoding.buckets import BUCKETS
+from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.errors import ModelError
+from seq2seq_online.export_folder import FORMAT_VERSION, METADATA, versions
+from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.exporting.reading import Outputs, reading_signatures, signature
+from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.updating import default_signature, learner_signature
+from seq2seq_online.learners import load_rule
+from seq2seq_online.learners.descent import Descent
+from seq2seq_online.learners.gradients import PairGradients
+from seq2seq_online.models import Seq2Seq
+from seq2seq_online.text.subwords import END
+from seq2seq_online.text.tokenizer import Tokenizer
+from seq2seq_online.training.checkpoints import load_model
+from seq2seq_online.training.run import Run
+from seq2seq_online.version import __version__
+
+
+def export_run(run: Run, export_dir: Path, options: ExportOptions) -> Path:
+    """Exports the run's newest weights, and returns the new version's folder."""
+    return export_model(*load_model(run), run.languages, export_dir, options)
+
+
+def export_model(
+    model: Seq2Seq,
+    source: Tokenizer,
+    target: Tokenizer,
+    languages: tuple[str, str],
+    export_dir: Path,
+    options: ExportOptions,
+) -> Path:
+    metadata = _metadata(model, languages, options)
+    decoder = Decoder(model, source, target, options.decoding, options.xla)
+    gradients = PairGradients(model, options.xla)
+
+    # A plain module: tracking the Keras model would store its weights and its Python side too.
+    root = tf.Module()
+    root.weights = weights = model.named_variables()
+    root.tokenizers = [source, target]
+    root.state = state = State(metadata["export_id"])
+    root.slots = {}
+
+    def status(ping: tf.Tensor) -> Outputs:
+        values = {"step": state.step, "state": state.fingerprint, "metadata": json.dumps(metadata)}
+        return {name: tf.fill(tf.shape(ping), value) for name, value in values.items()}
+
+    signatures = reading_signatures(decoder) | {"status": signature(status, ping=tf.int32)}
+    for name, settings in options.learners().items():
+        descent = Descent(load_rule(name), weights)
+        root.slots[name] = descent.slots
+        learn = signatures[f"update_{name}"] = learner_signature(
+            name, descent, gradients, decoder, state
+        )
+        if name == options.learner:
+            signatures["update"] = default_signature(learn, settings)
+    if options.xla:
+        signatures["warm_up"] = _warm_up(decoder, None if options.read_only else gradients)
+    return _write_version(root, signatures, metadata, export_dir)
+
+
+def _metadata(model: Seq2Seq, languages: tuple[str, str], options: ExportOptions) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "package_version": __version__,
+        "export_id": secrets.token_hex(8),
+        "languages": languages,
+        "architecture": model.name,
+        "parameters": model.count_params(),
+        "limits": asdict(options.decoding) | {"max_iterations": MAX_ITERATIONS},
+        "default_learner": None if options.read_only else options.learner,
+        "learners": {name: asdict(settings) for name, settings in options.learners().items()},
+        "xla": options.xla,
+    }
+
+
+def _warm_up(decoder: Decoder, gradients: PairGradients | None) -> Any:
+    """Compiles every bucket, and writes nothing."""
+
+    def warm_up(ping: tf.Tensor) -> Outputs:
+        results = []
+        for length in BUCKETS:
+            ids = tf.fill([1, length + 0 * tf.size(ping)], END)  # as in use: sized at run time
+            results.append(decoder.compiled_search(ids))
+            if gradients and gradients.compiled:
+                weights = [
+                    weight.read_value() for weight in decoder.model.named_variables().values()
+                ]
+                results.append(gradients.compiled(weights, ids, ids))
+        with tf.control_dependencies(tf.nest.flatten(results)):
+            return {"buckets": tf.fill(tf.shape(ping), len(BUCKETS))}
+
+    return signature(warm_up, ping=tf.int32)
+
+
+def _write_version(
+    root: tf.Module, signatures: dict[str, Any], metadata: dict[str, Any], export_dir: Path
+) -> Path:
+    """Serving loads a numbered folder the moment it appears, so that is the last step."""
+    try:
+        export_dir.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch:
+            draft = Path(scratch, "model")
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(root, str(draft), signatures, options)
+            (draft / METADATA).parent.mkdir()
+            (draft / METADATA).write_text(json.dumps(metadata, indent=2) + "\n", encoding="utf-8")
+            for path in [*draft.rglob("*"), draft]:
+                _sync(path)
+            version = draft.rename(export_dir / str(max(versions(export_dir), default=0) + 1))
+        _sync(export_dir)
+    except (OSError, tf.errors.OpError) as error:
+        raise ModelError(
+            f"{export_dir} cannot be written ({error}). Check its permissions and free space."
+        ) from error
+    return version
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

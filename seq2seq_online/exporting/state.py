@@ -1,0 +1,36 @@
+"""The count of updates, and the fingerprint that names the weights they led to."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from seq2seq_online.exporting import guards
+
+
+class State(tf.Module):
+    def __init__(self, export_id: str) -> None:
+        super().__init__()
+        self.step = tf.Variable(0, dtype=tf.int64)
+        self.fingerprint = tf.Variable(export_id)
+
+    def expect(self, expected: tf.Tensor) -> guards.Guard:
+        matches = tf.equal(expected, "") | tf.equal(expected, self.fingerprint.read_value())
+        reason = "the model is not in expected_state. Call status, and send what it lacks."
+        return guards.require(matches, "STATE_MISMATCH", reason)
+
+    def advance(self, inputs: Sequence[tf.Tensor]) -> dict[str, tf.Tensor]:
+        """Counts an update, and chains its scalar `inputs` into the fingerprint."""
+        texts = tf.stack([self.fingerprint.read_value(), *map(_exact_text, inputs)])
+        parts = tf.fingerprint(texts)  # each on its own, so that no text can run into the next
+        digest = tf.fingerprint(tf.reshape(parts, [1, -1]))[0]
+        hexadecimal = tf.gather([f"{byte:02x}" for byte in range(256)], tf.cast(digest, tf.int32))
+        return {
+            "step": tf.reshape(self.step.assign_add(1), [1]),
+            "state": tf.reshape(self.fingerprint.assign(tf.strings.reduce_join(hexadecimal)), [1]),
+        }
+
+
+def _exact_text(value: tf.Tensor) -> tf.Tensor:
+    if value.dtype == tf.string:
+        return value
+    return tf.as_string(tf.bitcast(value, tf.int32))  # as_string would round a float

@@ -1,0 +1,133 @@
+"""Applies a rule to a model: everything is computed first, and written last."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+
+import tensorflow as tf
+
+from seq2seq_online.learners.gradients import APART, Gradient
+from seq2seq_online.learners.rule import Rule
+from seq2seq_online.models.fast_path import Nest
+
+# Far above any useful step, and far below one after which products of weights overflow.
+_LONGEST_STEP = 1e6
+
+Differentiate = Callable[[Sequence[tf.Tensor]], tuple[tf.Tensor, list[Gradient]]]
+# Given whether the update is finite, a context whose operations run only if it is accepted.
+Permission = Callable[[tf.Tensor], AbstractContextManager[None]]
+
+
+class Descent:
+    """One rule, with its state for each of `weights`."""
+
+    def __init__(self, rule: Rule, weights: dict[str, tf.Variable]) -> None:
+        self._rule = rule
+        self.slots = {
+            name: {slot: tf.Variable(tf.zeros(weight.shape)) for slot in rule.slots}
+            for name, weight in weights.items()
+        }
+        # For each weight, the variables that the rule changes: the weight, then its slots.
+        self._groups = [[weights[name], *slots.values()] for name, slots in self.slots.items()]
+
+    def __call__(
+        self,
+        differentiate: Differentiate,
+        permission: Permission,
+        learning_rate: tf.Tensor,
+        clip_norm: tf.Tensor,
+        iterations: tf.Tensor,
+    ) -> tf.Tensor:
+        """Takes the steps. Returns the loss before them, once they are written."""
+
+        def measure(weights: Sequence[tf.Tensor]) -> Nest:
+            loss, gradients = differentiate(weights)
+            norm = tf.linalg.global_norm([gradient.values for gradient in gradients])
+            scale = tf.where((clip_norm > 0) & (norm > clip_norm), clip_norm / norm, 1.0)
+            modest = learning_rate * tf.maximum(norm * scale, 1.0) < _LONGEST_STEP
+            return loss, gradients, scale, tf.math.is_finite(loss + norm) & modest
+
+        loss, gradients, scale, finite = measure([group[0].read_value() for group in self._groups])
+        rows = [gradient.rows for gradient in gradients]  # the same in every iteration
+
+        def once() -> tf.Tensor:
+            with permission(finite):
+                writes = [
+                    self._step(group, gradient, scale, learning_rate)
+                    for group, gradient in zip(self._groups, gradients, strict=True)
+                ]
+            return _after(writes, loss)
+
+        def another(taken: tf.Tensor, finite: tf.Tensor, changes: Nest) -> Nest:
+            parts = list(zip(self._groups, rows, changes, strict=True))
+            _, gradients, scale, still_finite = measure(
+                [_changed(group[0], at, so_far[0]) for group, at, so_far in parts]
+            )
+            changes = [
+                self._change(group, gradient, scale, learning_rate, so_far)
+                for (group, _, so_far), gradient in zip(parts, gradients, strict=True)
+            ]
+            return taken + 1, finite & still_finite, changes
+
+        @tf.function(experimental_attributes=APART, autograph=False)
+        def repeatedly() -> tf.Tensor:
+            first = [
+                self._change(group, gradient, scale, learning_rate)
+                for group, gradient in zip(self._groups, gradients, strict=True)
+            ]
+            _, all_finite, changes = tf.while_loop(
+                lambda taken, finite, _: finite & (taken < iterations), another, (1, finite, first)
+            )
+            with permission(all_finite):
+                writes = list(map(_add, self._groups, rows, changes))
+            return _after(writes, loss)
+
+        return tf.cond(iterations > 1, repeatedly, once)
+
+    def _step(
+        self, group: list[tf.Variable], gradient: Gradient, scale: tf.Tensor, rate: tf.Tensor
+    ) -> Nest:
+        if gradient.rows is None and self._rule.apply_in_place:
+            return self._rule.apply_in_place(group[0], group[1:], gradient.values, scale, rate)
+        return _add(group, gradient.rows, self._change(group, gradient, scale, rate))
+
+    def _change(
+        self,
+        group: list[tf.Variable],
+        gradient: Gradient,
+        scale: tf.Tensor,
+        rate: tf.Tensor,
+        so_far: list[tf.Tensor] | None = None,
+    ) -> list[tf.Tensor]:
+        """What to add to the gradient's rows of each variable, any earlier changes included."""
+        slots = [slot.read_value() for slot in group[1:]]
+        if gradient.rows is not None:
+            slots = [tf.gather(slot, gradient.rows) for slot in slots]
+        if so_far is None:
+            return self._rule.change(scale * gradient.values, slots, rate)
+        slots = list(map(tf.add, slots, so_far[1:]))
+        return list(map(tf.add, so_far, self._rule.change(scale * gradient.values, slots, rate)))
+
+
+def _changed(variable: tf.Variable, rows: tf.Tensor | None, change: tf.Tensor) -> tf.Tensor:
+    if rows is None:
+        return variable.read_value() + change
+    return tf.tensor_scatter_nd_add(variable.read_value(), rows[:, None], change)
+
+
+def _add(group: list[tf.Variable], rows: tf.Tensor | None, changes: list[tf.Tensor]) -> Nest:
+    writes = []
+    for variable, change in zip(group, changes, strict=True):
+        if rows is None:
+            writes.append(variable.assign_add(change, read_value=False))
+            continue
+        scatter = tf.raw_ops.ResourceScatterAdd(
+            resource=variable.handle, indices=rows, updates=change
+        )
+        with tf.control_dependencies([scatter]):  # or every later read would copy the table
+            writes.append(tf.raw_ops.DisableCopyOnRead(resource=variable.handle))
+    return writes
+
+
+def _after(writes: Nest, result: tf.Tensor) -> tf.Tensor:
+    with tf.control_dependencies(tf.nest.flatten(writes)):
+        return tf.identity(result)

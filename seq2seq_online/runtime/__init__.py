@@ -1,0 +1,1 @@
+"""Uses an export, which it knows only by its signatures."""

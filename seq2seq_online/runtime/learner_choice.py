@@ -1,0 +1,38 @@
+"""Which update signature a Translator calls, and with which settings."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from seq2seq_online.config import LearnerSettings
+from seq2seq_online.errors import ModelError
+from seq2seq_online.export_folder import Export
+from seq2seq_online.settings import build, check_names
+
+
+@dataclass(frozen=True)
+class LearnerChoice:
+    name: str
+    settings: dict[str, Any]
+    is_default: bool
+
+    @property
+    def signature(self) -> str:
+        return "update" if self.is_default else f"update_{self.name}"
+
+    @property
+    def inputs(self) -> dict[str, list[Any]]:
+        return {} if self.is_default else {key: [value] for key, value in self.settings.items()}
+
+    @classmethod
+    def of(
+        cls, export: Export, name: str | None = None, settings: Mapping[str, Any] | None = None
+    ) -> "LearnerChoice":
+        """What the export chose, unless `name` or some of `settings` say otherwise."""
+        learners = export.metadata["learners"]
+        if not learners:
+            raise ModelError(f"{export.folder} cannot learn. Export it without --read_only.")
+        chosen = name or export.metadata["default_learner"]
+        check_names([chosen], learners, "learner")
+        values = asdict(build(LearnerSettings, learners[chosen] | dict(settings or {})))
+        return cls(chosen, values, is_default=not name and not settings)

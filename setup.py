@@ -1,0 +1,41 @@
+import runpy
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="seq2seq-online",
+    version=runpy.run_path("seq2seq_online/version.py")["__version__"],
+    description="Machine translation that learns from each correction, as one SavedModel",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=find_packages(include=["seq2seq_online*"]),
+    package_data={"seq2seq_online": ["recipes/*.yaml", "py.typed"]},  # recipes links to configs/
+    install_requires=[
+        "tensorflow>=2.22,<2.23",  # tensorflow-text is built against one minor version
+        "tensorflow-text>=2.22,<2.23",
+        "keras>=3.16,<4",
+        "sacrebleu>=2.6,<3",
+        "absl-py>=2.3,<3",
+        "matplotlib>=3.9,<4",
+        "numpy>=2,<3",
+        "polib>=1.2,<2",
+        "pyyaml>=6,<7",
+        "sentencepiece>=0.2.3,<0.3",
+        "tqdm>=4.66,<5",
+    ],
+    extras_require={
+        "dev": [
+            "import-linter~=2.18",
+            "mypy~=2.5.0",
+            "pytest~=9.2",
+            "pytest-xdist~=3.9",
+            "ruff~=0.17.8",
+            "types-polib",
+            "types-PyYAML",
+            "types-tqdm",
+        ]
+    },
+    entry_points={"console_scripts": ["seq2seq-online=seq2seq_online.cli:main"]},
+)
