@@ -32,6 +32,7 @@ setup(
             "pytest~=9.2",
             "pytest-xdist~=3.9",
             "ruff~=0.17.8",
+            "setuptools>=77",  # a test builds the wheel without the network
             "types-polib",
             "types-PyYAML",
             "types-tqdm",

@@ -3,7 +3,7 @@
 model:
   architecture: attention
   embedding: 128
-  encoder: 160
+  encoder: 128
   decoder: 256
   alignment: 128
   maxout: 128
@@ -15,13 +15,13 @@ vocabulary:
   size: 4000
   joint: true
 training:
-  passes: 12
+  passes: 8
   batch_size: 128
-  batch_tokens: 1200
+  batch_tokens: 1100
   optimizer: adam
-  learning_rate: 0.003
+  learning_rate: 0.0025
   warmup: 0.04
-  decay: 0.6
-  dropout: 0.15
+  decay: 0.7
+  dropout: 0.12
   label_smoothing: 0.1
   average_passes: 2

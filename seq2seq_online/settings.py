@@ -18,9 +18,18 @@ _LARGEST_INT = 2**31 - 1  # settings end up in int32 tensors
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as the number that people mean; YAML 1.1 takes it for text."""
+    """Refuses a key that is given twice, where PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                problem = f"{key.value} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
 
 
+# YAML 1.1 takes `1e-3` for text.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?[\d.]+[eE][-+]?\d+$"), list("-+.0123456789")
 )

@@ -15,7 +15,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     data = fetch_demo_data(flags.output_dir)
 
-    start_tensorflow(quiet=True)
+    start_tensorflow(own_process=True)
     from seq2seq_online.experiments.demo import run_demo
 
     print(run_demo(data, flags.output_dir))

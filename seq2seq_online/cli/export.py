@@ -31,7 +31,7 @@ def run(flags: absl_flags.FlagValues) -> None:
             "--export_dir, or the one above the versions."
         )
 
-    start_tensorflow(quiet=True)
+    start_tensorflow(own_process=True)
     from seq2seq_online.exporting.saved_model import export_run
 
     print(export_run(training_run, flags.export_dir, options))

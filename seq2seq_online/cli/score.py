@@ -22,7 +22,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     export = Export.find(flags.model)
     pairs = read_segments(flags.data, export.languages)
 
-    start_tensorflow(quiet=True)
+    start_tensorflow(own_process=True)
     with Translator.load(export.folder) as translator:
 
         def score(window: list[Pair], start: int) -> list[Score]:

@@ -29,7 +29,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     pairs = read_pairs(flags.data, export.languages)
     flags.output_dir.mkdir(parents=True, exist_ok=True)
 
-    start_tensorflow(quiet=True)
+    start_tensorflow(own_process=True)
     from seq2seq_online.experiments.report import summary, write_report
     from seq2seq_online.experiments.simulate import simulate
 

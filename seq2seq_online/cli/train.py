@@ -32,7 +32,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     pairs = read_pairs(flags.train, flags.languages)
     training_run = Run.start_or_resume(flags.run_dir, recipe, flags.languages, pairs)
 
-    start_tensorflow(quiet=True)
+    start_tensorflow(own_process=True)
     from seq2seq_online.training.loop import choose_strategy, train
 
     if not train(training_run, pairs, dev, choose_strategy(flags.strategy), flags.max_minutes):

@@ -40,7 +40,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
 
     with write_atomically(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
-        start_tensorflow(quiet=True)
+        start_tensorflow(own_process=True)
         with Translator.load(export.folder) as translator:
             for text in _translated(translator, lines, beam_size, flags.n_best):
                 file.write(text.encode())

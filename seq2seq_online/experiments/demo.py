@@ -19,13 +19,11 @@ from seq2seq_online.training.run import Run
 
 # So short a run would not repay the time that XLA takes to compile.
 _QUICK = {
-    "model.encoder": 128,
     "training.passes": 4,
     "training.average_passes": 1,
     "training.batch_tokens": 700,
     "training.max_tokens": 50,
     "training.buckets": 12,
-    "training.dropout": 0.1,
     "training.xla": False,
 }
 _MOST_MINUTES = 7.0

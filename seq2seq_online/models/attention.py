@@ -58,7 +58,7 @@ class DecoderWeights(NamedTuple):
     before_attention: GruWeights | None  # the conditional GRU's first transition
     query: Matrix  # W
     keys: tf.Tensor  # U h_j: [B, 1, S, A]
-    energy: tf.Tensor  # v: [A]
+    energy: tf.Tensor  # v: [B, 1, 1, A]; XLA is slow to sum its gradient over sentences in a loop
     padding: tf.Tensor  # [B, 1, S]: 0, or _IGNORED
     to_gru: Matrix  # the annotations' share in the GRU's input: [B, S, 3H]
     to_readout: Matrix  # and in the maxout's: [B, S, 2M]
@@ -159,7 +159,7 @@ class AttentionModel(Seq2Seq):
             before_attention=before,
             query=self.query.matrix(),
             keys=tf.expand_dims(self.keys.apply(annotations), 1),
-            energy=tf.convert_to_tensor(self.energy.value),
+            energy=tf.tile(self.energy.value[None, None, None], [dimensions(real)[0], 1, 1, 1]),
             padding=tf.expand_dims((1 - real) * _IGNORED, 1),
             to_gru=Matrix(to_gru.apply(annotations)),
             to_readout=Matrix(self.readout_context.apply(annotations)),

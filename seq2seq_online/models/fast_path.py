@@ -35,13 +35,16 @@ class Matrix:
             y = _product(x, self.value, self.transposed)
 
         def backward(dy: tf.Tensor) -> list[tf.Tensor]:
-            return [self.input_gradient(dy), self.gradient(x[None], dy[None])]
+            return [self.adjoint()(dy), self.gradient(x[None], dy[None])]
 
         record.record_operation("Matrix", [y], [x, self.value], backward)
         return y
 
-    def input_gradient(self, dy: tf.Tensor) -> tf.Tensor:
-        return _product(dy, self.value, not self.transposed)
+    def adjoint(self, reused: bool = False) -> "Matrix":
+        """The map from output to input gradients. If much `reused`, it repays a copy."""
+        if reused and self.value.shape.rank == 2:
+            return Matrix(tf.transpose(self.value), self.transposed)
+        return Matrix(self.value, not self.transposed)
 
     def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
         """The sum of outer products over steps [T, R, I] and [T, R, O]."""
@@ -146,11 +149,13 @@ class _Loop:
             for first, rest in zip(self.state, states, strict=True)
         ]
 
+        adjoints = [matrix.adjoint(reused=self.state[0].shape[0] != 1) for matrix in self.matrices]
+
         def body(t: tf.Tensor, d_state: Nest, d_constants: Nest, stacks: Nest) -> Nest:
             upstream = _read(gradients, t)
             upstream[: len(d_state)] = _add(upstream[: len(d_state)], d_state)
             d_state, d_step, kept = self._backward_step(
-                _read(previous, t), _read(self.inputs, t), _read(products, t), upstream
+                adjoints, _read(previous, t), _read(self.inputs, t), _read(products, t), upstream
             )
             d_state = self._like_state(d_state)
             return t - 1, d_state, _add(d_constants, d_step), _write(stacks, t, kept)
@@ -177,14 +182,16 @@ class _Loop:
         state, outputs = self._call_step(apply, state, _read(self.inputs, t))
         return tf.nest.flatten(state), outputs, products, operands
 
-    def _backward_step(self, state: Nest, inputs: Nest, products: Nest, upstream: Nest) -> Nest:
+    def _backward_step(
+        self, adjoints: Nest, state: Nest, inputs: Nest, products: Nest, upstream: Nest
+    ) -> Nest:
         """Differentiates one step, redoing its cheap arithmetic but none of its products."""
         operands, d_products = [None] * len(self.matrices), [None] * len(self.matrices)
 
         def replay(index: int, x: tf.Tensor) -> tf.Tensor:
             def backward(dy: tf.Tensor) -> list[tf.Tensor]:
                 operands[index], d_products[index] = x, dy
-                return [self.matrices[index].input_gradient(dy)]
+                return [adjoints[index](dy)]
 
             record.record_operation("Replay", [products[index]], [x], backward)
             return products[index]

@@ -26,8 +26,18 @@ class Dropout:
             return x
         self._calls += 1
         seed = self._seed + tf.constant([self._calls << 32, 0], tf.int64)
-        kept = tf.random.stateless_uniform(dimensions(x), seed) >= self._rate
+        kept = tf.reshape(_random_bits(tf.size(x), seed) >= int(self._rate * 2**32), dimensions(x))
         return x * (tf.cast(kept, x.dtype) / (1 - self._rate))
+
+
+def _random_bits(count: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """A keyed hash of 0, 1, 2 and so on. XLA's own generator takes a tenth of a training step."""
+    keys = tf.random.stateless_uniform([2], seed, None, None, tf.uint32)
+    bits = tf.cast(tf.range(count), tf.uint32)
+    for key, multiplier in zip(tf.unstack(keys), (0x85EBCA6B, 0xC2B2AE35), strict=True):
+        bits = (bits ^ key) * tf.constant(multiplier, tf.uint32)
+        bits ^= tf.bitwise.right_shift(bits, 15)
+    return bits * tf.constant(0x9E3779B1, tf.uint32)
 
 
 class Linear(keras.Layer):

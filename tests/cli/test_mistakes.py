@@ -1,0 +1,69 @@
+"""A mistake gives one line and status 2, before TensorFlow is imported."""
+
+import subprocess
+import sys
+
+import pytest
+
+from seq2seq_online.cli import VERBS
+from tests import toy
+
+WITHOUT_TENSORFLOW = (
+    "import sys; sys.modules['tensorflow'] = None; from seq2seq_online.cli import main; main()"
+)
+TRAIN = "train --config=tiny --languages=en,es --run_dir=run"
+UNEQUAL = ["unequal.en", "unequal.es", "100", "101"]
+
+
+def command(arguments, folder=None):
+    program = [sys.executable, "-c", WITHOUT_TENSORFLOW, *arguments]
+    return subprocess.run(program, cwd=folder, capture_output=True, text=True, input="")
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_help(verb):
+    assert f"  {verb} " in command(["--help"]).stdout
+    outcome = command([verb, "--help"])
+    assert (outcome.returncode, outcome.stderr, "  --" in outcome.stdout) == (0, "", True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("trian", ["Did you mean train?"]),
+        ("train --config=tiny", ["--train", "train --help"]),
+        (f"{TRAIN} --train=good --epochs=3", ["epochs"]),
+        (f"{TRAIN} --train=good extra", ["extra"]),
+        (f"{TRAIN} --train=good --languages=en", ["--languages", "en,es"]),
+        (f"{TRAIN} --train=good --config=huge", ["huge", "attention_small"]),
+        (f"{TRAIN} --train=good --set=training.passes=x", ["training.passes", "'x'"]),
+        (f"{TRAIN} --train=missing.tsv", ["missing.tsv"]),
+        (f"{TRAIN} --train=good --flagfile=missing.flags", ["missing.flags"]),
+        (f"{TRAIN} --train=unequal", UNEQUAL),  # C2, for training, scoring and learning
+        ("score --model=model --data=unequal", UNEQUAL),
+        ("simulate --model=model --data=unequal --output_dir=out", UNEQUAL),
+        ("simulate --model=model --data=good --output_dir=out --learner=adam", ["adam"]),
+        ("simulate --model=model --data=good --output_dir=out --set=iterations=0", ["iterations"]),
+        ("simulate --model=model --data=good --output_dir=good.en", ["good.en"]),
+        ("export --run_dir=model --export_dir=out", ["run.json"]),
+        ("export --run_dir=model --export_dir=out --set=rate=1", ["rate"]),
+        ("translate --model=nowhere", ["nowhere does not exist"]),
+        ("translate --model=model --input=missing.txt", ["missing.txt"]),
+        ("translate --model=model --input=utf16.txt --output=out", ["utf16.txt", "UTF-16"]),
+        ("translate --model=model --input=good.en --output=good.en", ["good.en", "input"]),
+        ("translate --model=model --beam_size=65", ["between 1 and 64"]),
+        ("translate --model=model --beam_size=2 --n_best=3", ["--n_best=3"]),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(export, tmp_path, arguments, named):
+    (tmp_path / "model").symlink_to(export)
+    toy.write_aligned(tmp_path / "good", toy.TRAIN)
+    (tmp_path / "unequal.en").write_text("Hello.\n" * 100)
+    (tmp_path / "unequal.es").write_text("Hola.\n" * 101)
+    (tmp_path / "utf16.txt").write_text("Hello.\n", encoding="utf-16")
+    before = sorted(tmp_path.iterdir())
+
+    outcome = command(arguments.split(), tmp_path)
+    assert (outcome.returncode, outcome.stdout, outcome.stderr.count("\n")) == (2, "", 1)
+    assert all(part in outcome.stderr for part in named), outcome.stderr
+    assert sorted(tmp_path.iterdir()) == before

@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from seq2seq_online import cli
+from tests import toy
+
+COMMAND = [sys.executable, "-m", "seq2seq_online"]
+SOURCES, TARGETS = map(list, zip(*toy.HELD_OUT[:3], strict=True))
+
+
+@pytest.fixture
+def run(capsys):
+    def succeed(verb, **flags):
+        arguments = [f"--{name}={value}" for name, value in flags.items()]
+        assert cli.run([verb, *arguments]) == 0
+        return capsys.readouterr()
+
+    return succeed
+
+
+def test_the_main_job_from_a_tsv_file(run, tmp_path):
+    memory = tmp_path / "memory.tsv"
+    memory.write_text("".join(f"{s}\t{t}\n" for s, t in toy.TRAIN[:100]), encoding="utf-8")
+    document = toy.write_aligned(tmp_path / "document", toy.HELD_OUT)
+    folder, model, report = tmp_path / "run", tmp_path / "model", tmp_path / "report"
+
+    trained = run("train", config="tiny", train=memory, languages="en,es", run_dir=folder)
+    assert (trained.out, "pass 20 of 20" in trained.err) == ("", True)
+    assert run("export", run_dir=folder, export_dir=model, learner="sgd").out == f"{model}/1\n"
+    assert "adapted BLEU" in run("simulate", model=model, data=document, output_dir=report).out
+    result = json.loads((report / "result.json").read_text())
+    assert (result["learner"], result["static_bleu"] > 80) == ("sgd", True)
+
+
+def test_d2_translate_keeps_one_line_for_each(run, export, tmp_path):
+    lines = [SOURCES[0], "", "   ", SOURCES[1], "file " * 400]
+    (tmp_path / "in.txt").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    printed = run("translate", model=export, input=tmp_path / "in.txt", output=tmp_path / "out.txt")
+    *translations, _ = (tmp_path / "out.txt").read_text(encoding="utf-8").splitlines()
+    assert translations == [TARGETS[0], "", "", TARGETS[1]]
+    assert printed.err == "line 5 was cut at a length limit\n"
+
+
+def test_n_best_is_in_moses_format(run, export, tmp_path):
+    source = toy.write_aligned(tmp_path / "in", toy.HELD_OUT[:2]).with_suffix(".en")
+    printed = run("translate", model=export, input=source, n_best=2).out
+    rows = [line.split(" ||| ") for line in printed.splitlines()]
+    assert [row[0] for row in rows] == ["0", "0", "1", "1"]
+    assert [rows[0][1], rows[2][1]] == TARGETS[:2]
+    assert float(rows[0][3]) > float(rows[1][3])
+
+
+def test_score_prints_a_line_a_pair_and_names_a_refused_one(run, export, hosts, tmp_path, capsys):
+    pairs = [*toy.HELD_OUT[:2], ("Open the file.", "")]
+    printed = run("score", model=export, data=toy.write_aligned(tmp_path / "a", pairs)).out
+    wanted = hosts("attention")("score", source=[p[0] for p in pairs], target=[p[1] for p in pairs])
+    rows = [line.split("\t") for line in printed.splitlines()]
+    assert [float(row[0]) for row in rows] == pytest.approx(wanted["log_prob"], abs=1e-3)
+    assert [int(row[1]) for row in rows] == wanted["tokens"].tolist()
+
+    data = toy.write_aligned(tmp_path / "b", [*pairs, ("a", "el " * 400), *pairs])
+    assert cli.run(["score", f"--model={export}", f"--data={data}"]) == 2
+    assert "pair 4: TOO_LONG" in capsys.readouterr().err
+
+
+def test_simulating_without_a_learner_is_the_static_system(run, export, tmp_path):
+    data = toy.write_aligned(tmp_path / "document", toy.HELD_OUT[:3])
+    printed = run("simulate", model=export, data=data, output_dir=tmp_path, learner="none").out
+    assert "static BLEU   100.0" in printed and "adapted" not in printed
+
+
+def test_a_pipe_is_answered_line_by_line_without_noise(export):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "translate", f"--model={export}"], **pipes) as process:
+        for source, target in toy.HELD_OUT[:3]:
+            process.stdin.write(f"{source}\n".encode())
+            process.stdin.flush()
+            assert process.stdout.readline().decode() == f"{target}\n"
+        assert process.communicate() == (b"", b"")
+    assert process.returncode == 0

@@ -1,0 +1,94 @@
+"""Models are trained and exported once for the whole test run, whichever worker asks first."""
+
+import fcntl
+import os
+
+import pytest
+
+from seq2seq_online.config import ARCHITECTURES
+from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.startup import start_tensorflow
+from seq2seq_online.training.run import Run
+from tests import toy
+
+start_tensorflow(own_process=True)
+
+import tensorflow as tf  # noqa: E402
+
+from seq2seq_online.exporting.saved_model import export_run  # noqa: E402
+from seq2seq_online.training.loop import train  # noqa: E402
+
+tf.config.set_visible_devices([], "GPU")
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
+)
+
+LIMITS = {"max_bytes": 1000, "max_source_tokens": 150, "max_target_tokens": 120}
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def made(name, make):
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (shared / name).exists():
+                make(shared / name)
+        return shared / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def run_of(once):
+    def run(architecture):
+        def make(folder):
+            recipe = toy.recipe(architecture)
+            train(Run.start_or_resume(folder, recipe, ("en", "es"), toy.TRAIN), toy.TRAIN)
+
+        return Run.open(once(f"run-{architecture}", make))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def export_of(once, run_of):
+    def export(architecture, xla=False):
+        options = ExportOptions.from_settings(LIMITS, xla=xla)
+        run = run_of(architecture)
+        return once(f"export-{architecture}-{xla}", lambda to: export_run(run, to, options)) / "1"
+
+    return export
+
+
+@pytest.fixture(scope="session", params=sorted(ARCHITECTURES))
+def architecture(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def export(export_of):
+    return export_of("attention")
+
+
+@pytest.fixture(scope="session")
+def hosts(export_of):
+    """Each export loaded once, and put back to its exported state whenever it is asked for."""
+    from tests.host import Host
+
+    loaded = {}
+
+    def host(*key):
+        if key not in loaded:
+            loaded[key] = Host(export_of(*key))
+        loaded[key].restore()
+        return loaded[key]
+
+    return host
+
+
+@pytest.fixture
+def host(hosts, architecture):
+    return hosts(architecture)

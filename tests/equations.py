@@ -1,0 +1,88 @@
+"""The papers' equations in NumPy, one sentence at a time, with none of the package's shortcuts."""
+
+import numpy as np
+
+from seq2seq_online.text.subwords import START
+
+
+def log_prob(settings, weights, source, target):
+    """log p(target | source), for ids that end with the end mark and have no padding."""
+    network = {"attention": _attention, "lstm": _lstm}[settings.architecture]
+    w = {name: np.asarray(value, np.float64) for name, value in weights.items()}
+    if settings.tied_embeddings:
+        w["source_embedding/table"] = output = w["target_embedding/table"]
+    else:
+        output = w[f"{settings.architecture}/output"]
+    total = 0.0
+    features = network(settings, w, list(source), [START, *target[:-1]])
+    for feature, token in zip(features, target, strict=True):
+        logits = output @ feature + w[f"{settings.architecture}/output_bias"]
+        total += logits[token] - np.logaddexp.reduce(logits)
+    return total
+
+
+def _sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def _affine(w, name, x):
+    return x @ w[f"{name}/kernel"] + w.get(f"{name}/bias", 0)
+
+
+def _gru(w, name, h, x, extra=0):
+    x_r, x_z, x_h = np.split(_affine(w, f"{name}_projection", x) + extra, 3)
+    u_r, u_z = np.split(w[f"{name}_gates/kernel"], 2, axis=1)
+    r, z = _sigmoid(x_r + h @ u_r), _sigmoid(x_z + h @ u_z)
+    return (1 - z) * h + z * np.tanh(x_h + (r * h) @ w[f"{name}_candidate/kernel"])
+
+
+def _norm(w, name, x):
+    standard = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+    return standard * w[f"{name}/gain"] + w[f"{name}/bias"]
+
+
+def _attention(settings, w, source, previous):
+    scale = np.sqrt(settings.embedding)
+
+    def read(name, ids):
+        states = [np.zeros(settings.encoder)]
+        for token in ids:
+            states.append(_gru(w, name, states[-1], scale * w["source_embedding/table"][token]))
+        return np.array(states[1:])
+
+    backward = read("backward_gru", source[::-1])[::-1]
+    h = np.concatenate([read("forward_gru", source), backward], axis=1)
+    if settings.layer_norm:
+        h = _norm(w, "annotation_norm", h)
+    s = np.tanh(_affine(w, "start", h.mean(0) if settings.mean_start else backward[0]))
+    for token in previous:
+        y = scale * w["target_embedding/table"][token]
+        if settings.conditional:
+            s = _gru(w, "decoder_gru", s, y)
+        e = np.tanh(_affine(w, "query", s) + _affine(w, "keys", h)) @ w["attention/energy"]
+        c = np.exp(e - np.logaddexp.reduce(e)) @ h
+        if settings.conditional:
+            s = _gru(w, "context_gru", s, c)
+        else:
+            s = _gru(w, "decoder_gru", s, y, extra=_affine(w, "context_projection", c))
+        inputs = {"readout_state": s, "readout_embedding": y, "readout_context": c}
+        t = sum(_affine(w, name, x) for name, x in inputs.items()).reshape(2, -1).max(0)
+        yield _norm(w, "readout_norm", t) if settings.layer_norm else t
+
+
+def _lstm(settings, w, source, previous):
+    h, c = np.zeros((2, settings.layers, settings.cells))
+
+    def advance(stack, x):
+        for k in range(settings.layers):
+            gates = _affine(w, f"{stack}_{k}_projection", x)
+            i, f, o, g = np.split(gates + _affine(w, f"{stack}_{k}_recurrent", h[k]), 4)
+            c[k] = _sigmoid(f) * c[k] + _sigmoid(i) * np.tanh(g)
+            x = h[k] = _sigmoid(o) * np.tanh(c[k])
+        return x
+
+    *words, end = source
+    for token in [*(reversed(words) if settings.reverse_source else words), end]:
+        advance("encoder", w["source_embedding/table"][token])
+    for token in previous:
+        yield advance("decoder", w["target_embedding/table"][token])

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from seq2seq_online.learners import LEARNERS
+
+EDIT = "Open the file.", "Abra el informe."
+
+
+def test_the_next_call_reflects_an_update(host):
+    before = host("score", source=EDIT[:1], target=EDIT[1:])["log_prob"][0]
+    assert host.translate(EDIT[0]) == ["Abra el archivo."]
+    reply = host.update(*EDIT, "adagrad", iterations=10)
+    assert (reply["loss"][0], reply["step"][0]) == (pytest.approx(-before, rel=1e-4), 1)
+    assert host.translate(EDIT[0]) == [EDIT[1]]
+    status = host("status", ping=[0])
+    assert (status["step"][0], status["state"][0]) == (1, reply["state"][0])
+
+
+def test_a_retry_with_the_old_state_does_not_learn_twice(host):
+    state = host("status", ping=[0])["state"][0]
+    reply = host.update(*EDIT, expected_state=state)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="STATE_MISMATCH"):
+        host.update(*EDIT, expected_state=state)
+    assert host.update(*EDIT, expected_state=reply["state"][0])["step"][0] == 2
+
+
+def test_the_state_follows_from_every_input_and_their_order(hosts):
+    def state_after(*updates):
+        host = hosts("attention")
+        return [host.update(*texts, **settings)["state"][0] for *texts, settings in updates][-1]
+
+    first, second = ("a b", "c", "sgd", {}), ("a", " bc", "sgd", {})
+    histories = [
+        [first],
+        [second],
+        [first, second],
+        [second, first],
+        [("a b", "c", "adagrad", {})],
+        [("a b", "c", "sgd", {"learning_rate": np.nextafter(np.float32(0.01), 1)})],
+        [("a b", "c", "sgd", {"clip_norm": 9})],
+        [("a b", "c", "sgd", {"iterations": 2})],
+    ]
+    states = [state_after(*history) for history in histories]
+    assert len(set(states)) == len(histories)
+    assert state_after(first, second) == states[2]
+
+
+REFUSALS = [
+    ("STATE_MISMATCH", {"expected_state": ["0123456789abcdef"]}),
+    ("TOO_LONG", {"source": ["secret " * 500_000]}),
+    ("TOO_LONG", {"target": ["secret " * 130]}),
+    ("EMPTY", {"source": [""]}),
+    ("EMPTY", {"target": [" \xa0"]}),
+    ("INVALID_UTF8", {"source": [b"secret \xff"]}),
+    ("INVALID_UTF8", {"target": [b"secret \xc3"]}),
+    ("BAD_SETTING", {"source": ["secret", "secret"]}),
+    ("BAD_SETTING", {"target": []}),
+    ("BAD_SETTING", {"iterations": [1, 1]}),
+    ("BAD_SETTING", {"iterations": [0]}),
+    ("BAD_SETTING", {"iterations": [101]}),
+    ("BAD_SETTING", {"learning_rate": [-0.1]}),
+    ("BAD_SETTING", {"learning_rate": [np.nan]}),
+    ("BAD_SETTING", {"clip_norm": [np.inf]}),
+    ("NOT_FINITE", {"learning_rate": [1e30]}),
+    ("NOT_FINITE", {"learning_rate": [1e30], "iterations": [3]}),
+]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("kind", [("attention",), ("lstm",), ("attention", True)], ids=str)
+def test_a_refused_update_changes_nothing(hosts, kind, learner):
+    host = hosts(*kind)
+    sound = {"source": EDIT[:1], "target": EDIT[1:], "expected_state": [""]}
+    sound |= {"learning_rate": [0.01], "clip_norm": [0.0], "iterations": [1]}
+    host(f"update_{learner}", **sound)
+    before = host.everything()
+    for code, inputs in REFUSALS:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=code) as refusal:
+            host(f"update_{learner}", **sound | inputs)
+        assert "secret" not in refusal.value.message
+        np.testing.assert_equal(host.everything(), before, err_msg=code)
+
+
+def test_a_loss_that_is_not_finite_is_refused(host, architecture):
+    bias = host.loaded.weights[f"{architecture}/output_bias"]
+    bias.assign(tf.fill(bias.shape, np.inf))
+    before = host.everything()
+    with pytest.raises(tf.errors.InvalidArgumentError, match="NOT_FINITE"):
+        host.update(*EDIT)
+    np.testing.assert_equal(host.everything(), before)

@@ -1,0 +1,43 @@
+"""Calls an export as any host would: through tf.saved_model.load and its signatures."""
+
+import tensorflow as tf
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder = folder
+        self.loaded = tf.saved_model.load(str(folder))
+
+    def __call__(self, signature, **inputs):
+        function = self.loaded.signatures[signature]
+        specs = function.structured_input_signature[1]
+        tensors = {name: tf.constant(value, specs[name].dtype) for name, value in inputs.items()}
+        return {name: value.numpy() for name, value in function(**tensors).items()}
+
+    def decode(self, sources, beam_size=5, prefix=""):
+        def rows(value):
+            return value if isinstance(value, list) else [value] * len(sources)
+
+        return self("beam_decode", source=sources, prefix=rows(prefix), beam_size=rows(beam_size))
+
+    def translate(self, *sources):
+        return [text.decode() for text in self("serving_default", source=sources)["translation"]]
+
+    def update(self, source, target, learner=None, expected_state="", **settings):
+        inputs = {"source": source, "target": target, "expected_state": expected_state}
+        if learner:
+            inputs |= {"learning_rate": 0.01, "clip_norm": 0.0, "iterations": 1} | settings
+        signature = f"update_{learner}" if learner else "update"
+        return self(signature, **{name: [value] for name, value in inputs.items()})
+
+    def weights(self):
+        return {name: variable.numpy() for name, variable in self.loaded.weights.items()}
+
+    def everything(self):
+        """All that an update may change: weights, the learners' state, step and fingerprint."""
+        state = self.loaded.state
+        held = [self.loaded.weights, self.loaded.slots, state.step, state.fingerprint]
+        return [variable.numpy() for variable in tf.nest.flatten(held)]
+
+    def restore(self):
+        tf.train.Checkpoint(self.loaded).read(str(self.folder / "variables/variables"))

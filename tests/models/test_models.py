@@ -1,0 +1,136 @@
+"""Every architecture against its equations, and the fast path against two other gradients."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from seq2seq_online.config import ARCHITECTURES, AttentionSettings, LstmSettings
+from seq2seq_online.models import MODELS, attention, build_model, fast_path, lstm
+from seq2seq_online.models.layers import Dropout
+from seq2seq_online.text.subwords import END, START
+from tests import equations
+
+SIZE = 13
+_ATTENTION = {"architecture": "attention", "embedding": 4, "encoder": 3, "decoder": 5}
+_REFINED = dict.fromkeys(["tied_embeddings", "conditional", "mean_start", "layer_norm"], True)
+VARIANTS = {
+    "bahdanau": AttentionSettings(**_ATTENTION, alignment=6, maxout=7),
+    "refined": AttentionSettings(**_ATTENTION, alignment=6, maxout=4, **_REFINED),
+    "sutskever": LstmSettings(architecture="lstm", embedding=4, layers=3, cells=5),
+    "forwards": LstmSettings(
+        architecture="lstm",
+        embedding=5,
+        layers=1,
+        cells=5,
+        reverse_source=False,
+        tied_embeddings=True,
+    ),
+}
+SOURCES = [[4, 9, 9, 12, 5, END], [END], [7, 6, END]]
+TARGETS = [[8, END], [5, 5, 11, 4, END], [END]]
+
+
+def padded(rows, extra=0):
+    width = max(map(len, rows)) + extra
+    return tf.constant([row + [0] * (width - len(row)) for row in rows])
+
+
+@pytest.fixture(params=VARIANTS)
+def model(request):
+    model = build_model(VARIANTS[request.param], SIZE, SIZE)
+    random = np.random.default_rng(0)
+    for weight in model.weights:  # biases and gains too, or a missing one would go unseen
+        weight.assign(random.normal(0, 0.5, weight.shape))
+    return model
+
+
+def expected(model, weights=None):
+    weights = weights or model.named_variables()
+    pairs = zip(SOURCES, TARGETS, strict=True)
+    return np.array([equations.log_prob(model.settings, weights, *pair) for pair in pairs])
+
+
+def gradients(model):
+    variables = model.named_variables()
+    with tf.GradientTape() as tape:
+        total = tf.reduce_sum(model((padded(SOURCES, 2), padded(TARGETS, 1))))
+    return tf.nest.map_structure(tf.convert_to_tensor, tape.gradient(total, variables))
+
+
+def test_every_architecture_is_covered():
+    assert (
+        {settings.architecture for settings in VARIANTS.values()} == {*MODELS} == {*ARCHITECTURES}
+    )
+
+
+def test_every_weight_has_its_own_name(model):
+    assert len(model.named_variables()) == len(model.weights)
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+def test_teacher_forcing_equals_the_equations_whatever_the_padding(model, padding):
+    log_probs = model((padded(SOURCES, padding), padded(TARGETS, padding)))
+    np.testing.assert_allclose(log_probs, expected(model), atol=1e-4)
+
+
+def test_stepping_equals_the_equations(model):
+    state, context = model.encode(padded(SOURCES, 2))
+    previous, total = tf.fill([3], START), 0
+    for tokens in tf.transpose(padded(TARGETS)):
+        logits, state = model.step(previous, state, context)
+        chosen = tf.gather(tf.nn.log_softmax(logits), tokens, batch_dims=1)
+        previous, total = tokens, total + tf.where(tokens > 0, chosen, 0)
+    np.testing.assert_allclose(total, expected(model), atol=1e-4)
+
+
+def test_gradients_equal_finite_differences_of_the_equations(model):
+    weights = {name: v.numpy().astype(np.float64) for name, v in model.named_variables().items()}
+    random = np.random.default_rng(1)
+    for name, gradient in gradients(model).items():
+        direction = random.normal(size=gradient.shape)
+        up, down = (
+            expected(model, weights | {name: weights[name] + step * direction}).sum()
+            for step in (1e-6, -1e-6)
+        )
+        slope = np.sum(gradient.numpy() * direction)
+        assert slope == pytest.approx((up - down) / 2e-6, rel=1e-3, abs=1e-4), name
+
+
+def test_the_fast_path_equals_plain_autodiff(model, monkeypatch):
+    fast = tf.function(gradients, autograph=False)(model)
+
+    def unrolled(step, weights, state, inputs, length):
+        results = []
+        for x in tf.unstack(inputs):
+            state, outputs = step(weights, state, x)
+            results.append((state, outputs))
+        return tf.nest.map_structure(lambda *steps: tf.stack(steps), *results)
+
+    def product(self, x):
+        if self.value.shape.rank == 3:
+            return tf.einsum("bi,bio->bo", x, self.value)
+        return tf.matmul(x, self.value, transpose_b=self.transposed)
+
+    monkeypatch.setattr(fast_path.Matrix, "__call__", product)
+    for module in (attention, lstm):
+        monkeypatch.setattr(module, "scan", unrolled)
+    for name, plain in gradients(model).items():
+        np.testing.assert_allclose(fast[name], plain, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+def test_label_smoothing_mixes_in_the_uniform_distribution(model):
+    source = padded(SOURCES[:1])
+    logits, _ = model.step(tf.constant([START]), *model.encode(source))
+    log_probs = tf.nn.log_softmax(logits)[0].numpy()
+    loss = model.token_losses(source, tf.constant([[END]]), smoothing=0.2)
+    assert float(loss[0, 0]) == pytest.approx(-0.8 * log_probs[END] - 0.2 * log_probs.mean(), 1e-5)
+
+
+def test_dropout_keeps_the_mean_and_follows_its_seed():
+    ones = tf.ones([200, 200])
+    dropout, again, other = (Dropout(0.25, tf.constant([1, n], tf.int64)) for n in (2, 2, 3))
+    mask = dropout(ones).numpy()
+    assert (np.mean(mask == 0), mask.mean()) == pytest.approx((0.25, 1), abs=0.01)
+    assert (mask == again(ones).numpy()).all()
+    for different in (dropout(ones), other(ones)):
+        assert np.mean((mask == 0) & (different.numpy() == 0)) == pytest.approx(0.25**2, abs=0.01)

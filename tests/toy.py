@@ -1,0 +1,55 @@
+"""A toy English-Spanish corpus, and small models to go with it."""
+
+import itertools
+import random
+
+from seq2seq_online.config import load_recipe
+from seq2seq_online.corpus import Pair
+
+VERBS = {"Open": "Abra", "Close": "Cierre", "Save": "Guarde", "Print": "Imprima", "Move": "Mueva"}
+NOUNS = {
+    "file": "archivo",
+    "menu": "menú",
+    "report": "informe",
+    "drawing": "dibujo",
+    "panel": "cuadro",
+    "receipt": "recibo",
+}
+ADJECTIVES = {"": "", "new ": " nuevo", "small ": " pequeño", "empty ": " vacío"}
+ENDINGS = {".": ".", " now.": " ahora."}
+
+_LSTM = {"embedding": 24, "layers": 2, "cells": 40}
+
+
+def pairs():
+    parts = itertools.product(VERBS, ADJECTIVES, NOUNS, ENDINGS)
+    corpus = [
+        Pair(f"{v} the {a}{n}{e}", f"{VERBS[v]} el {NOUNS[n]}{ADJECTIVES[a]}{ENDINGS[e]}")
+        for v, a, n, e in parts
+    ]
+    random.Random(0).shuffle(corpus)
+    return corpus
+
+
+TRAIN, HELD_OUT = pairs()[:220], pairs()[220:]
+
+
+def recipe(architecture, **training):
+    """`attention` has tied embeddings and `lstm` has not, so together they cover both."""
+    overrides = {f"training.{key}": value for key, value in training.items()}
+    if architecture == "attention":
+        return load_recipe("tiny", {"training.passes": 8} | overrides)
+    quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.02, "xla": False, "dropout": 0.02}
+    return load_recipe(
+        "lstm_small",
+        {f"model.{key}": value for key, value in _LSTM.items()}
+        | {f"training.{key}": value for key, value in quick.items()}
+        | overrides,
+    )
+
+
+def write_aligned(prefix, corpus):
+    for side, language in enumerate(["en", "es"]):
+        lines = "".join(pair[side] + "\n" for pair in corpus)
+        prefix.with_suffix(f".{language}").write_text(lines, encoding="utf-8")
+    return prefix

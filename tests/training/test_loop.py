@@ -1,0 +1,101 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from seq2seq_online.errors import ModelError, TrainingError
+from seq2seq_online.text.subwords import learn_subwords
+from seq2seq_online.training.checkpoints import load_model
+from seq2seq_online.training.loop import choose_strategy, train
+from seq2seq_online.training.run import Run
+from tests import toy
+
+PAIRS, LANGUAGES = toy.TRAIN[:60], ("en", "es")
+
+
+def start(folder, pairs=PAIRS, **training):
+    return Run.start_or_resume(folder, toy.recipe("lstm", **training), LANGUAGES, pairs)
+
+
+def weights(run):
+    return [weight.numpy() for weight in load_model(run)[0].weights]
+
+
+def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path):
+    settings = {"passes": 3, "average_passes": 2, "dropout": 0.3}
+    unbroken = start(tmp_path / "unbroken", **settings)
+    assert train(unbroken, PAIRS)
+    assert not train(start(tmp_path / "broken", **settings), PAIRS, max_minutes=0)
+    resumed = start(tmp_path / "broken", **settings)
+    assert not np.array_equal(weights(resumed)[0], weights(unbroken)[0])
+    assert train(resumed, PAIRS)
+    np.testing.assert_equal(weights(resumed), weights(unbroken))
+
+
+def test_the_last_passes_are_averaged(tmp_path):
+    def after(passes, averaged):
+        steady = {"warmup": 0.0, "decay": 0.0, "passes": passes, "average_passes": averaged}
+        run = start(tmp_path / f"{passes}-{averaged}", **steady)
+        train(run, PAIRS)
+        return weights(run)
+
+    for first, second, mean in zip(after(1, 1), after(2, 1), after(2, 2), strict=True):
+        np.testing.assert_allclose(mean, (first + second) / 2, atol=1e-6)
+
+
+def test_a_mirrored_run_records_dev_scores_and_can_be_loaded(tmp_path):
+    run = start(tmp_path, toy.TRAIN, passes=2)
+    train(run, toy.TRAIN, toy.HELD_OUT, choose_strategy("mirrored"))
+    first, second = map(json.loads, run.scores.read_text().splitlines())
+    assert (first["pass"], second["pass"]) == (1, 2)
+    assert second["dev_loss"] < first["dev_loss"]
+    assert 0 <= second["dev_bleu"] <= 100
+    assert all(np.isfinite(weight).all() for weight in weights(run))
+
+
+def test_divergence_names_its_step_and_spares_the_last_checkpoint(tmp_path):
+    run = start(tmp_path, optimizer="sgd", learning_rate=1e38, clip_norm=0, checkpoint_steps=1)
+    with pytest.raises(TrainingError, match=r"diverged at step \d"):
+        train(run, PAIRS)
+    assert all(np.isfinite(weight).all() for weight in weights(run))
+
+
+def test_a_corpus_of_only_long_pairs_is_refused_and_can_be_tried_again(tmp_path):
+    with pytest.raises(TrainingError, match="All 60 pairs were dropped"):
+        train(start(tmp_path, max_tokens=2), PAIRS)
+    assert start(tmp_path, max_tokens=50).recipe.training.max_tokens == 50
+
+
+def test_another_recipe_or_corpus_in_an_old_folder_is_named(run_of):
+    folder = run_of("lstm").folder
+    with pytest.raises(TrainingError, match=r"training\.passes was 30 and is now 3"):
+        start(folder, toy.TRAIN, passes=3)
+    with pytest.raises(TrainingError, match="corpus has changed"):
+        start(folder, PAIRS)
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(TrainingError, match="is not a run"):
+        start(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "content", "message"),
+    [
+        ("run.json", b"{", "run.json is damaged"),
+        ("run.json", b'{"format_version": 2}', "newer seq2seq-online"),
+        ("target.spm", b"junk", "target.spm is missing or damaged"),
+        ("target.spm", learn_subwords(["other words"], 300), "does not fit"),
+        ("checkpoints/*.data-*", b"", "checkpoint .* is damaged"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_run_is_named(run_of, tmp_path, pattern, content, message):
+    folder = shutil.copytree(run_of("lstm").folder, tmp_path / "run")
+    for path in folder.glob(pattern):
+        path.write_bytes(content)
+    with pytest.raises(ModelError, match=message):
+        load_model(Run.open(folder))
