@@ -27,6 +27,6 @@ def bucketed(
             tf.pad(ids, [[0, 0], [0, bucket - length]])
             for ids, length in zip(sequences, lengths, strict=True)
         ]
-        return compiled(*(tf.ensure_shape(ids, [1, None]) for ids in padded))
+        return compiled(*(tf.reshape(ids, [1, -1]) for ids in padded))
 
     return tf.cond((longest <= BUCKETS[-1]) & eligible, run_compiled, plain)

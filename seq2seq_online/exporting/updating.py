@@ -27,7 +27,8 @@ def learner_signature(
 
     def learn(*inputs: tf.Tensor) -> Outputs:
         with guards.one_row(*inputs):
-            source, target, expected, *settings = (tf.reshape(tensor, []) for tensor in inputs)
+            # A reshape would let the graph optimiser conclude that the check always passes.
+            source, target, expected, *settings = (tensor[0] for tensor in inputs)
         with _sound_settings(*settings), state.expect(expected):
             pair = source_ids(decoder, source[None]), target_ids(decoder, target[None])
         with (

@@ -1,5 +1,7 @@
 """Raw text to ids and back, as graph operations."""
 
+import hashlib
+
 import tensorflow as tf
 import tensorflow_text
 
@@ -15,8 +17,10 @@ class Tokenizer(tf.Module):
 
     def __init__(self, model: bytes) -> None:
         super().__init__()
-        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(model)
         spellings = subwords.spellings(model)
+        # Loading a SavedModel makes tokenizers of the same name share one vocabulary.
+        name = f"subwords_{hashlib.sha256(model).hexdigest()[:16]}"
+        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(model, name=name)
         self.size = len(spellings)
         self.longest_spelling = max(map(len, spellings))
         self.spellings = tf.constant(spellings)  # [V]

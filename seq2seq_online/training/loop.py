@@ -1,5 +1,6 @@
 """The training loop: from pairs of text to checkpoints in a run folder."""
 
+import functools
 import itertools
 import json
 import math
@@ -29,6 +30,7 @@ from seq2seq_online.training.step import TrainingStep
 _TOKENIZER_BATCH = 1024
 
 
+@functools.cache  # two MirroredStrategies in a process would reuse each other's collective keys
 def choose_strategy(name: str) -> tf.distribute.Strategy:
     """`auto` mirrors the model over the GPUs if there are several."""
     gpus = tf.config.list_logical_devices("GPU")

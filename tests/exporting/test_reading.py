@@ -18,7 +18,7 @@ def row(reply, index):
     count = reply["count"][index]
     return (
         [text.decode() for text in reply["translations"][index, :count]],
-        pytest.approx(reply["scores"][index, :count].tolist(), abs=1e-4),
+        reply["scores"][index, :count].tolist(),
         bool(reply["truncated"][index]),
     )
 
@@ -65,7 +65,8 @@ def test_it_translates_sentences_that_it_never_saw(host):
 @pytest.mark.parametrize("prefix", ["", "el " * 120], ids=["free", "at the cap"])
 def test_d1_neighbours_change_nothing(host, beam, prefix):
     prefix, source = prefix.strip(), "Close the door."
-    alone = row(host.decode([source], beam, prefix), 0)
+    texts, scores, truncated = row(host.decode([source], beam, prefix), 0)
+    alone = texts, pytest.approx(scores, abs=1e-4), truncated
     assert row(host.decode([source, LONG], beam, [prefix, ""]), 0) == alone
     assert row(host.decode([LONG, source], [7, beam], ["Abra", prefix]), 1) == alone
 

@@ -53,7 +53,7 @@ def test_every_learner_has_a_formula_here():
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize(("clip_norm", "iterations"), [(0, 1), (0.5, 1), (1e4, 1), (0.5, 3)])
 def test_updates_follow_the_formula(host, differentiate, learner, clip_norm, iterations):
-    rate = 0.002
+    rate = {"sgd": 0.05, "adagrad": 0.002}[learner]  # steps well above float32's rounding
     weights = start = host.weights()
     memory = dict.fromkeys(weights, 0.0)
     for pair in EDITS:

@@ -1,0 +1,117 @@
+"""The stages of speed.py and scaling.py. Each runs in a process of its own, as a user's would."""
+
+import multiprocessing
+import resource
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import workload
+from workload import LENGTH, Sentences, Size
+
+from seq2seq_online import Translator
+from seq2seq_online.corpus import Pair
+from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.startup import start_tensorflow
+
+WARM_UP_CALLS, SENTENCE_REPEATS, BATCH_REPEATS = 2, 15, 3  # as for the peers
+DECODE_BATCH = 32
+VOCABULARY = "vocabulary.spm"
+
+
+def apart(stage: Callable[..., dict[str, Any]], *arguments: Any) -> tuple[dict[str, Any], int]:
+    """The stage's figures, and its peak memory in MiB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_with_peak_memory, stage, *arguments).result()
+
+
+def _with_peak_memory(stage: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
+    start_tensorflow(own_process=True)
+    return stage(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def median_seconds(call: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    seconds = []
+    for argument in inputs:
+        start = time.perf_counter()
+        call(argument)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[WARM_UP_CALLS:])
+
+
+def export(
+    folder: Path, architecture: str, size: Size, xla: bool, length: int = LENGTH
+) -> dict[str, Any]:
+    """Writes the newest version of `folder`: a model whose translations have `length` subwords."""
+    from seq2seq_online.exporting.saved_model import export_model
+    from seq2seq_online.models import build_model
+    from seq2seq_online.text.tokenizer import Tokenizer
+
+    if not (folder / VOCABULARY).exists():
+        workload.write_vocabulary(folder / VOCABULARY, size.vocabulary)
+    source, target = (Tokenizer((folder / VOCABULARY).read_bytes()) for _ in range(2))
+    if source.size != size.vocabulary:
+        raise RuntimeError(f"expected a vocabulary of {size.vocabulary}, got {source.size}")
+    model = build_model(workload.recipe(architecture, size).model, source.size, target.size)
+    forced = {"min_target_tokens": length, "max_target_tokens": length}
+    options = ExportOptions.from_settings(forced, xla=xla)
+    export_model(model, source, target, ("en", "es"), folder, options)
+    return {"parameters": model.count_params()}
+
+
+def update(folder: Path, learner: str, length: int = LENGTH) -> dict[str, Any]:
+    sentences, count = _sentences(folder), WARM_UP_CALLS + SENTENCE_REPEATS
+    pairs = [sentences.draw(2, length) for _ in range(count)]
+    settings = {"learning_rate": 0.001, "clip_norm": 0}
+    with Translator.load(folder, learner=learner, settings=settings) as translator:
+        seconds = median_seconds(lambda pair: translator.learn(*pair), pairs)
+        if translator.score(*zip(pairs[0], strict=True))[0].tokens != length + 1:
+            raise RuntimeError(f"expected targets of {length} subwords")
+    return {f"update_{learner}_ms": 1000 * seconds}
+
+
+def search(folder: Path, length: int = LENGTH, batches: bool = True) -> dict[str, Any]:
+    sentences = _sentences(folder)
+    with Translator.load(folder) as translator:
+
+        def run(sources: list[str]) -> None:
+            for best, *_ in translator.search(sources):
+                if round(best.log_prob / best.score) != length + 1:
+                    raise RuntimeError(f"expected a translation of {length} subwords")
+
+        def seconds(rows: int, repeats: int) -> float:
+            inputs = [sentences.draw(rows, length) for _ in range(WARM_UP_CALLS + repeats)]
+            return median_seconds(run, inputs)
+
+        figures = {"beam5_ms": 1000 * seconds(1, SENTENCE_REPEATS)}
+        if batches:
+            figures["batch32_sentences_per_s"] = DECODE_BATCH / seconds(DECODE_BATCH, BATCH_REPEATS)
+    return figures
+
+
+def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
+    """The batches and the step of `train`."""
+    from seq2seq_online.models import build_model
+    from seq2seq_online.text.tokenizer import Tokenizer
+    from seq2seq_online.training.batches import Batcher
+    from seq2seq_online.training.loop import choose_strategy, encode_pairs
+    from seq2seq_online.training.step import TrainingStep
+
+    recipe, strategy = workload.recipe(architecture, size), choose_strategy("auto")
+    sentences, rows = _sentences(folder), recipe.training.batch_size
+    pairs = [Pair(*sentences.draw(2)) for _ in range(rows * (WARM_UP_CALLS + BATCH_REPEATS))]
+    tokenizer = Tokenizer((folder / VOCABULARY).read_bytes())
+    batcher = Batcher(encode_pairs(pairs, tokenizer, tokenizer, LENGTH), recipe.training)
+    with strategy.scope():
+        model = build_model(recipe.model, tokenizer.size, tokenizer.size)
+        step = TrainingStep(model, recipe.training, strategy)
+    numbered = list(enumerate(batcher.batches(0)))
+    seconds = median_seconds(lambda item: step(item[1], 0.001, item[0]), numbered)
+    return {"train_tokens_per_s": rows * LENGTH / seconds}
+
+
+def _sentences(folder: Path) -> Sentences:
+    return Sentences((folder / VOCABULARY).read_bytes())
