@@ -11,7 +11,7 @@ vocabulary:
   size: 2000
   joint: false
 training:
-  passes: 20
+  passes: 12
   batch_size: 48
   buckets: 3
   optimizer: adam

@@ -26,14 +26,14 @@ def _sigmoid(x):
 
 
 def _affine(w, name, x):
-    return x @ w[f"{name}/kernel"] + w.get(f"{name}/bias", 0)
+    return x @ w[f"{name}/kernel"].T + w.get(f"{name}/bias", 0)
 
 
 def _gru(w, name, h, x, extra=0):
     x_r, x_z, x_h = np.split(_affine(w, f"{name}_projection", x) + extra, 3)
-    u_r, u_z = np.split(w[f"{name}_gates/kernel"], 2, axis=1)
-    r, z = _sigmoid(x_r + h @ u_r), _sigmoid(x_z + h @ u_z)
-    return (1 - z) * h + z * np.tanh(x_h + (r * h) @ w[f"{name}_candidate/kernel"])
+    u_r, u_z = np.split(w[f"{name}_gates/kernel"], 2)
+    r, z = _sigmoid(x_r + u_r @ h), _sigmoid(x_z + u_z @ h)
+    return (1 - z) * h + z * np.tanh(x_h + w[f"{name}_candidate/kernel"] @ (r * h))
 
 
 def _norm(w, name, x):

@@ -1,17 +1,16 @@
 """Batched beam search over a step function. B: sentences, K: beam, L: length, V: vocabulary."""
 
-from collections.abc import Callable
+import math
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.models.fast_path import Nest, dimensions
+from seq2seq_online.models.base import Step
+from seq2seq_online.models.fast_path import Nest
+from seq2seq_online.models.products import dimensions
 from seq2seq_online.text.subwords import END, PAD, START
 
 IMPOSSIBLE = -1e30  # finite, so that sums and replies stay finite
-
-# (previous ids [B·K], state) -> (log-probabilities [B·K, V], state). No id below END is chosen.
-StepFunction = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]
 
 
 class Hypotheses(NamedTuple):
@@ -27,7 +26,7 @@ def is_possible(scores: tf.Tensor) -> tf.Tensor:
 
 
 def beam_search(
-    step: StepFunction,
+    step: Step,
     state: Nest,
     beam_sizes: tf.Tensor,
     max_lengths: tf.Tensor,
@@ -42,7 +41,7 @@ def beam_search(
     `width` (K) and `capacity` (L) are at least the largest of these. A hypothesis ends where its
     end mark would have made the beam, or at the cap. A sentence is done once its list of results
     is full and no live hypothesis, scored at its present length, would enter it. Nothing in a
-    sentence's results depends on its neighbours.
+    sentence's results depends on its neighbours. No id below END is ever chosen.
     """
     (sentences,) = dimensions(beam_sizes)
     in_beam = tf.range(width) < beam_sizes[:, None]  # [B, K]
@@ -106,11 +105,25 @@ def _best_extensions(live: tf.Tensor, log_probs: tf.Tensor, width: Any) -> list[
     sentences = dimensions(live)[0]
     # Taking a few more than K from each row spares a pass over V to mask the special symbols.
     each = tf.minimum(width + END + 1, log_probs.shape[-1])
-    values, tokens = tf.math.top_k(log_probs, each)
+    values, tokens = _top_k(log_probs, each)
     totals = tf.where(tokens > END, tf.reshape(live, [-1, 1]) + values, IMPOSSIBLE)
     totals, best = tf.math.top_k(tf.reshape(totals, [sentences, width * each]), width)
     offsets = tf.range(sentences)[:, None] * (width * each)
     return [totals, best // each, tf.gather(tf.reshape(tokens, [-1]), offsets + best)]
+
+
+def _top_k(rows: tf.Tensor, k: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """As tf.math.top_k, but sorts only the k blocks of columns with the largest maxima."""
+    size = rows.shape[-1]
+    block = next(n for n in range(math.isqrt(size // 8) + 1, 0, -1) if size % n == 0)
+    blocks = tf.reshape(rows, [-1, size // block, block])
+    _, chosen = tf.math.top_k(tf.reduce_max(blocks, axis=2), tf.minimum(k, size // block))
+    count, taken = dimensions(chosen)
+    places = tf.reshape(chosen + tf.range(count)[:, None] * (size // block), [-1])
+    candidates = tf.gather(tf.reshape(rows, [-1, block]), places)
+    values, best = tf.math.top_k(tf.reshape(candidates, [count, taken * block]), k)
+    first = tf.gather(tf.reshape(chosen, [-1]), tf.range(count)[:, None] * taken + best // block)
+    return values, first * block + best % block
 
 
 def _best_of(old: Hypotheses, new: Hypotheses, first_row: tf.Tensor, width: Any) -> Hypotheses:

@@ -10,7 +10,6 @@ from seq2seq_online.decoding.buckets import bucketed
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
-from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.text.tokenizer import Tokenizer, is_blank, with_end
 
 NO_SCORE = -1e9  # fills the places beyond `count`
@@ -103,15 +102,11 @@ class Decoder:
         capacity: tf.Tensor,
         prefix: Prefix | None = None,
     ) -> Hypotheses:
-        state, context = self.model.encode(ids)
-
-        def step(previous: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
-            logits, state = self.model.step(previous, state, context)
-            return tf.nn.log_softmax(logits), state
-
-        searched, state = prefix.constrain(step, state) if prefix else (step, state)
+        step, state = self.model.begin(ids)
+        if prefix:
+            step, state = prefix.constrain(step, state)
         return beam_search(
-            searched,
+            step,
             state,
             beam_sizes,
             caps,

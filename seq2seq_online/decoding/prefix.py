@@ -4,7 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from seq2seq_online.decoding.beam import IMPOSSIBLE, StepFunction
+from seq2seq_online.decoding.beam import IMPOSSIBLE
+from seq2seq_online.models.base import Step
 from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.text.subwords import END
 from seq2seq_online.text.tokenizer import Tokenizer
@@ -34,7 +35,7 @@ class Prefix:
         open_bytes = tf.reduce_sum(tf.where(is_open, tf.strings.length(spellings), 0), axis=1)
         self.most_tokens = self._forced + open_bytes  # [B]: were the last word spelt in bytes
 
-    def constrain(self, step: StepFunction, state: Nest) -> tuple[StepFunction, Nest]:
+    def constrain(self, step: Step, state: Nest) -> tuple[Step, Nest]:
         """The step function and first state of a search that keeps to the prefix."""
 
         def constrained(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:

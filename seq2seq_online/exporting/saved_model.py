@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,11 @@ def export_model(
         if name == options.learner:
             signatures["update"] = default_signature(learn, settings)
     if options.xla:
-        signatures["warm_up"] = _warm_up(decoder, None if options.read_only else gradients)
+        signatures["warm_up"] = _warm_up(lambda ids: decoder.compiled_search(ids).scores[0, 0])
+    if (compiled := gradients.compiled) and not options.read_only:
+        signatures["warm_up_learning"] = _warm_up(
+            lambda ids: compiled([w.read_value() for w in weights.values()], ids, ids)[0]
+        )
     return _write_version(root, signatures, metadata, export_dir)
 
 
@@ -87,21 +92,13 @@ def _metadata(model: Seq2Seq, languages: tuple[str, str], options: ExportOptions
     }
 
 
-def _warm_up(decoder: Decoder, gradients: PairGradients | None) -> Any:
-    """Compiles every bucket, and writes nothing."""
+def _warm_up(compiled: Callable[[tf.Tensor], tf.Tensor]) -> Any:
+    """Runs a compiled function, which writes nothing, on ids of each bucket's length."""
 
     def warm_up(ping: tf.Tensor) -> Outputs:
-        results = []
-        for length in BUCKETS:
-            ids = tf.fill([1, length + 0 * tf.size(ping)], END)  # as in use: sized at run time
-            results.append(decoder.compiled_search(ids))
-            if gradients and gradients.compiled:
-                weights = [
-                    weight.read_value() for weight in decoder.model.named_variables().values()
-                ]
-                results.append(gradients.compiled(weights, ids, ids))
-        with tf.control_dependencies(tf.nest.flatten(results)):
-            return {"buckets": tf.fill(tf.shape(ping), len(BUCKETS))}
+        # Lengths are known only at run time, as in use, and the output needs every result.
+        results = [compiled(tf.fill([1, n + 0 * tf.size(ping)], END)) for n in BUCKETS]
+        return {"ready": tf.fill(tf.shape(ping), tf.reduce_all(tf.math.is_finite(results)))}
 
     return signature(warm_up, ping=tf.int32)
 

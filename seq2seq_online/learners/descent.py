@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import tensorflow as tf
 
-from seq2seq_online.learners.gradients import APART, Gradient
+from seq2seq_online.learners.gradients import Gradient
 from seq2seq_online.learners.rule import Rule
 from seq2seq_online.models.fast_path import Nest
 
@@ -68,7 +68,8 @@ class Descent:
             ]
             return taken + 1, finite & still_finite, changes
 
-        @tf.function(experimental_attributes=APART, autograph=False)
+        # Not inlined, so that only those who use it wait for it to be optimised.
+        @tf.function(experimental_attributes={"_noinline": True}, autograph=False)
         def repeatedly() -> tf.Tensor:
             first = [
                 self._change(group, gradient, scale, learning_rate)

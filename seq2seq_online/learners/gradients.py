@@ -9,9 +9,6 @@ from seq2seq_online.decoding.buckets import bucketed
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.fast_path import Nest
 
-# A function that is not inlined is optimised once, when it first runs, for all its callers.
-APART = {"_noinline": True}
-
 
 class Gradient(NamedTuple):
     """Of a whole weight, or only of its `rows`, which are distinct."""
@@ -27,7 +24,7 @@ class PairGradients:
         ids = tf.TensorSpec([1, None], tf.int32)
         # With input signatures, each is traced and stored once, however many learners call it.
         options = {"input_signature": [weights, ids, ids], "autograph": False}
-        self._plain = tf.function(self._differentiate, experimental_attributes=APART, **options)
+        self._plain = tf.function(self._differentiate, **options)
         self.compiled = (
             tf.function(self._differentiate, jit_compile=True, **options) if xla else None
         )

@@ -1,6 +1,6 @@
 """The attention BiGRU with a maxout readout (Bahdanau, Cho and Bengio, 2014).
 
-The context c = Σ α_j h_j only ever meets a matrix, and c W = Σ α_j (h_j W). So each annotation is
+The context c = Σ α_j h_j only ever meets a matrix, and W c = Σ α_j (W h_j). So each annotation is
 multiplied once, and a decoder step only averages the results.
 """
 
@@ -11,14 +11,15 @@ import tensorflow as tf
 
 from seq2seq_online.config import AttentionSettings
 from seq2seq_online.models.base import Encoded, Seq2Seq, lengths
-from seq2seq_online.models.fast_path import Matrix, Nest, dimensions, scan
+from seq2seq_online.models.fast_path import Nest, scan
 from seq2seq_online.models.layers import LayerNorm, Linear, Noise, no_noise, reverse
+from seq2seq_online.models.products import Matrix, dimensions, dot_last
 
 _IGNORED = -1e9  # an alignment score that the softmax turns into exactly 0
 
 
 class GruWeights(NamedTuple):
-    gates: Matrix  # [U_r U_z]
+    gates: Matrix  # [U_r; U_z]
     candidate: Matrix  # U
 
 
@@ -58,7 +59,7 @@ class DecoderWeights(NamedTuple):
     before_attention: GruWeights | None  # the conditional GRU's first transition
     query: Matrix  # W
     keys: tf.Tensor  # U h_j: [B, 1, S, A]
-    energy: tf.Tensor  # v: [B, 1, 1, A]; XLA is slow to sum its gradient over sentences in a loop
+    energy: tf.Tensor  # v: [B, A]; XLA is slow to sum its gradient over sentences in a loop
     padding: tf.Tensor  # [B, 1, S]: 0, or _IGNORED
     to_gru: Matrix  # the annotations' share in the GRU's input: [B, S, 3H]
     to_readout: Matrix  # and in the maxout's: [B, S, 2M]
@@ -69,7 +70,7 @@ def attend(weights: DecoderWeights, state: tf.Tensor) -> tf.Tensor:
     """α = softmax_j(v · tanh(W s + U h_j)): [R, H] -> [R, S]."""
     sentences, _, positions, width = dimensions(weights.keys)
     query = tf.reshape(weights.query(state), [sentences, -1, 1, width])
-    energies = tf.reduce_sum(tf.tanh(query + weights.keys) * weights.energy, axis=-1)
+    energies = dot_last(tf.tanh(query + weights.keys), weights.energy)
     return tf.nn.softmax(tf.reshape(energies + weights.padding, [-1, positions]))
 
 
@@ -159,10 +160,10 @@ class AttentionModel(Seq2Seq):
             before_attention=before,
             query=self.query.matrix(),
             keys=tf.expand_dims(self.keys.apply(annotations), 1),
-            energy=tf.tile(self.energy.value[None, None, None], [dimensions(real)[0], 1, 1, 1]),
+            energy=tf.tile(self.energy.value[None], [dimensions(real)[0], 1]),
             padding=tf.expand_dims((1 - real) * _IGNORED, 1),
-            to_gru=Matrix(to_gru.apply(annotations)),
-            to_readout=Matrix(self.readout_context.apply(annotations)),
+            to_gru=Matrix(to_gru.apply(annotations), transposed=True),
+            to_readout=Matrix(self.readout_context.apply(annotations), transposed=True),
             after_attention=after,
         )
 
@@ -177,9 +178,7 @@ def _normal(deviation: float) -> Any:
 
 
 def _orthogonal_blocks(shape: tuple[int, int], dtype: str) -> tf.Tensor:
-    """Square orthogonal matrices side by side, one for each gate."""
-    width, columns = shape
-    blocks = [
-        keras.initializers.Orthogonal()((width, width), dtype) for _ in range(columns // width)
-    ]
-    return tf.concat(blocks, axis=1)
+    """Square orthogonal matrices, stacked, one for each gate."""
+    rows, width = shape
+    blocks = [keras.initializers.Orthogonal()((width, width), dtype) for _ in range(rows // width)]
+    return tf.concat(blocks, axis=0)

@@ -4,16 +4,20 @@ B: sentences, S and T: source and target length, V: target vocabulary. R: rows, 
 the hypotheses of each sentence, which stand together. Ids end with END and are padded with PAD.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
 from seq2seq_online.config import ModelSettings
-from seq2seq_online.models.fast_path import Matrix, Nest, as_rows, dimensions
+from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
+from seq2seq_online.models.products import Matrix, as_rows, dimensions, under_xla
 from seq2seq_online.text.subwords import PAD, START
+
+# (previous ids [R], state) -> (log-probabilities [R, V], state)
+Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]
 
 
 class Encoded(NamedTuple):
@@ -62,10 +66,19 @@ class Seq2Seq(keras.Model):
         """`advance` over the first `length` of known tokens [T, B, E], to features [T, B, F]."""
         raise NotImplementedError
 
-    def step(self, previous: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
-        """From the previous ids [R], to logits [R, V] and a new state."""
-        features, state = self.advance(self.target_embedding.apply(previous), state, context)
-        return self._logits(features), state
+    def begin(self, source: tf.Tensor) -> tuple[Step, Nest]:
+        """For decoding `source` a token at a time: the step function, and its first state."""
+        state, context = self.encode(source)
+        output = Matrix(self.output_table.value)
+        if not under_xla():
+            output = output.flipped()  # once, to spare transposing the logits at every step
+
+        def step(previous: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
+            features, state = self.advance(self.target_embedding.apply(previous), state, context)
+            logits = tf.nn.bias_add(output(features), self.output_bias.value)
+            return tf.nn.log_softmax(logits), state
+
+        return step, state
 
     def token_losses(
         self,
@@ -80,7 +93,8 @@ class Seq2Seq(keras.Model):
         embedded = noise(self.target_embedding.apply(previous))
         length = tf.reduce_max(lengths(target))
         features = self.force(embedded, length, self.encode(source, noise), noise)
-        logits = self._logits(as_rows(noise(features)))
+        products = Matrix(self.output_table.value)(as_rows(noise(features)), many_rows=True)
+        logits = tf.nn.bias_add(products, self.output_bias.value)
         flat_labels, size = tf.reshape(labels, [-1]), logits.shape[-1]
         if smoothing:
             wanted = tf.one_hot(flat_labels, size, 1 - smoothing, 0.0) + smoothing / size
@@ -106,10 +120,6 @@ class Seq2Seq(keras.Model):
     def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
         """A scope in which `values` stand for the weights, in the order of `named_variables`."""
         return keras.StatelessScope(list(zip(self.weights, values, strict=True)))
-
-    def _logits(self, features: tf.Tensor) -> tf.Tensor:
-        products = Matrix(self.output_table.value, transposed=True)(features)
-        return tf.nn.bias_add(products, self.output_bias.value)
 
 
 def lengths(ids: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""The fast path: matrix products, and a recurrent loop whose weight gradients are deferred.
+"""The fast path: a recurrent loop whose weight gradients are deferred.
 
 Autodiff of a loop adds a full outer product into each weight matrix at every step. `scan`
 instead keeps each product's input and output gradient, and forms a matrix's gradient with one
@@ -10,72 +10,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
-
-# tf.custom_gradient is the public face of this module, but it leaves marked operations in the
-# graph, which a SavedModel then tries to differentiate on saving or warns of on loading.
 from tensorflow.python.eager import record
+
+from seq2seq_online.models.products import Matrix, dimensions
 
 Nest = Any  # tensors in tuples, to any depth
 Step = Callable[[Nest, Nest, Nest], tuple[Nest, Nest]]
-
-
-class Matrix:
-    """A linear map, applied to rows: [R, I] -> [R, O].
-
-    `value` is [I, O], or [O, I] if `transposed`. It may also be [B, I, O], one map for each
-    sentence, whose R / B rows then stand together.
-    """
-
-    def __init__(self, value: tf.Tensor, transposed: bool = False) -> None:
-        self.value = tf.convert_to_tensor(value)
-        self.transposed = transposed
-
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        with record.stop_recording():
-            y = _product(x, self.value, self.transposed)
-
-        def backward(dy: tf.Tensor) -> list[tf.Tensor]:
-            return [self.adjoint()(dy), self.gradient(x[None], dy[None])]
-
-        record.record_operation("Matrix", [y], [x, self.value], backward)
-        return y
-
-    def adjoint(self, reused: bool = False) -> "Matrix":
-        """The map from output to input gradients. If much `reused`, it repays a copy."""
-        if reused and self.value.shape.rank == 2:
-            return Matrix(tf.transpose(self.value), self.transposed)
-        return Matrix(self.value, not self.transposed)
-
-    def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
-        """The sum of outer products over steps [T, R, I] and [T, R, O]."""
-        if self.transposed:
-            xs, dys = dys, xs
-        if self.value.shape.rank == 3:
-            return tf.matmul(tf.transpose(xs, [1, 2, 0]), tf.transpose(dys, [1, 0, 2]))
-        return tf.matmul(as_rows(xs), as_rows(dys), transpose_a=True)
-
-
-def as_rows(x: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(x, [-1, x.shape[-1]])
-
-
-def dimensions(x: tf.Tensor) -> list[Any]:
-    """The shape, with plain numbers where they are known, which keeps shape sums off the graph."""
-    if x.shape.is_fully_defined():
-        return x.shape.as_list()
-    dynamic = tf.unstack(tf.shape(x))
-    return [dynamic[axis] if size is None else size for axis, size in enumerate(x.shape)]
-
-
-def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool) -> tf.Tensor:
-    if matrix.shape.rank == 3:
-        sentences, rows, columns = dimensions(matrix)
-        inner, outer = (columns, rows) if transposed else (rows, columns)
-        y = tf.matmul(tf.reshape(x, [sentences, -1, inner]), matrix, transpose_b=transposed)
-        return tf.reshape(y, [-1, outer])
-    if transposed:
-        return tf.transpose(tf.matmul(matrix, x, transpose_b=True))
-    return tf.matmul(x, matrix)
 
 
 def scan(
@@ -149,7 +89,9 @@ class _Loop:
             for first, rest in zip(self.state, states, strict=True)
         ]
 
-        adjoints = [matrix.adjoint(reused=self.state[0].shape[0] != 1) for matrix in self.matrices]
+        adjoints = [matrix.adjoint() for matrix in self.matrices]
+        if self.state[0].shape[0] != 1:  # one row is as fast in either layout
+            adjoints = [matrix.flipped() for matrix in adjoints]
 
         def body(t: tf.Tensor, d_state: Nest, d_constants: Nest, stacks: Nest) -> Nest:
             upstream = _read(gradients, t)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from seq2seq_online.models.fast_path import Matrix, as_rows, dimensions
+from seq2seq_online.models.products import Matrix, as_rows, dimensions
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 
@@ -41,7 +41,7 @@ def _random_bits(count: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
 
 
 class Linear(keras.Layer):
-    """x W (+ b) on the last axis."""
+    """W x (+ b) on the last axis."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Linear(keras.Layer):
         bias: Any = None,
     ) -> None:
         super().__init__(name=name)
-        self.kernel = self.add_weight((inputs, outputs), initializer, name="kernel")
+        self.kernel = self.add_weight((outputs, inputs), initializer, name="kernel")
         self.bias = None if bias is None else self.add_weight((outputs,), bias, name="bias")
 
     def matrix(self) -> Matrix:
@@ -60,7 +60,7 @@ class Linear(keras.Layer):
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        y = self.matrix()(x if flat else as_rows(x))
+        y = self.matrix()(x if flat else as_rows(x), many_rows=not flat)
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias.value)
         return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])

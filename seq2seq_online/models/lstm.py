@@ -8,8 +8,9 @@ import tensorflow as tf
 
 from seq2seq_online.config import LstmSettings
 from seq2seq_online.models.base import Encoded, Seq2Seq, lengths
-from seq2seq_online.models.fast_path import Matrix, Nest, dimensions, scan
+from seq2seq_online.models.fast_path import Nest, scan
 from seq2seq_online.models.layers import Linear, Noise, no_noise, reverse
+from seq2seq_online.models.products import Matrix, dimensions
 
 LayerState = tuple[tf.Tensor, tf.Tensor]  # hidden and cell, each [B, H]
 

@@ -1,5 +1,6 @@
 """Calls the signatures of a SavedModel loaded into this process."""
 
+import gc
 import re
 from typing import Any
 
@@ -15,6 +16,8 @@ class InProcessModel:
         start_tensorflow()
         import tensorflow as tf
 
+        collecting = gc.isenabled()
+        gc.disable()  # loading makes many objects and no garbage, and collections cost a fifth of it
         try:
             self._loaded = tf.saved_model.load(str(export.folder))
         except Exception as error:  # a damaged file surfaces as almost any type
@@ -22,6 +25,9 @@ class InProcessModel:
                 f"{export.folder} cannot be loaded ({str(error).strip().splitlines()[0]}). "
                 "Copy the export whole, or export again."
             ) from error
+        finally:
+            if collecting:
+                gc.enable()
 
     def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
         """Takes and returns a list for each input and output, with an item for each row."""

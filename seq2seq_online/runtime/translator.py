@@ -20,14 +20,12 @@ class Translator:
     """Learns in memory only: the export on disk never changes. Calls from threads take turns."""
 
     def __init__(self, export: Export, learner: LearnerChoice | None) -> None:
-        """Use `load`."""
+        """Without a `learner` it only reads. `load` is the usual way in."""
         self._export, self.learner = export, learner
         self._lock = threading.RLock()
         self._edits: list[Edit] = []
         self._latest: dict[str, Edit] = {}
         self._model: InProcessModel | None = InProcessModel(export)
-        if export.metadata["xla"]:
-            self.warm_up()
 
     @classmethod
     def load(
@@ -43,7 +41,10 @@ class Translator:
         """
         export = Export.find(model)
         learns = export.metadata["learners"] or learner or settings
-        return cls(export, LearnerChoice.of(export, learner, settings) if learns else None)
+        translator = cls(export, LearnerChoice.of(export, learner, settings) if learns else None)
+        if export.metadata["xla"]:
+            translator.warm_up()
+        return translator
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -135,6 +136,8 @@ class Translator:
         """Pays now for the first `translate` and `learn`, which are slow. Changes nothing."""
         if self._export.metadata["xla"]:
             self._call("warm_up", ping=[0])
+            if self.learner:
+                self._call("warm_up_learning", ping=[0])
         self.search([""])
         if self.learner:
             with suppress(RefusedError):  # as EMPTY, but only after the graph has been prepared

@@ -15,7 +15,8 @@ def both(hosts, architecture):
 
 def test_warming_up_changes_nothing(both):
     before = both[1].everything()
-    both[1]("warm_up", ping=[0])
+    for signature in ("warm_up", "warm_up_learning"):
+        assert both[1](signature, ping=[0])["ready"].tolist() == [True]
     np.testing.assert_equal(both[1].everything(), before)
 
 
@@ -28,11 +29,13 @@ def test_it_translates_as_the_plain_export_does(both):
         np.testing.assert_allclose(compiled["log_probs"], plain["log_probs"], atol=1e-3)
 
 
-def test_it_learns_as_the_plain_export_does(both):
+@pytest.mark.parametrize(("learner", "iterations"), [("sgd", 2), ("adagrad", 1)])
+def test_it_learns_as_the_plain_export_does(both, learner, iterations):
     start = both[0].weights()
     for host in both:
         for source in SOURCES:
-            host.update(source, "Abra el informe nuevo.", "sgd", clip_norm=1.0, iterations=2)
+            settings = {"clip_norm": 1.0, "iterations": iterations}
+            host.update(source, "Abra el informe nuevo.", learner, **settings)
     plain, compiled = (host.weights() for host in both)
     for name, weight in plain.items():
         assert np.linalg.norm(compiled[name] - weight) < 0.01 * np.linalg.norm(weight - start[name])

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from seq2seq_online.config import ARCHITECTURES, AttentionSettings, LstmSettings
-from seq2seq_online.models import MODELS, attention, build_model, fast_path, lstm
+from seq2seq_online.models import MODELS, attention, build_model, lstm, products
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.text.subwords import END, START
 from tests import equations
@@ -74,11 +74,11 @@ def test_teacher_forcing_equals_the_equations_whatever_the_padding(model, paddin
 
 
 def test_stepping_equals_the_equations(model):
-    state, context = model.encode(padded(SOURCES, 2))
+    step, state = model.begin(padded(SOURCES, 2))
     previous, total = tf.fill([3], START), 0
     for tokens in tf.transpose(padded(TARGETS)):
-        logits, state = model.step(previous, state, context)
-        chosen = tf.gather(tf.nn.log_softmax(logits), tokens, batch_dims=1)
+        log_probs, state = step(previous, state)
+        chosen = tf.gather(log_probs, tokens, batch_dims=1)
         previous, total = tokens, total + tf.where(tokens > 0, chosen, 0)
     np.testing.assert_allclose(total, expected(model), atol=1e-4)
 
@@ -106,12 +106,12 @@ def test_the_fast_path_equals_plain_autodiff(model, monkeypatch):
             results.append((state, outputs))
         return tf.nest.map_structure(lambda *steps: tf.stack(steps), *results)
 
-    def product(self, x):
+    def product(self, x, many_rows=False):
         if self.value.shape.rank == 3:
             return tf.einsum("bi,bio->bo", x, self.value)
-        return tf.matmul(x, self.value, transpose_b=self.transposed)
+        return tf.matmul(x, self.value, transpose_b=not self.transposed)
 
-    monkeypatch.setattr(fast_path.Matrix, "__call__", product)
+    monkeypatch.setattr(products.Matrix, "__call__", product)
     for module in (attention, lstm):
         monkeypatch.setattr(module, "scan", unrolled)
     for name, plain in gradients(model).items():
@@ -120,8 +120,8 @@ def test_the_fast_path_equals_plain_autodiff(model, monkeypatch):
 
 def test_label_smoothing_mixes_in_the_uniform_distribution(model):
     source = padded(SOURCES[:1])
-    logits, _ = model.step(tf.constant([START]), *model.encode(source))
-    log_probs = tf.nn.log_softmax(logits)[0].numpy()
+    step, state = model.begin(source)
+    log_probs = step(tf.constant([START]), state)[0][0].numpy()
     loss = model.token_losses(source, tf.constant([[END]]), smoothing=0.2)
     assert float(loss[0, 0]) == pytest.approx(-0.8 * log_probs[END] - 0.2 * log_probs.mean(), 1e-5)
 

@@ -1,0 +1,97 @@
+"""Matrix products, in the operand order that CPU kernels run fastest.
+
+With few rows, a product is bound by reading its weights. Kernels stream their left operand but
+repack their right one, so weights are kept as [outputs, inputs] and stand on the left.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+
+# tf.custom_gradient is the public face of this module, but it leaves marked operations in the
+# graph, which a SavedModel then tries to differentiate on saving or warns of on loading.
+from tensorflow.python.eager import record
+
+
+class Matrix:
+    """A linear map, applied to rows: [R, I] -> [R, O].
+
+    `value` is [O, I], or [I, O] if `transposed`. It may also be [B, ...], one map for each
+    sentence, whose R / B rows then stand together.
+    """
+
+    def __init__(self, value: tf.Tensor, transposed: bool = False) -> None:
+        self.value = tf.convert_to_tensor(value)
+        self.transposed = transposed
+
+    def __call__(self, x: tf.Tensor, many_rows: bool = False) -> tf.Tensor:
+        """`many_rows` says that x holds whole sequences, not one step."""
+        with record.stop_recording():
+            y = _product(x, self.value, self.transposed, many_rows)
+
+        def backward(dy: tf.Tensor) -> list[tf.Tensor]:
+            return [self.adjoint()(dy, many_rows), self.gradient(x[None], dy[None])]
+
+        record.record_operation("Matrix", [y], [x, self.value], backward)
+        return y
+
+    def adjoint(self) -> "Matrix":
+        """The map from output gradients to input gradients."""
+        return Matrix(self.value, not self.transposed)
+
+    def flipped(self) -> "Matrix":
+        """The same map, copied into the other layout, which can pay if a loop applies it."""
+        if self.value.shape.rank == 3:
+            return self
+        return Matrix(tf.transpose(self.value), not self.transposed)
+
+    def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
+        """The sum of outer products over steps [T, R, I] and [T, R, O]."""
+        left, right = (xs, dys) if self.transposed else (dys, xs)
+        if self.value.shape.rank == 3:
+            return tf.matmul(tf.transpose(left, [1, 2, 0]), tf.transpose(right, [1, 0, 2]))
+        return tf.matmul(as_rows(left), as_rows(right), transpose_a=True)
+
+
+def as_rows(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, [-1, x.shape[-1]])
+
+
+def dimensions(x: tf.Tensor) -> list[Any]:
+    """The shape, with plain numbers where they are known, which keeps shape sums off the graph."""
+    if x.shape.is_fully_defined():
+        return x.shape.as_list()
+    dynamic = tf.unstack(tf.shape(x))
+    return [dynamic[axis] if size is None else size for axis, size in enumerate(x.shape)]
+
+
+def dot_last(x: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
+    """[B, N, S, A] and [B, A] -> [B, N, S]."""
+    sentences, queries, positions, width = dimensions(x)
+    if under_xla() or record.should_record_backprop([x]):  # XLA fuses this with what makes x
+        return tf.reduce_sum(x * tf.reshape(vectors, [sentences, 1, 1, width]), axis=-1)
+    rows = tf.reshape(x, [sentences, queries * positions, width])
+    products = tf.raw_ops.BatchMatMulV3(x=rows, y=vectors[:, None], Tout=x.dtype, adj_y=True)
+    return tf.reshape(products, [sentences, queries, positions])
+
+
+def under_xla() -> bool:
+    """Whether the function being traced will be compiled."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool, many_rows: bool) -> tf.Tensor:
+    if matrix.shape.rank == 3:
+        sentences, rows, columns = dimensions(matrix)
+        inner, outer = (rows, columns) if transposed else (columns, rows)
+        y = tf.matmul(tf.reshape(x, [sentences, -1, inner]), matrix, transpose_b=not transposed)
+        return tf.reshape(y, [-1, outer])
+    if x.shape[0] == 1:  # this spelling reaches Eigen's kernel, which is faster than oneDNN's
+        return tf.raw_ops.BatchMatMulV3(x=x, y=matrix, Tout=x.dtype, adj_y=not transposed)
+    if transposed:
+        return tf.matmul(x, matrix)
+    columns = tf.matmul(matrix, x, transpose_b=True)
+    if under_xla() and not many_rows:  # or XLA would swap the operands back
+        (columns,) = xla.optimization_barrier(columns)
+    return tf.transpose(columns)
