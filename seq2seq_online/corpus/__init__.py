@@ -1,7 +1,20 @@
 """Parallel text in the files that translators have. Imports no TensorFlow."""
 
+from seq2seq_online.corpus.converting import survey
 from seq2seq_online.corpus.files import read_lines, write_atomically
-from seq2seq_online.corpus.reading import check_data, read_pairs, read_segments
-from seq2seq_online.corpus.units import Pair
+from seq2seq_online.corpus.reading import check_data, iter_pairs, read_pairs, read_segments
+from seq2seq_online.corpus.report import Report
+from seq2seq_online.corpus.units import Pair, Reason
 
-__all__ = ["Pair", "check_data", "read_lines", "read_pairs", "read_segments", "write_atomically"]
+__all__ = [
+    "Pair",
+    "Reason",
+    "Report",
+    "check_data",
+    "iter_pairs",
+    "read_lines",
+    "read_pairs",
+    "read_segments",
+    "survey",
+    "write_atomically",
+]

@@ -5,7 +5,7 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -58,11 +58,41 @@ def decoded_lines(path: Path | None) -> Iterator[str]:
                 ) from error
 
 
+def record_lines(path: Path) -> Iterator[str]:
+    """As `decoded_lines`, but in a file without any LF, CR ends lines, as in Excel for Mac."""
+    for number, line in enumerate(decoded_lines(path), 1):
+        if number == 1 and not line.endswith("\n"):
+            yield from (f"{part}\n" for part in line.removesuffix("\r").split("\r"))
+        else:
+            yield line
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuses, before any work is done, an output that is an input or cannot be written."""
+    if path.is_dir():
+        raise CorpusError(f"{path}: is a folder. Give the name of a file to write.")
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise CorpusError(f"{path}: is also the input. Give the output another name.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise CorpusError(f"{path}: cannot be written in {folder}. Choose another folder.")
+
+
+@contextmanager
+def write_packed(path: Path) -> Iterator[BinaryIO]:
+    """As `write_atomically`, and compresses if the name ends in `.gz`."""
+    with write_atomically(path) as file:
+        if is_gzipped(path):
+            with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+                yield cast(BinaryIO, packed)
+        else:
+            yield file
+
+
 @contextmanager
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """Gives a binary file that appears at `path` whole, or not at all. Makes missing folders."""
-    if path.is_dir():
-        raise CorpusError(f"{path}: is a folder. Give the name of a file to write.")
+    check_output(path, inputs=())
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             with path.open("wb") as file:

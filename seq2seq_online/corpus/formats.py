@@ -1,14 +1,33 @@
-"""The table of formats. A format is a module with `read(path, languages)`."""
+"""The table of formats. Modules go by name, so that a library loads only when a file needs it."""
 
+import re
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-
-from seq2seq_online.corpus.files import extension
-
-# Modules go by name, so that a library is loaded only when a file needs it.
-FORMATS = {".tsv": "tsv", ".po": "po", ".mo": "po"}
+from typing import NamedTuple
 
 
-def format_of(path: Path) -> ModuleType:
-    return import_module(f"{__package__}.{FORMATS[extension(path)]}")
+class Format(NamedTuple):
+    module: str  # has `read(path, languages)`
+    writable: bool = False  # the module has `write(pairs, path, languages)` too
+    job: str = ""  # the module whose `Document` fills untranslated units
+    forbidden: re.Pattern[str] | None = None  # characters that it cannot hold
+
+
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+FORMATS = {
+    ".tsv": Format("table", writable=True),
+    ".csv": Format("table", writable=True),
+    ".jsonl": Format("jsonl", writable=True),
+    ".tmx": Format("tmx", writable=True, forbidden=NOT_IN_XML),
+    ".xlf": Format("xliff", job="xliff_job"),
+    ".xliff": Format("xliff", job="xliff_job"),
+    ".sdlxliff": Format("xliff", job="xliff_job"),
+    ".po": Format("po", job="po_job"),
+    ".pot": Format("po", job="po_job"),
+    ".mo": Format("po"),
+}
+
+
+def load(module: str) -> ModuleType:
+    return import_module(f"{__package__}.{module}")

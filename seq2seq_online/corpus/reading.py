@@ -1,20 +1,21 @@
 """From DATA (a file, a folder or a prefix) to pairs."""
 
-import glob
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from seq2seq_online.corpus import aligned
 from seq2seq_online.corpus.files import extension
-from seq2seq_online.corpus.formats import FORMATS, format_of
-from seq2seq_online.corpus.units import Languages, Pair
+from seq2seq_online.corpus.formats import FORMATS, load
+from seq2seq_online.corpus.report import Report
+from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit
 from seq2seq_online.errors import CorpusError
 
 
 def check_data(data: str | Path) -> None:
     """Raises CorpusError unless `data` is a file of a known format, a folder or a prefix."""
     path = Path(data)
-    if path.is_dir() or _is_known(path) or any(path.parent.glob(f"{glob.escape(path.name)}.*")):
+    if path.is_dir() or _is_known(path) or aligned.files_of(path):
         return
     problem = "unknown format" if path.exists() else "no such file, folder or prefix"
     raise CorpusError(
@@ -23,42 +24,117 @@ def check_data(data: str | Path) -> None:
     )
 
 
-def read_pairs(data: str | Path, languages: Languages) -> list[Pair]:
-    """The pairs in document order, repeats included, without those that have a blank side."""
-    return [pair for pair in read_segments(data, languages) if _has_text(pair)]
+def iter_pairs(
+    data: str | Path,
+    languages: Languages,
+    *,
+    keep_unreviewed: bool = False,
+    report: Report | None = None,
+) -> Iterator[Pair]:
+    """Streams the pairs in document order, repeats included, and counts the units in `report`.
+
+    A fault in a file, or the lack of any usable pair, is raised when the stream comes to it.
+    """
+    check_data(data)
+    kept = [Reason.UNREVIEWED] if keep_unreviewed else []
+    return _pairs(Path(data), languages, kept, report or Report())
 
 
-def read_segments(data: str | Path, languages: Languages) -> list[Pair]:
+def read_pairs(
+    data: str | Path,
+    languages: Languages,
+    *,
+    keep_unreviewed: bool = False,
+    report: Report | None = None,
+) -> list[Pair]:
+    """All of `iter_pairs`, so that any fault is raised before work begins."""
+    return list(iter_pairs(data, languages, keep_unreviewed=keep_unreviewed, report=report))
+
+
+def read_segments(
+    data: str | Path, languages: Languages, *, keep_unreviewed: bool = False
+) -> list[Pair]:
     """As `read_pairs`, but keeps the rows of a table or line-aligned corpus with a blank side."""
     check_data(data)
-    pairs = list(_read(Path(data), languages))
-    if not any(map(_has_text, pairs)):
-        raise CorpusError(
-            f"{data}: no usable {'-'.join(languages)} pair. "
-            "Check the languages, and that both sides have text."
-        )
-    return pairs
+    kept = [Reason.BLANK, Reason.UNREVIEWED] if keep_unreviewed else [Reason.BLANK]
+    return list(_pairs(Path(data), languages, kept, Report()))
 
 
-def _read(path: Path, languages: Languages) -> Iterator[Pair]:
-    if _is_known(path):
-        yield from format_of(path).read(path, languages)
-    elif path.is_dir():
-        for file in sorted(path.rglob("*")):
-            if any(part.startswith(".") for part in file.relative_to(path).parts):
+def files_of(data: Path) -> list[Path]:
+    """The files that DATA stands for, without those in hidden folders or with hidden names."""
+    if not data.is_dir():
+        return [data] if _is_known(data) else aligned.files_of(data)
+    return [
+        file
+        for file in sorted(data.rglob("*"))
+        if file.is_file()
+        and not any(p.startswith((".", "~$")) for p in file.relative_to(data).parts)
+    ]
+
+
+def _pairs(
+    data: Path, languages: Languages, kept: Collection[Reason], report: Report
+) -> Iterator[Pair]:
+    source, target = languages
+    if source.lower() == target.lower():
+        raise CorpusError(f"{data}: both languages are {source}. Give two different codes.")
+    usable = False
+    for unit in _units(data, (source, target)):
+        if isinstance(unit, Skip):
+            if unit.pair is None or unit.reason not in kept:
+                report.add(unit)
                 continue
-            name = file.name.removesuffix(".gz")
-            if _is_known(file):
-                yield from _read(file, languages)
-            elif file.is_file() and name.endswith(f".{languages[0]}"):
-                yield from aligned.read(file.with_name(Path(name).stem), languages)
+            unit = unit.pair
+        pair = Pair(_tidy(unit.source), _tidy(unit.target))
+        usable = usable or all(pair)
+        report.used += 1
+        yield pair
+    if not usable:
+        raise _nothing_usable(data, languages, report)
+
+
+def _units(data: Path, languages: Languages) -> Iterator[Unit]:
+    if _is_known(data):
+        yield from load(FORMATS[extension(data)].module).read(data, languages)
+    elif data.is_dir():
+        yield from _folder(data, languages)
     else:
-        yield from aligned.read(path, languages)
+        yield from aligned.read(data, languages)
+
+
+def _folder(folder: Path, languages: Languages) -> Iterator[Unit]:
+    files = files_of(folder)
+    catalogues = {aligned.prefix_of(file) for file in files if extension(file) == ".po"}
+    done = set()
+    for file in files:
+        prefix = aligned.prefix_of(file)
+        if extension(file) == ".mo" and prefix in catalogues:
+            yield Skip(Reason.OTHER_FILE, f"{file}: its PO file is read instead")
+        elif _is_known(file):
+            yield from _units(file, languages)
+        elif not aligned.is_side(file, languages):
+            yield Skip(Reason.OTHER_FILE, str(file))
+        elif prefix not in done:
+            done.add(prefix)
+            yield from aligned.read(prefix, languages)
+
+
+def _nothing_usable(data: Path, languages: Languages, report: Report) -> CorpusError:
+    reasons = "; ".join(
+        f"{reason}: {count}, first at {report.places[reason][0]}"
+        for reason, count in report.skipped.most_common()
+    )
+    cure = "Check the languages, and that both sides have text."
+    if report.skipped[Reason.UNREVIEWED]:
+        cure = "Confirm the translations, or convert them with `corpus --keep_unreviewed`."
+    found = f" ({reasons})" if reasons else ""
+    return CorpusError(f"{data}: no usable {'-'.join(languages)} pair{found}. {cure}")
 
 
 def _is_known(path: Path) -> bool:
     return extension(path) in FORMATS and path.is_file()
 
 
-def _has_text(pair: Pair) -> bool:
-    return bool(pair.source.strip() and pair.target.strip())
+def _tidy(text: str) -> str:
+    """The same text gives the same subwords, however a tool indents it or stores its accents."""
+    return unicodedata.normalize("NFC", text.strip())

@@ -1,4 +1,7 @@
 import gzip
+import subprocess
+import sys
+from pathlib import Path
 
 import polib
 import pytest
@@ -30,7 +33,7 @@ def test_unequal_line_counts_name_both_files_and_counts(tmp_path):
 def test_blank_sides_are_skipped_in_pairs_and_kept_in_segments(tmp_path):
     data = aligned(tmp_path, "yes\n\xa0\nyes\n", "sí\nno\nsí\n")
     assert read_pairs(data, EN_ES) == [("yes", "sí")] * 2
-    assert read_segments(data, EN_ES) == [("yes", "sí"), ("\xa0", "no"), ("yes", "sí")]
+    assert read_segments(data, EN_ES) == [("yes", "sí"), ("", "no"), ("yes", "sí")]
 
 
 def test_no_usable_pair_is_an_error(tmp_path):
@@ -53,3 +56,29 @@ def test_check_data_needs_no_languages(tmp_path):
         check_data(tmp_path / "test")
     with pytest.raises(CorpusError, match="unknown format"):
         check_data(tmp_path / "train.en")
+
+
+def test_byte_order_mark_is_not_part_of_the_first_word(tmp_path):
+    data = aligned(tmp_path, "\ufeffGood morning.\r\n", "\ufeffBuenos días.\r\n")
+    assert read_pairs(data, EN_ES) == [("Good morning.", "Buenos días.")]
+
+
+def test_lines_ended_by_cr_alone_are_not_one_long_pair(tmp_path):
+    with pytest.raises(CorpusError, match="CR alone"):
+        read_pairs(aligned(tmp_path, "one\rtwo\r", "uno\rdos\r"), EN_ES)
+
+
+def test_file_names_may_have_regional_codes(tmp_path):
+    for name, text in {"a.v2.EN": "car", "a.v2.es-MX": "carro", "a.v2.de": "Auto"}.items():
+        (tmp_path / name).write_text(text)
+    assert read_pairs(tmp_path / "a.v2", EN_ES) == read_pairs(tmp_path, EN_ES) == [("car", "carro")]
+    (tmp_path / "a.v2.es-ES").write_text("coche")
+    with pytest.raises(CorpusError, match="are both es"):
+        read_pairs(tmp_path / "a.v2", EN_ES)
+
+
+def test_importing_the_package_loads_no_format_library():
+    code = "import sys, seq2seq_online.corpus; print(*sys.modules)"
+    root = Path(__file__).parents[2]
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
+    assert not {"tensorflow", "lxml", "polib", "langcodes", "babel"} & set(loaded)

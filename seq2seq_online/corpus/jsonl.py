@@ -1,0 +1,56 @@
+"""JSON Lines: an object a line, keyed by `source` and `target` or by language."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from seq2seq_online.corpus.files import record_lines, write_packed
+from seq2seq_online.corpus.headers import find_columns
+from seq2seq_online.corpus.units import Languages, Pair, Unit, row
+from seq2seq_online.errors import CorpusError
+
+_EXAMPLE = 'Give one {"source": "...", "target": "..."} a line.'
+
+
+def read(path: Path, languages: Languages) -> Iterator[Unit]:
+    for number, line in enumerate(record_lines(path), 1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            source, target = _sides(_record(line, place), languages, place)
+            yield row(source, target, place)
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages) -> None:
+    with write_packed(path) as file:
+        for pair in pairs:
+            line = json.dumps(pair._asdict(), ensure_ascii=False)
+            # JSON allows these three bare, but many tools would end the line at them.
+            line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+            file.write(f"{line}\n".encode())
+
+
+def _record(line: str, place: str) -> dict[str, object]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str)  # a segment may be a number
+    except json.JSONDecodeError as error:
+        raise CorpusError(f"{place}: not JSON ({error.msg}). {_EXAMPLE}") from error
+    if not isinstance(record, dict):
+        raise CorpusError(f"{place}: not a JSON object. {_EXAMPLE}")
+    nested = record.get("translation")  # the layout of Hugging Face data sets
+    return nested if isinstance(nested, dict) else record
+
+
+def _sides(record: dict[str, object], languages: Languages, place: str) -> Iterator[str]:
+    keys = list(record)
+    if "source" in record and "target" in record:
+        chosen = ["source", "target"]
+    elif columns := find_columns(keys, languages, place):
+        chosen = [keys[column] for column in columns]
+    else:
+        raise CorpusError(f"{place}: no {' and '.join(languages)} among {keys}. {_EXAMPLE}")
+    for key in chosen:
+        text = "" if record[key] is None else record[key]
+        if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
+            raise CorpusError(f"{place}: {key!r} is not valid text. {_EXAMPLE}")
+        yield text
