@@ -2,15 +2,18 @@
 
 from seq2seq_online.corpus.converting import survey
 from seq2seq_online.corpus.files import read_lines, write_atomically
+from seq2seq_online.corpus.jobs import Job, is_job
 from seq2seq_online.corpus.reading import check_data, iter_pairs, read_pairs, read_segments
 from seq2seq_online.corpus.report import Report
 from seq2seq_online.corpus.units import Pair, Reason
 
 __all__ = [
+    "Job",
     "Pair",
     "Reason",
     "Report",
     "check_data",
+    "is_job",
     "iter_pairs",
     "read_lines",
     "read_pairs",
