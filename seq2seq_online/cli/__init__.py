@@ -16,7 +16,7 @@ from seq2seq_online.errors import ConfigError, Error
 from seq2seq_online.settings import check_names
 from seq2seq_online.version import __version__
 
-VERBS = ("demo", "train", "export", "translate", "score", "simulate")
+VERBS = ("demo", "corpus", "train", "export", "translate", "score", "simulate")
 _HELP = {"-h", "--help", "--helpshort", "--helpfull"}
 
 

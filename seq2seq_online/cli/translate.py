@@ -1,4 +1,4 @@
-"""Translate text, one segment a line, from standard input or a file."""
+"""Translate text, a segment a line, or fill the untranslated units of an XLIFF or PO file."""
 
 import itertools
 import sys
@@ -10,7 +10,7 @@ from absl import flags as absl_flags
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config import DEFAULT_BEAM
-from seq2seq_online.corpus import one_line, read_lines, write_atomically
+from seq2seq_online.corpus import Job, check_output, is_job, one_line, read_lines, write_packed
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
@@ -19,7 +19,7 @@ from seq2seq_online.startup import start_tensorflow
 
 def define(flags: absl_flags.FlagValues) -> None:
     define_model(flags)
-    define_path(flags, "input", "a UTF-8 text file; standard input by default", required=False)
+    define_path(flags, "input", "a text, XLIFF or PO file; else standard input", required=False)
     define_path(flags, "output", "standard output by default", required=False)
     beam = f"hypotheses kept while searching: {DEFAULT_BEAM}, or --n_best if that is more"
     absl_flags.DEFINE_integer("beam_size", None, beam, lower_bound=1, flag_values=flags)
@@ -33,13 +33,33 @@ def run(flags: absl_flags.FlagValues) -> None:
     export.check_beam_size(beam_size)
     if flags.n_best and flags.n_best > beam_size:
         raise ConfigError(f"--n_best={flags.n_best} needs a --beam_size at least as large.")
+    (_fill_job if is_job(flags.input) else _translate_text)(flags, export, beam_size)
+
+
+def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
+    if flags.n_best:
+        raise ConfigError(f"{flags.input} has room for one translation a unit. Leave out --n_best.")
+    job = Job(flags.input, flags.output)
+    job.check_languages(export.languages)
+
+    start_tensorflow(own_process=True)
+    with Translator.load(export.folder) as translator:
+
+        def translate(sources: list[str]) -> list[str]:
+            best = [found[0] for found in translator.search(sources, beam_size=beam_size)]
+            return ["" if candidate.truncated else candidate.text for candidate in best]
+
+        print(job.fill(translate, export.languages), file=sys.stderr)
+
+
+def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
     lines = read_lines(flags.input)
-    if flags.input and flags.output and flags.input.resolve() == flags.output.resolve():
-        raise ConfigError(f"{flags.output} is the input. Give another file as --output.")
+    if flags.input and flags.output:
+        check_output(flags.output, [flags.input])
     if flags.input:  # a file in another encoding shows at its first line
         lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
 
-    with write_atomically(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
+    with write_packed(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
         start_tensorflow(own_process=True)
         with Translator.load(export.folder) as translator:
             for text in _translated(translator, lines, beam_size, flags.n_best):

@@ -1,7 +1,13 @@
 """Parallel text in the files that translators have. Imports no TensorFlow."""
 
 from seq2seq_online.corpus.converting import survey
-from seq2seq_online.corpus.files import check_output, one_line, read_lines, write_packed, write_atomically
+from seq2seq_online.corpus.files import (
+    check_output,
+    one_line,
+    read_lines,
+    write_atomically,
+    write_packed,
+)
 from seq2seq_online.corpus.jobs import Job, is_job
 from seq2seq_online.corpus.reading import check_data, iter_pairs, read_pairs, read_segments
 from seq2seq_online.corpus.report import Report

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import polib
 import pytest
 
 from seq2seq_online import cli
@@ -42,6 +43,23 @@ def test_d2_translate_keeps_one_line_for_each(run, export, tmp_path):
     *translations, _ = (tmp_path / "out.txt").read_text(encoding="utf-8").splitlines()
     assert translations == [TARGETS[0], "", "", TARGETS[1]]
     assert printed.err == "line 5 was cut at a length limit\n"
+
+
+def test_translate_fills_a_template_but_not_with_a_cut_translation(run, export, tmp_path):
+    template = polib.POFile()
+    template.extend(polib.POEntry(msgid=source) for source in [SOURCES[0], "file " * 400])
+    template.save(str(tmp_path / "job.pot"))
+    printed = run("translate", model=export, input=tmp_path / "job.pot", output=tmp_path / "es.po")
+    filled = [(entry.msgstr, entry.fuzzy) for entry in polib.pofile(str(tmp_path / "es.po"))]
+    assert filled == [(TARGETS[0], True), ("", False)]
+    assert printed.err.startswith("filled: 1\nskipped: 1\n")
+
+
+def test_corpus_counts_and_converts(run, tmp_path):
+    data = toy.write_aligned(tmp_path / "memory", [toy.HELD_OUT[0], ("Untranslated.", "")])
+    printed = run("corpus", data=data, languages="en,es", output=tmp_path / "memory.jsonl")
+    assert printed.out.startswith("used: 1\nskipped: 1\n")
+    assert json.loads((tmp_path / "memory.jsonl").read_bytes()) == toy.HELD_OUT[0]._asdict()
 
 
 def test_n_best_is_in_moses_format(run, export, tmp_path):
