@@ -1,15 +1,32 @@
 """Parallel text in the files that translators have. Imports no TensorFlow."""
 
-from seq2seq_online.corpus.files import one_line, read_lines, write_atomically
-from seq2seq_online.corpus.reading import check_data, read_pairs, read_segments
-from seq2seq_online.corpus.units import Pair
+from seq2seq_online.corpus.converting import survey
+from seq2seq_online.corpus.files import (
+    check_output,
+    one_line,
+    read_lines,
+    write_atomically,
+    write_packed,
+)
+from seq2seq_online.corpus.jobs import Job, is_job
+from seq2seq_online.corpus.reading import check_data, iter_pairs, read_pairs, read_segments
+from seq2seq_online.corpus.report import Report
+from seq2seq_online.corpus.units import Pair, Reason
 
 __all__ = [
+    "Job",
     "Pair",
+    "Reason",
+    "Report",
     "check_data",
+    "check_output",
+    "is_job",
+    "iter_pairs",
     "one_line",
     "read_lines",
     "read_pairs",
     "read_segments",
+    "survey",
     "write_atomically",
+    "write_packed",
 ]
