@@ -42,9 +42,7 @@ def median(figure: str, *command: str, status: int = 0) -> float:
 
 def by_sentence_length(folder: Path, length: int) -> dict[str, float]:
     stages.apart(stages.export, folder, "attention", SIZES["small"], False, length)
-    update, _ = stages.apart(stages.update, folder, "sgd", length)
-    search, _ = stages.apart(stages.search, folder, length, False)
-    return update | search
+    return stages.apart(stages.online, folder, length, False)[0]
 
 
 def main(model: str, text: str) -> None:

@@ -33,21 +33,11 @@ Figures = dict[str, Any]
 
 
 def ours(architecture: str, size: Size, xla: bool) -> Figures:
-    figures: Figures = {}
-    peaks = []
+    print(f"Timing the {architecture} model", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
-        for stage, *arguments in [
-            (stages.export, architecture, size, xla),
-            (stages.update, "sgd"),
-            (stages.update, "adagrad"),
-            (stages.search,),
-            (stages.train, architecture, size),
-        ]:
-            measured, peak = stages.apart(stage, Path(scratch), *arguments)
-            print(f"{architecture}: {rounded(measured)}, {peak} MiB", file=sys.stderr)
-            figures |= measured
-            peaks.append(peak)
-    return figures | {"peak_rss_mb": max(peaks)}
+        exported, _ = stages.apart(stages.export, Path(scratch), architecture, size, xla)
+        figures, peak = stages.apart(stages.all_five, Path(scratch), architecture, size)
+    return exported | figures | {"peak_rss_mb": peak}
 
 
 def peer(name: str, size: str) -> Figures:

@@ -1,5 +1,6 @@
-"""The stages of speed.py and scaling.py. Each runs in a process of its own, as a user's would."""
+"""The stages of speed.py and scaling.py. `apart` runs one in a fresh process."""
 
+import gc
 import multiprocessing
 import resource
 import statistics
@@ -14,7 +15,9 @@ from workload import LENGTH, Sentences, Size
 
 from seq2seq_online import Translator
 from seq2seq_online.corpus import Pair
+from seq2seq_online.export_folder import Export
 from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.startup import start_tensorflow
 
 WARM_UP_CALLS, SENTENCE_REPEATS, BATCH_REPEATS = 2, 15, 3  # as for the peers
@@ -62,34 +65,39 @@ def export(
     return {"parameters": model.count_params()}
 
 
-def update(folder: Path, learner: str, length: int = LENGTH) -> dict[str, Any]:
-    sentences, count = _sentences(folder), WARM_UP_CALLS + SENTENCE_REPEATS
-    pairs = [sentences.draw(2, length) for _ in range(count)]
-    settings = {"learning_rate": 0.001, "clip_norm": 0}
-    with Translator.load(folder, learner=learner, settings=settings) as translator:
-        seconds = median_seconds(lambda pair: translator.learn(*pair), pairs)
-        if translator.score(*zip(pairs[0], strict=True))[0].tokens != length + 1:
-            raise RuntimeError(f"expected targets of {length} subwords")
-    return {f"update_{learner}_ms": 1000 * seconds}
+def online(folder: Path, length: int = LENGTH, batches: bool = True) -> dict[str, Any]:
+    """Updates and searches, through the reloaded export."""
+    sentences, figures = _sentences(folder), {}
 
+    def search(sources: list[str]) -> None:
+        for best, *_ in translator.search(sources):
+            if round(best.log_prob / best.score) != length + 1:
+                raise RuntimeError(f"expected a translation of {length} subwords")
 
-def search(folder: Path, length: int = LENGTH, batches: bool = True) -> dict[str, Any]:
-    sentences = _sentences(folder)
+    def seconds(call: Callable[[list[str]], object], rows: int, repeats: int) -> float:
+        inputs = [sentences.draw(rows, length) for _ in range(WARM_UP_CALLS + repeats)]
+        return median_seconds(call, inputs)
+
     with Translator.load(folder) as translator:
-
-        def run(sources: list[str]) -> None:
-            for best, *_ in translator.search(sources):
-                if round(best.log_prob / best.score) != length + 1:
-                    raise RuntimeError(f"expected a translation of {length} subwords")
-
-        def seconds(rows: int, repeats: int) -> float:
-            inputs = [sentences.draw(rows, length) for _ in range(WARM_UP_CALLS + repeats)]
-            return median_seconds(run, inputs)
-
-        figures = {"beam5_ms": 1000 * seconds(1, SENTENCE_REPEATS)}
+        for name in ("sgd", "adagrad"):
+            settings = {"learning_rate": 0.001, "clip_norm": 0}
+            translator.learner = LearnerChoice.of(Export.find(folder), name, settings)
+            update = seconds(lambda pair: translator.learn(*pair), 2, SENTENCE_REPEATS)
+            figures[f"update_{name}_ms"] = 1000 * update
+        figures["beam5_ms"] = 1000 * seconds(search, 1, SENTENCE_REPEATS)
         if batches:
-            figures["batch32_sentences_per_s"] = DECODE_BATCH / seconds(DECODE_BATCH, BATCH_REPEATS)
+            batch = seconds(search, DECODE_BATCH, BATCH_REPEATS)
+            figures["batch32_sentences_per_s"] = DECODE_BATCH / batch
+        if translator.score(["a"], sentences.draw(1, length))[0].tokens != length + 1:
+            raise RuntimeError(f"expected sentences of {length} subwords")
     return figures
+
+
+def all_five(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
+    """In one process, as the peers take them, so that peak memory compares."""
+    figures = online(folder)
+    gc.collect()  # the export that was closed
+    return figures | train(folder, architecture, size)
 
 
 def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:

@@ -14,6 +14,8 @@ import tensorflow_text  # noqa: F401  (registers the tokenizer's operations)
 def main(folder: str, source: str, post_edit: str) -> None:
     model = tf.saved_model.load(folder)  # keep this alive: it owns the weights
     signatures = model.signatures
+    for name in {"warm_up", "warm_up_learning"} & signatures.keys():  # an --xla export has these
+        signatures[name](ping=tf.constant([0]))
     pair = {"source": tf.constant([source]), "target": tf.constant([post_edit])}
 
     def report() -> tf.Tensor:

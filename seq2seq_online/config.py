@@ -146,8 +146,8 @@ class DecodingSettings:
 class LearnerSettings:
     """The inputs of an `update_NAME` signature, beside the texts."""
 
-    learning_rate: float = at_least(0.0)
-    clip_norm: float = at_least(0.0, 0.0)
+    learning_rate: float = between(0.0, 1000.0)
+    clip_norm: float = between(0.0, 1e30, 0.0)
     iterations: int = between(1, MAX_ITERATIONS, 1)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from seq2seq_online.errors import ConfigError, ModelError
 FORMAT_VERSION = 1
 # A copy of what `status` returns, so that mistakes are found before TensorFlow is imported.
 METADATA = Path("assets.extra/metadata.json")
+_NEEDED = {"export_id", "languages", "limits", "default_learner", "learners", "xla"}
 
 
 def versions(folder: Path) -> dict[int, Path]:
@@ -32,7 +34,7 @@ class Export:
 
     def check_beam_size(self, beam_size: int) -> None:
         most = self.metadata["limits"]["max_beam_size"]
-        if beam_size not in range(1, most + 1):
+        if not isinstance(beam_size, Integral) or not 1 <= beam_size <= most:
             raise ConfigError(f"The beam size must be between 1 and {most}, not {beam_size!r}.")
 
     @classmethod
@@ -47,11 +49,12 @@ class Export:
             folder = numbered[max(numbered)]
         try:
             metadata = json.loads((folder / METADATA).read_bytes())
-            newer = metadata["format_version"] > FORMAT_VERSION
+            if metadata["format_version"] > FORMAT_VERSION:
+                raise ModelError(f"{folder} was made by a newer seq2seq-online. Upgrade this one.")
+            if missing := _NEEDED - metadata.keys():
+                raise KeyError(missing)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(
                 f"{folder / METADATA} is missing or damaged. Copy the whole export again."
             ) from error
-        if newer:
-            raise ModelError(f"{folder} was made by a newer seq2seq-online. Upgrade this one.")
         return cls(folder, metadata)

@@ -5,6 +5,7 @@ import difflib
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import yaml
@@ -101,10 +102,10 @@ def build(kind: type[Settings], values: Mapping[str, Any], prefix: str = "") -> 
 
 
 def _accept(field: dataclasses.Field[Any], value: Any, key: str) -> Any:
-    if type(value) is int and abs(value) > _LARGEST_INT:
-        raise ConfigError(f"{key} is too large: {value}.")
-    if field.type is float and type(value) is int:
-        value = float(value)
+    if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's numbers too
+        if isinstance(value, Integral) and abs(int(value)) > _LARGEST_INT:
+            raise ConfigError(f"{key} is too large: {value}.")
+        value = int(value) if isinstance(value, Integral) and field.type is int else float(value)
     if type(value) is not field.type or (field.type is float and not math.isfinite(value)):
         raise ConfigError(f"{key} must be {_KINDS[field.type]}, not {value!r}.")  # type: ignore[index]
     if field.metadata and not field.metadata["accepts"](value):

@@ -62,6 +62,8 @@ def _dispatch(arguments: Sequence[str]) -> None:
         _, *stray = flags([name, *rest])
     except absl_flags.Error as error:
         raise ConfigError(f"{str(error).rstrip('.')}. {cure}") from error
+    except UnicodeDecodeError as error:
+        raise ConfigError("The --flagfile is not UTF-8. Save it as UTF-8.") from error
     if stray:
         raise ConfigError(f"{stray[0]} belongs to no flag. {cure}")
     verb.run(flags)

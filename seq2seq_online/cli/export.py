@@ -30,6 +30,7 @@ def run(flags: absl_flags.FlagValues) -> None:
             f"{flags.export_dir} cannot hold numbered versions. Give a new folder as "
             "--export_dir, or the one above the versions."
         )
+    flags.export_dir.mkdir(parents=True, exist_ok=True)
 
     start_tensorflow(own_process=True)
     from seq2seq_online.exporting.saved_model import export_run

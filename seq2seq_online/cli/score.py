@@ -23,7 +23,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     pairs = read_segments(flags.data, export.languages)
 
     start_tensorflow(own_process=True)
-    with Translator.load(export.folder) as translator:
+    with Translator(export, learner=None) as translator:
 
         def score(window: list[Pair], start: int) -> list[Score]:
             """Halves a refused window until it can name the pair."""

@@ -1,5 +1,6 @@
 """Flags that several verbs take, and the kinds of flag that absl lacks."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ class _PathParser(absl_flags.ArgumentParser):
     def parse(self, argument: Any) -> Path:
         if not argument:
             raise ValueError("give a path")
-        return Path(argument).expanduser()  # the shell leaves a ~ after = alone
+        return Path(os.path.expanduser(argument))  # noqa: PTH111 (which fails on an unknown user)
 
 
 class _LanguagesParser(absl_flags.ArgumentParser):

@@ -9,7 +9,7 @@ from seq2seq_online.config import load_recipe, shipped_recipes
 from seq2seq_online.corpus import read_pairs
 from seq2seq_online.settings import parse_overrides
 from seq2seq_online.startup import start_tensorflow
-from seq2seq_online.training.run import Run
+from seq2seq_online.training.run import Run, sole_trainer
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -30,10 +30,11 @@ def run(flags: absl_flags.FlagValues) -> None:
     recipe = load_recipe(flags.config, parse_overrides(flags.set))
     dev = read_pairs(flags.dev, flags.languages) if flags.dev else []
     pairs = read_pairs(flags.train, flags.languages)
-    training_run = Run.start_or_resume(flags.run_dir, recipe, flags.languages, pairs)
+    with sole_trainer(flags.run_dir):
+        training_run = Run.start_or_resume(flags.run_dir, recipe, flags.languages, pairs)
 
-    start_tensorflow(own_process=True)
-    from seq2seq_online.training.loop import choose_strategy, train
+        start_tensorflow(own_process=True)
+        from seq2seq_online.training.loop import choose_strategy, train
 
-    if not train(training_run, pairs, dev, choose_strategy(flags.strategy), flags.max_minutes):
-        print("Stopped at --max_minutes. Export the run, or resume it.", file=sys.stderr)
+        if not train(training_run, pairs, dev, choose_strategy(flags.strategy), flags.max_minutes):
+            print("Stopped at --max_minutes. Export the run, or resume it.", file=sys.stderr)

@@ -4,6 +4,7 @@ import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from pathlib import Path
 
 from absl import flags as absl_flags
 
@@ -43,7 +44,7 @@ def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> N
     job.check_languages(export.languages)
 
     start_tensorflow(own_process=True)
-    with Translator.load(export.folder) as translator:
+    with Translator(export, learner=None) as translator:
 
         def translate(sources: list[str]) -> list[str]:
             best = [found[0] for found in translator.search(sources, beam_size=beam_size)]
@@ -54,14 +55,16 @@ def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> N
 
 def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
     lines = read_lines(flags.input)
-    if flags.input and flags.output:
-        check_output(flags.output, [flags.input])
+    if flags.output:
+        check_output(flags.output, [flags.input or Path("/dev/stdin")])
     if flags.input:  # a file in another encoding shows at its first line
         lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
 
     with write_packed(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
         start_tensorflow(own_process=True)
-        with Translator.load(export.folder) as translator:
+        with Translator(export, learner=None) as translator:
+            if export.metadata["xla"]:
+                translator.warm_up()
             for text in _translated(translator, lines, beam_size, flags.n_best):
                 file.write(text.encode())
                 file.flush()

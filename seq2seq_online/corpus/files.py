@@ -6,11 +6,13 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from seq2seq_online.errors import CorpusError
+
+_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
 
 
 def is_gzipped(path: Path) -> bool:
@@ -46,7 +48,7 @@ def read_lines(path: Path | None) -> Iterator[str]:
 def decoded_lines(path: Path | None) -> Iterator[str]:
     """Lines with their ends. Splitting bytes keeps U+2028 or a lone CR from shifting a corpus."""
     name = path or "standard input"
-    with open_binary(path) if path else nullcontext(sys.stdin.buffer) as file:
+    with open_binary(path) if path else _standard_input() as file:
         for number, line in enumerate(file, 1):
             try:
                 yield line.decode("utf-8-sig")
@@ -56,6 +58,11 @@ def decoded_lines(path: Path | None) -> Iterator[str]:
                 raise CorpusError(
                     f"{name}, line {number}: the text is {found}. Save it as UTF-8."
                 ) from error
+
+
+def _standard_input() -> BinaryIO:
+    """A reader of our own: Python aborts at exit if a thread is waiting inside sys.stdin."""
+    return open(sys.stdin.fileno(), "rb", closefd=False)
 
 
 def record_lines(path: Path) -> Iterator[str]:
@@ -71,7 +78,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuses, before any work is done, an output that is an input or cannot be written."""
     if path.is_dir():
         raise CorpusError(f"{path}: is a folder. Give the name of a file to write.")
-    if path.exists() and any(map(path.samefile, inputs)):
+    if path.is_file() and any(map(path.samefile, inputs)):
         raise CorpusError(f"{path}: is also the input. Give the output another name.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -94,8 +101,9 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """Gives a binary file that appears at `path` whole, or not at all. Makes missing folders."""
     check_output(path, inputs=())
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            with path.open("wb") as file:
+        # A pipe or a device must not be replaced, nor the file behind /dev/stdout.
+        if path.exists() and (not path.is_file() or path.parent in _DESCRIPTORS):
+            with path.open("ab") as file:
                 yield file
             return
         final = path.resolve()  # write through a link, not over it

@@ -15,7 +15,7 @@ from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.saved_model import export_run
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.training.loop import train
-from seq2seq_online.training.run import Run
+from seq2seq_online.training.run import Run, sole_trainer
 
 # So short a run would not repay the time that XLA takes to compile.
 _QUICK = {
@@ -37,9 +37,10 @@ def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
     else:
         print("Training a small model, which takes a few minutes", file=sys.stderr)
         recipe = recipe or load_recipe("attention_small", _QUICK)
-        run = Run.start_or_resume(folder / "run", recipe, LANGUAGES, data.training)
-        if not train(run, data.training, max_minutes=_MOST_MINUTES):
-            print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
+        with sole_trainer(folder / "run"):
+            run = Run.start_or_resume(folder / "run", recipe, LANGUAGES, data.training)
+            if not train(run, data.training, max_minutes=_MOST_MINUTES):
+                print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
         print("Exporting it as one SavedModel", file=sys.stderr)
         export_run(run, model, ExportOptions())
 

@@ -30,6 +30,8 @@ def summary(simulation: Simulation) -> str:
         lines.append(f"learner       {learner.name}: {settings}")
         times += f", {statistics.median(simulation.update_ms):.0f} ms to learn"
     lines.append(f"median time   {times}")
+    if simulation.truncated:
+        lines.append(f"cut           {len(simulation.truncated)}, at a length limit")
     for code, count in Counter(simulation.refused.values()).items():
         lines.append(f"not learnt    {count}, refused as {code}")
     return "\n".join(lines)
@@ -42,6 +44,7 @@ def write_report(simulation: Simulation, folder: Path) -> Path:
     files = {
         "static.txt": _as_lines(simulation.static),
         "adapted.txt": _as_lines(simulation.adapted),
+        "reference.txt": _as_lines(simulation.references),
         "result.json": json.dumps(_result(simulation), indent=2).encode() + b"\n",
         "simulation.png": picture.getvalue(),
     }
@@ -51,8 +54,8 @@ def write_report(simulation: Simulation, folder: Path) -> Path:
     return folder / "simulation.png"
 
 
-def _as_lines(hypotheses: list[str]) -> bytes:
-    return "".join(one_line(text) + "\n" for text in hypotheses).encode()
+def _as_lines(texts: list[str]) -> bytes:
+    return "".join(one_line(text) + "\n" for text in texts).encode()
 
 
 def _result(simulation: Simulation) -> dict[str, Any]:
@@ -67,6 +70,7 @@ def _result(simulation: Simulation) -> dict[str, Any]:
         "bleu_signature": bleu_signature(),
         "median_translate_ms": statistics.median(simulation.translate_ms),
         "median_update_ms": statistics.median(simulation.update_ms) if learner else None,
+        "truncated": simulation.truncated,
         "refused": simulation.refused,
     }
 

@@ -22,6 +22,7 @@ class Simulation:
     adapted: list[str] = field(default_factory=list)  # each made before its reference was seen
     translate_ms: list[float] = field(default_factory=list)
     update_ms: list[float] = field(default_factory=list)
+    truncated: list[int] = field(default_factory=list)  # segment numbers, from 1
     refused: dict[int, str] = field(default_factory=dict)  # segment number -> why it was not learnt
 
     @property
@@ -45,8 +46,11 @@ def simulate(translator: Translator, pairs: Sequence[Pair]) -> Simulation:
         result.static.extend(found[0].text for found in translator.search(p.source for p in pairs))
     for number, (source, reference) in enumerate(tqdm(pairs, unit="segment", disable=None), 1):
         started = time.perf_counter()
-        result.adapted.append(translator.candidates(source)[0].text)
+        best = translator.candidates(source)[0]
         translated = time.perf_counter()
+        result.adapted.append(best.text)
+        if best.truncated:
+            result.truncated.append(number)
         result.translate_ms.append(1000 * (translated - started))
         if translator.learner:
             try:

@@ -17,7 +17,7 @@ class InProcessModel:
         import tensorflow as tf
 
         collecting = gc.isenabled()
-        gc.disable()  # loading makes many objects and no garbage, and collections cost a fifth of it
+        gc.disable()  # loading makes many objects, and collecting them takes a fifth of its time
         try:
             self._loaded = tf.saved_model.load(str(export.folder))
         except Exception as error:  # a damaged file surfaces as almost any type

@@ -1,9 +1,11 @@
 """Translates with an export, and teaches it post-edits."""
 
+import math
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -66,8 +68,8 @@ class Translator:
         beam_size: int | None = None,
     ) -> list[Candidate]:
         """Up to `n_best` different translations that start with `prefix`, the best first."""
-        if n_best is not None and n_best < 1:
-            raise ConfigError(f"n_best must be at least 1, not {n_best}.")
+        if n_best is not None and not (isinstance(n_best, Integral) and n_best >= 1):
+            raise ConfigError(f"n_best must be a whole number, at least 1, not {n_best!r}.")
         if beam_size is None:
             beam_size = max(DEFAULT_BEAM, n_best or 0)
         return self.search([source], [prefix], beam_size)[0][:n_best]
@@ -114,14 +116,15 @@ class Translator:
             earlier = None if id is None else self._latest.get(id)
             if earlier and (earlier.source, earlier.target) == (source, target):
                 return earlier
-            reply = self._update(learner, source, target)
-            edit = Edit(
-                id, source, target, reply["loss"][0], reply["step"][0], reply["state"][0].decode()
-            )
-            self._edits.append(edit)
-            if id is not None:
-                self._latest[id] = edit
-            return edit
+            try:
+                reply = self._update(learner, source, target)
+            except KeyboardInterrupt:  # which Python raises only after the graph has run
+                step, state = self.status()
+                if step > len(self._edits):
+                    self._record(Edit(id, source, target, math.nan, step, state))
+                raise
+            loss, step, state = reply["loss"][0], reply["step"][0], reply["state"][0].decode()
+            return self._record(Edit(id, source, target, loss, step, state))
 
     def history(self) -> list[Edit]:
         """What has been learnt, oldest first."""
@@ -154,6 +157,12 @@ class Translator:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _record(self, edit: Edit) -> Edit:
+        self._edits.append(edit)
+        if edit.id is not None:
+            self._latest[edit.id] = edit
+        return edit
+
     def _update(self, learner: LearnerChoice, source: str, target: str) -> dict[str, Any]:
         texts = {"source": [source], "target": [target], "expected_state": [""]}
         return self._call(learner.signature, **texts, **learner.inputs)
@@ -183,8 +192,8 @@ class Translator:
 
 
 def _texts(values: Iterable[str], name: str, beside: list[str] | None = None) -> list[str]:
-    if isinstance(values, str):
-        raise ConfigError(f"{name} must be a list of strings. Put this one in a list.")
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ConfigError(f"{name} must be a list of strings, not {type(values).__name__}.")
     texts = list(values)
     for text in texts:
         if not isinstance(text, str):

@@ -18,6 +18,7 @@ SPACE_MARK = "\u2581"  # how SentencePiece writes a space
 # every vocabulary, so that it always falls back to bytes.
 MARK_ESCAPE = "\ufdd0"
 
+_MOST_CHARACTERS = 1000  # SentencePiece skips a text of over 4,192 bytes
 _NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SPACE_MARK}{MARK_ESCAPE}]")
 
 
@@ -33,7 +34,9 @@ def learn_subwords(texts: Iterable[str], size: int) -> bytes:
 def _train(texts: Iterable[str], size: int, rules: str, model: io.BytesIO) -> None:
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(" " + _NEVER_IN_A_SUBWORD.sub(" ", text) for text in texts),
+            sentence_iterator=(
+                " " + _NEVER_IN_A_SUBWORD.sub(" ", text[:_MOST_CHARACTERS]) for text in texts
+            ),
             model_writer=model,
             model_type="bpe",
             vocab_size=size,

@@ -1,8 +1,11 @@
 """The run folder: what was trained on what, its vocabularies, checkpoints and dev scores."""
 
+import fcntl
 import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -97,6 +100,21 @@ class Run:
                 f"{self.folder} holds another run: {'; '.join(changes)}. "
                 "Resume it as it was started, or choose a new --run_dir."
             )
+
+
+@contextmanager
+def sole_trainer(folder: Path) -> Iterator[None]:
+    """Holds `folder` for one `train`. A second would mix its vocabulary with these weights."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise TrainingError(f"{folder} is being trained. Wait, or use another.") from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _digest(pairs: Sequence[Pair]) -> str:

@@ -47,6 +47,9 @@ def test_help(verb):
         ("simulate --model=model --data=good --output_dir=good.en", ["good.en"]),
         ("export --run_dir=model --export_dir=out", ["run.json"]),
         ("export --run_dir=model --export_dir=out --set=rate=1", ["rate"]),
+        ("export --run_dir=model --export_dir=out --set=learning_rate=1e7", ["learning_rate"]),
+        ("translate --flagfile=utf16.txt", ["--flagfile", "UTF-8"]),
+        ("translate --model=~nobody-of-this-name/x", ["does not exist"]),
         ("translate --model=nowhere", ["nowhere does not exist"]),
         ("translate --model=model --input=missing.txt", ["missing.txt"]),
         ("translate --model=model --input=utf16.txt --output=out", ["utf16.txt", "UTF-16"]),
@@ -67,3 +70,13 @@ def test_a_mistake_is_named_and_nothing_is_written(export, tmp_path, arguments, 
     assert (outcome.returncode, outcome.stdout, outcome.stderr.count("\n")) == (2, "", 1)
     assert all(part in outcome.stderr for part in named), outcome.stderr
     assert sorted(tmp_path.iterdir()) == before
+
+
+def test_standard_input_is_not_written_over(export, tmp_path):
+    text = tmp_path / "text.txt"
+    text.write_text("Hello.\n")
+    arguments = ["translate", f"--model={export}", f"--output={text}"]
+    with text.open() as source:
+        program = [sys.executable, "-c", WITHOUT_TENSORFLOW, *arguments]
+        assert subprocess.run(program, stdin=source).returncode == 2
+    assert text.read_text() == "Hello.\n"

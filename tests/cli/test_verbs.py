@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -91,11 +92,17 @@ def test_simulating_without_a_learner_is_the_static_system(run, export, tmp_path
 
 
 def test_a_pipe_is_answered_line_by_line_without_noise(export):
+    def interruptible():  # a test run in the background hands down an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([*COMMAND, "translate", f"--model={export}"], **pipes) as process:
+    with subprocess.Popen(
+        [*COMMAND, "translate", f"--model={export}"], preexec_fn=interruptible, **pipes
+    ) as process:
         for source, target in toy.HELD_OUT[:3]:
             process.stdin.write(f"{source}\n".encode())
             process.stdin.flush()
             assert process.stdout.readline().decode() == f"{target}\n"
+        process.send_signal(signal.SIGINT)  # while it waits for more
+        assert process.wait() == 130
         assert process.communicate() == (b"", b"")
-    assert process.returncode == 0

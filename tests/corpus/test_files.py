@@ -1,5 +1,5 @@
 import gzip
-import io
+from pathlib import Path
 
 import pytest
 
@@ -13,9 +13,11 @@ def test_lines_end_only_at_lf_or_crlf(tmp_path):
     assert list(read_lines(path)) == ["one", "", "t\rw\u2028o", "three"]
 
 
-def test_none_is_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("sí\nno\n".encode())))
-    assert list(read_lines(None)) == ["sí", "no"]
+def test_none_is_standard_input(monkeypatch, tmp_path):
+    (tmp_path / "piped").write_bytes("sí\nno\n".encode())
+    with (tmp_path / "piped").open() as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        assert list(read_lines(None)) == ["sí", "no"]
 
 
 def test_missing_file_is_reported_at_the_call(tmp_path):
@@ -50,3 +52,11 @@ def test_file_is_written_whole_or_not_at_all(tmp_path):
         raise KeyboardInterrupt
     assert path.read_bytes() == b"first"
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_file_behind_a_descriptor_is_added_to(tmp_path):
+    log = tmp_path / "log"
+    log.write_bytes(b"earlier ")
+    with log.open("ab") as held, write_atomically(Path(f"/dev/fd/{held.fileno()}")) as file:
+        file.write(b"later")
+    assert log.read_bytes() == b"earlier later"

@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.learners import LEARNERS
+from seq2seq_online.config import DecodingSettings
+from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.updating import learner_signature
+from seq2seq_online.learners import LEARNERS, load_rule
+from seq2seq_online.learners.descent import Descent
+from seq2seq_online.learners.gradients import PairGradients
+from seq2seq_online.training.checkpoints import load_model
 
 EDIT = "Open the file.", "Abra el informe."
 
@@ -89,3 +96,22 @@ def test_a_loss_that_is_not_finite_is_refused(host, architecture):
     with pytest.raises(tf.errors.InvalidArgumentError, match="NOT_FINITE"):
         host.update(*EDIT)
     np.testing.assert_equal(host.everything(), before)
+
+
+def test_the_state_is_checked_again_just_before_the_writes(run_of):
+    decoder, state = Decoder(*load_model(run_of("lstm")), DecodingSettings()), State("base")
+    weights, gradients = decoder.model.named_variables(), PairGradients(decoder.model, xla=False)
+
+    def overtaken(*arguments):
+        """Stands in for another caller, whose update ends while this one computes."""
+        loss, results = gradients(*arguments)
+        with tf.control_dependencies([loss]):
+            state.fingerprint.assign("another")
+        return loss, results
+
+    learn = learner_signature("sgd", Descent(load_rule("sgd"), weights), overtaken, decoder, state)
+    before = [weight.numpy() for weight in weights.values()]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="STATE_MISMATCH"):
+        learn(*(tf.constant([value]) for value in [*EDIT, "base", 0.1, 0.0, 1]))
+    assert state.fingerprint.numpy() == b"another"
+    np.testing.assert_equal([weight.numpy() for weight in weights.values()], before)

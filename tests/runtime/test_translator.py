@@ -1,11 +1,13 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import seq2seq_online
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator, TruncationWarning
 from seq2seq_online.runtime.batching import batches_by_length
+from seq2seq_online.runtime.in_process import InProcessModel
 from tests import toy
 
 SOURCES = [pair.source for pair in toy.HELD_OUT]
@@ -44,8 +46,8 @@ def test_a_cut_segment_is_warned_of(translator):
         translator.translate(["Open the file.", "file " * 400])
 
 
-def test_it_learns_in_memory_once_for_each_id_and_text(export):
-    settings = {"learning_rate": 0.01, "iterations": 10}
+def test_it_learns_in_memory_once_for_each_id_and_text(export, monkeypatch):
+    settings = {"learning_rate": np.float64(0.01), "iterations": np.int64(10)}
     with Translator.load(export, learner="adagrad", settings=settings) as translator:
         base = translator.status()
         translator.warm_up()
@@ -61,6 +63,16 @@ def test_it_learns_in_memory_once_for_each_id_and_text(export):
         with ThreadPoolExecutor(4) as pool:
             edits = list(pool.map(lambda pair: translator.learn(*pair), toy.HELD_OUT[:8]))
         assert sorted(edit.step for edit in edits) == list(range(3, 11))
+
+        def interrupted(model, signature, **inputs):
+            monkeypatch.undo()
+            model.call(signature, **inputs)
+            raise KeyboardInterrupt
+
+        monkeypatch.setattr(InProcessModel, "call", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            translator.learn(*EDIT, id="b")
+        assert translator.learn(*EDIT, id="b").step == translator.status().step == 11
     with pytest.raises(ModelError, match="closed"):
         translator.translate(SOURCES)
     assert Translator.load(export).status() == base
@@ -74,6 +86,8 @@ def test_it_learns_in_memory_once_for_each_id_and_text(export):
         (lambda t: t.learn("a", None), ConfigError, "not NoneType"),
         (lambda t: t.translate("Open the file."), ConfigError, "list of strings"),
         (lambda t: t.translate(["a"], beam_size=10**12), ConfigError, "between 1 and 64"),
+        (lambda t: t.translate(None), ConfigError, "list of strings"),
+        (lambda t: t.translate(["a"], beam_size=5.0), ConfigError, "between 1 and 64"),
         (lambda t: t.candidates("a", n_best=0), ConfigError, "at least 1"),
         (lambda t: t.score(["a", "b"], ["a"]), ConfigError, "2 sources but 1 targets"),
     ],
@@ -90,6 +104,7 @@ def test_a_callers_mistake_is_our_error(translator, call, kind, message):
     [
         ("saved_model.pb", b"junk", "cannot be loaded"),
         ("variables/variables.data-00000-of-00001", b"", "cannot be loaded"),
+        ("assets.extra/metadata.json", b'{"format_version": 1}', "missing or damaged"),
         ("assets.extra/metadata.json", b"[]", "missing or damaged"),
         ("assets.extra/metadata.json", b'{"format_version": 2}', "newer seq2seq-online"),
     ],

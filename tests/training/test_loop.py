@@ -4,11 +4,14 @@ import shutil
 import numpy as np
 import pytest
 
+from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import ModelError, TrainingError
 from seq2seq_online.text.subwords import learn_subwords
+from seq2seq_online.training import loop
 from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.loop import choose_strategy, train
-from seq2seq_online.training.run import Run
+from seq2seq_online.training.optimizers import learning_rate
+from seq2seq_online.training.run import Run, sole_trainer
 from tests import toy
 
 PAIRS, LANGUAGES = toy.TRAIN[:60], ("en", "es")
@@ -22,13 +25,22 @@ def weights(run):
     return [weight.numpy() for weight in load_model(run)[0].weights]
 
 
-def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path):
+def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path, monkeypatch):
     settings = {"passes": 3, "average_passes": 2, "dropout": 0.3}
     unbroken = start(tmp_path / "unbroken", **settings)
     assert train(unbroken, PAIRS)
-    assert not train(start(tmp_path / "broken", **settings), PAIRS, max_minutes=0)
-    resumed = start(tmp_path / "broken", **settings)
+    assert not train(start(tmp_path / "broken [1]", **settings), PAIRS, max_minutes=0)
+    resumed = start(tmp_path / "broken [1]", **settings)
     assert not np.array_equal(weights(resumed)[0], weights(unbroken)[0])
+
+    def interrupt_the_last_pass(settings, step, total):
+        if step == total - 1:  # by now the average holds a pass
+            raise KeyboardInterrupt
+        return learning_rate(settings, step, total)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "learning_rate", interrupt_the_last_pass)
+        train(resumed, PAIRS)
     assert train(resumed, PAIRS)
     np.testing.assert_equal(weights(resumed), weights(unbroken))
 
@@ -62,8 +74,9 @@ def test_divergence_names_its_step_and_spares_the_last_checkpoint(tmp_path):
 
 
 def test_a_corpus_of_only_long_pairs_is_refused_and_can_be_tried_again(tmp_path):
+    pairs = [Pair(source * 400, target * 400) for source, target in PAIRS]
     with pytest.raises(TrainingError, match="All 60 pairs were dropped"):
-        train(start(tmp_path, max_tokens=2), PAIRS)
+        train(start(tmp_path, pairs), pairs)
     assert start(tmp_path, max_tokens=50).recipe.training.max_tokens == 50
 
 
@@ -73,6 +86,14 @@ def test_another_recipe_or_corpus_in_an_old_folder_is_named(run_of):
         start(folder, toy.TRAIN, passes=3)
     with pytest.raises(TrainingError, match="corpus has changed"):
         start(folder, PAIRS)
+
+
+def test_a_folder_has_one_trainer_at_a_time(tmp_path):
+    busy = pytest.raises(TrainingError, match="is being trained")
+    with sole_trainer(tmp_path), busy, sole_trainer(tmp_path):
+        pass
+    with sole_trainer(tmp_path):
+        start(tmp_path)
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
