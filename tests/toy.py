@@ -18,7 +18,7 @@ NOUNS = {
 ADJECTIVES = {"": "", "new ": " nuevo", "small ": " pequeño", "empty ": " vacío"}
 ENDINGS = {".": ".", " now.": " ahora."}
 
-_LSTM = {"embedding": 24, "layers": 2, "cells": 40}
+_LSTM = {"embedding": 24, "layers": 2, "cells": 40, "init_range": 0.5}
 
 
 def pairs():
@@ -39,7 +39,7 @@ def recipe(architecture, **training):
     overrides = {f"training.{key}": value for key, value in training.items()}
     if architecture == "attention":
         return load_recipe("tiny", {"training.passes": 8} | overrides)
-    quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.02, "xla": False, "dropout": 0.02}
+    quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.01, "xla": False, "dropout": 0.02}
     return load_recipe(
         "lstm_small",
         {f"model.{key}": value for key, value in _LSTM.items()}

@@ -8,7 +8,7 @@ from seq2seq_online.config import LearnerSettings
 if TYPE_CHECKING:
     from seq2seq_online.learners.rule import Rule
 
-# Each name is a module here, with its default settings, which were chosen on dev data.
+# Each name is a module here, with its default settings. docs/quality.md says where they are from.
 LEARNERS = {
     "sgd": LearnerSettings(learning_rate=0.1, clip_norm=1.0),
     "adagrad": LearnerSettings(learning_rate=0.003),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import tensorflow as tf
 
@@ -93,12 +92,10 @@ def load_model(run: Run) -> tuple[Seq2Seq, Tokenizer, Tokenizer]:
 
 def _restore(checkpoint: tf.train.Checkpoint, run: Run) -> None:
     with _reading(run):
-        # Not tf.train.latest_checkpoint, which takes brackets in a path for a pattern.
-        state = tf.train.get_checkpoint_state(run.checkpoints)
-        if state is None:
-            raise ValueError("its list of checkpoints cannot be read")
-        newest = run.checkpoints / Path(state.model_checkpoint_path).name
-        checkpoint.read(str(newest)).expect_partial().assert_existing_objects_matched()
+        newest = tf.train.latest_checkpoint(run.checkpoints)
+        if newest is None:
+            raise ValueError("its files are missing")
+        checkpoint.read(newest).expect_partial().assert_existing_objects_matched()
 
 
 @contextmanager

@@ -24,6 +24,13 @@ class Run:
     languages: tuple[str, str]
     corpus_digest: str
 
+    def __post_init__(self) -> None:
+        if set("*?[") & set(str(self.folder)):
+            raise ConfigError(
+                f"{self.folder}: TensorFlow cannot find checkpoints under a path with *, ? or [. "
+                "Rename the folder."
+            )
+
     @property
     def checkpoints(self) -> Path:
         return self.folder / "checkpoints"

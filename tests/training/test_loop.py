@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from seq2seq_online.corpus import Pair
-from seq2seq_online.errors import ModelError, TrainingError
+from seq2seq_online.errors import ConfigError, ModelError, TrainingError
 from seq2seq_online.text.subwords import learn_subwords
 from seq2seq_online.training import loop
 from seq2seq_online.training.checkpoints import load_model
@@ -29,8 +29,8 @@ def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path, monkeypatch)
     settings = {"passes": 3, "average_passes": 2, "dropout": 0.3}
     unbroken = start(tmp_path / "unbroken", **settings)
     assert train(unbroken, PAIRS)
-    assert not train(start(tmp_path / "broken [1]", **settings), PAIRS, max_minutes=0)
-    resumed = start(tmp_path / "broken [1]", **settings)
+    assert not train(start(tmp_path / "broken", **settings), PAIRS, max_minutes=0)
+    resumed = start(tmp_path / "broken", **settings)
     assert not np.array_equal(weights(resumed)[0], weights(unbroken)[0])
 
     def interrupt_the_last_pass(settings, step, total):
@@ -94,6 +94,11 @@ def test_a_folder_has_one_trainer_at_a_time(tmp_path):
         pass
     with sole_trainer(tmp_path):
         start(tmp_path)
+
+
+def test_a_path_that_could_not_be_resumed_is_refused_at_the_start(tmp_path):
+    with pytest.raises(ConfigError, match="Rename the folder"):
+        start(tmp_path / "run [1]")
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
