@@ -14,6 +14,13 @@ METADATA = Path("assets.extra/metadata.json")
 _NEEDED = {"export_id", "languages", "limits", "default_learner", "learners", "xla"}
 
 
+def check_not_a_pattern(folder: Path) -> None:
+    if set("*?[") & set(str(folder)):
+        raise ConfigError(
+            f"{folder}: TensorFlow reads no weights from a path with *, ? or [. Rename the folder."
+        )
+
+
 def versions(folder: Path) -> dict[int, Path]:
     """The numbered folders, which are what TensorFlow Serving would load."""
     children = folder.iterdir() if folder.is_dir() else ()
@@ -41,6 +48,7 @@ class Export:
     def find(cls, model: str | Path) -> "Export":
         """`model` is one version, or an export folder, which stands for its newest."""
         folder = Path(model)
+        check_not_a_pattern(folder)
         if not (folder / "saved_model.pb").exists():
             numbered = versions(folder)
             if not numbered:

@@ -4,6 +4,7 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_path, define_set
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.export_folder import check_not_a_pattern
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
 from seq2seq_online.settings import parse_overrides
@@ -25,6 +26,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     options = ExportOptions.from_settings(settings, flags.learner, flags.read_only, flags.xla)
     training_run = Run.open(flags.run_dir)
     training_run.check_trained()
+    check_not_a_pattern(flags.export_dir)
     if flags.export_dir.is_file() or (flags.export_dir / "saved_model.pb").exists():
         raise ConfigError(
             f"{flags.export_dir} cannot hold numbered versions. Give a new folder as "

@@ -12,6 +12,7 @@ from pathlib import Path
 from seq2seq_online.config import Recipe
 from seq2seq_online.corpus import Pair, write_atomically
 from seq2seq_online.errors import ConfigError, ModelError, TrainingError
+from seq2seq_online.export_folder import check_not_a_pattern
 
 FORMAT_VERSION = 1
 _MANIFEST = "run.json"
@@ -25,11 +26,7 @@ class Run:
     corpus_digest: str
 
     def __post_init__(self) -> None:
-        if set("*?[") & set(str(self.folder)):
-            raise ConfigError(
-                f"{self.folder}: TensorFlow cannot find checkpoints under a path with *, ? or [. "
-                "Rename the folder."
-            )
+        check_not_a_pattern(self.folder)
 
     @property
     def checkpoints(self) -> Path:

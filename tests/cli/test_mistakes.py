@@ -50,6 +50,7 @@ def test_help(verb):
         ("export --run_dir=model --export_dir=out --set=learning_rate=1e7", ["learning_rate"]),
         ("translate --flagfile=utf16.txt", ["--flagfile", "UTF-8"]),
         ("translate --model=~nobody-of-this-name/x", ["does not exist"]),
+        ("translate --model=model[1]", ["Rename the folder"]),
         ("translate --model=nowhere", ["nowhere does not exist"]),
         ("translate --model=model --input=missing.txt", ["missing.txt"]),
         ("translate --model=model --input=utf16.txt --output=out", ["utf16.txt", "UTF-16"]),
