@@ -17,13 +17,18 @@ from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.training.loop import train
 from seq2seq_online.training.run import Run, sole_trainer
 
-# So short a run would not repay the time that XLA takes to compile.
+# Smaller, on the short messages only. So short a run would not repay compiling it with XLA.
 _QUICK = {
-    "training.passes": 4,
+    "model.encoder": 96,
+    "model.decoder": 192,
+    "vocabulary.size": 2500,
+    "training.passes": 6,
     "training.average_passes": 1,
-    "training.batch_tokens": 700,
-    "training.max_tokens": 50,
+    "training.batch_tokens": 600,
+    "training.max_tokens": 32,
     "training.buckets": 12,
+    "training.learning_rate": 0.0035,
+    "training.dropout": 0.08,
     "training.xla": False,
 }
 _MOST_MINUTES = 7.0

@@ -30,9 +30,7 @@ TRAINING_PROJECTS = (
     Project("Django", "6.1.4", "BSD-3-Clause", "es/LC_MESSAGES/*.mo"),
     Project("Wagtail", "8.1.1", "BSD-3-Clause", "es/LC_MESSAGES/*.mo"),
 )
-NEW_PROJECT = Project(
-    "Horizon", "27.0.0", "Apache-2.0", "openstack_dashboard/locale/es/LC_MESSAGES/django.po"
-)
+NEW_PROJECT = Project("Horizon", "27.0.0", "Apache-2.0", "es/LC_MESSAGES/django.po")
 
 
 class DemoData(NamedTuple):

@@ -7,6 +7,8 @@ from sacrebleu.metrics import CHRF
 
 from seq2seq_online.experiments.simulate import Simulation
 
+_MOST_CHARACTERS = 75  # so that an example fits a terminal
+
 
 class Example(NamedTuple):
     word: str
@@ -21,6 +23,8 @@ def best_examples(simulation: Simulation, most: int) -> list[Example]:
     gains: dict[Example, float] = {}
     segments = zip(simulation.static, simulation.adapted, simulation.references, strict=True)
     for index, (static, adapted, reference) in enumerate(segments):
+        if len(reference) > _MOST_CHARACTERS:
+            continue
         wanted, suggested = _words(reference), _words(adapted)
         for word in sorted(((wanted & suggested) - _words(static)) & corrections.keys()):
             if sources[index].lower() not in map(str.lower, sources[:index]):

@@ -27,7 +27,8 @@ def test_the_demo_trains_once_and_reports(tmp_path, capsys):
     for index, project in enumerate(TRAINING_PROJECTS):
         path = "app/locale/es/LC_MESSAGES/django.mo"
         stand_in_wheel(tmp_path / "wheels", project, path, toy.TRAIN[20 * index :][:30])
-    stand_in_wheel(tmp_path / "wheels", NEW_PROJECT, NEW_PROJECT.catalogues, toy.HELD_OUT)
+    path = "horizon/locale/es/LC_MESSAGES/django.po"
+    stand_in_wheel(tmp_path / "wheels", NEW_PROJECT, path, toy.HELD_OUT)
     data = fetch_demo_data(tmp_path)
     assert (sorted(data.training), data.document) == (sorted(toy.TRAIN[:90]), toy.HELD_OUT)
 
