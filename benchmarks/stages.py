@@ -14,6 +14,7 @@ import workload
 from workload import LENGTH, Sentences, Size
 
 from seq2seq_online import Translator
+from seq2seq_online.config import SpanSettings
 from seq2seq_online.corpus import Pair
 from seq2seq_online.export_folder import Export
 from seq2seq_online.exporting.options import ExportOptions
@@ -51,6 +52,8 @@ def export(
     """Writes the newest version of `folder`: a model whose translations have `length` subwords."""
     from seq2seq_online.exporting.saved_model import export_model
     from seq2seq_online.models import build_model
+    from seq2seq_online.text.codec import Codec
+    from seq2seq_online.text.spans import SpanFinder
     from seq2seq_online.text.tokenizer import Tokenizer
 
     if not (folder / VOCABULARY).exists():
@@ -59,9 +62,16 @@ def export(
     if source.size != size.vocabulary:
         raise RuntimeError(f"expected a vocabulary of {size.vocabulary}, got {source.size}")
     model = build_model(workload.recipe(architecture, size).model, source.size, target.size)
-    forced = {"min_target_tokens": length, "max_target_tokens": length}
+    forced = {
+        "min_target_tokens": length,
+        "max_target_tokens": length,
+    }
+    if length > LENGTH:
+        forced["max_sentence_words"] = 0  # or it would be cut into several
     options = ExportOptions.from_settings(forced, xla=xla)
-    export_model(model, source, target, ("en", "es"), folder, options)
+    export_model(
+        model, Codec(source, target, SpanFinder(SpanSettings())), ("en", "es"), folder, options
+    )
     return {"parameters": model.count_params()}
 
 
@@ -105,7 +115,8 @@ def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
     from seq2seq_online.models import build_model
     from seq2seq_online.text.tokenizer import Tokenizer
     from seq2seq_online.training.batches import Batcher
-    from seq2seq_online.training.loop import choose_strategy, encode_pairs
+    from seq2seq_online.training.examples import encode_pairs
+    from seq2seq_online.training.loop import choose_strategy
     from seq2seq_online.training.step import TrainingStep
 
     recipe, strategy = workload.recipe(architecture, size), choose_strategy("auto")

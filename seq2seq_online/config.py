@@ -7,6 +7,7 @@ from typing import Any
 
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.settings import (
+    Texts,
     at_least,
     between,
     build,
@@ -76,6 +77,13 @@ class VocabularySettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpanSettings:
+    enabled: bool = True
+    patterns: Texts = ()
+    synthetic: float = between(0.0, 1.0, 0.2)
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
     passes: int = at_least(1)
     batch_size: int = at_least(1, 128)
@@ -101,6 +109,7 @@ class Recipe:
     model: ModelSettings
     vocabulary: VocabularySettings
     training: TrainingSettings
+    spans: SpanSettings = SpanSettings()
 
     def __post_init__(self) -> None:
         if self.model.tied_embeddings and not self.vocabulary.joint:
@@ -117,6 +126,7 @@ class Recipe:
             build(ARCHITECTURES[model["architecture"]], model, "model."),
             build(VocabularySettings, sections.get("vocabulary", {}), "vocabulary."),
             build(TrainingSettings, sections.get("training", {}), "training."),
+            build(SpanSettings, sections.get("spans", {}), "spans."),
         )
 
     def flat(self) -> dict[str, Any]:
@@ -132,6 +142,7 @@ class DecodingSettings:
     max_bytes: int = at_least(1, 8192)
     max_source_tokens: int = at_least(1, 400)
     max_target_tokens: int = at_least(1, 600)
+    max_sentence_words: int = between(0, 300, 60)
     min_target_tokens: int = at_least(0, 1)
     max_length_ratio: float = between(0.0, 1000.0, 2.5)
     length_penalty: float = between(0.0, 5.0, 1.0)
@@ -167,8 +178,8 @@ def load_recipe(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
     sections = parse_yaml(path.read_bytes(), str(name_or_path))
     if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
         raise ConfigError(
-            f"{name_or_path}: a recipe holds only the sections model, vocabulary and training, "
-            "each with indented `key: value` lines."
+            f"{name_or_path}: a recipe holds only the sections model, vocabulary, training and "
+            "spans, each with indented `key: value` lines."
         )
     for name, value in (overrides or {}).items():
         section, dot, key = name.partition(".")

@@ -14,6 +14,8 @@ from seq2seq_online.errors import ConfigError
 
 Settings = TypeVar("Settings")
 
+Texts = tuple[str, ...]
+
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _LARGEST_INT = 2**31 - 1  # settings end up in int32 tensors
 
@@ -102,6 +104,10 @@ def build(kind: type[Settings], values: Mapping[str, Any], prefix: str = "") -> 
 
 
 def _accept(field: dataclasses.Field[Any], value: Any, key: str) -> Any:
+    if field.type is Texts:
+        if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):
+            raise ConfigError(f"{key} must be a list of texts, as in ['a', 'b'], not {value!r}.")
+        return tuple(value)
     if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's numbers too
         if isinstance(value, Integral) and abs(int(value)) > _LARGEST_INT:
             raise ConfigError(f"{key} is too large: {value}.")

@@ -1,4 +1,4 @@
-"""A model with its tokenizers: strings in, strings and scores out."""
+"""A model with its tokenizers: strings in, strings and scores out. B: segments, N: pieces."""
 
 from typing import Any, NamedTuple
 
@@ -7,107 +7,128 @@ import tensorflow as tf
 from seq2seq_online.config import DEFAULT_BEAM, DecodingSettings
 from seq2seq_online.decoding.beam import Hypotheses, beam_search, is_possible
 from seq2seq_online.decoding.buckets import bucketed
+from seq2seq_online.decoding.constraints import Constraints, room_for
+from seq2seq_online.decoding.pieces import Pieces
 from seq2seq_online.decoding.prefix import Prefix
+from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces
+from seq2seq_online.decoding.span_order import SpanOrder
+from seq2seq_online.decoding.spelling import Spelling
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
-from seq2seq_online.text.tokenizer import Tokenizer, is_blank, with_end
+from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.strings import valid_utf8
+from seq2seq_online.text.tokenizer import with_end
 
-NO_SCORE = -1e9  # fills the places beyond `count`
 _SPARE_TOKENS = 10  # on top of the length ratio, which is too tight for a short source
+_COMPILED_SPANS = 16  # a sentence with more takes the plain graph
 
 
-class Candidates(NamedTuple):
-    """The outputs of `beam_decode`."""
+class Job(NamedTuple):
+    """Segments that are ready for the search."""
 
-    translations: tf.Tensor  # [B, K]
-    log_probs: tf.Tensor  # [B, K]
-    scores: tf.Tensor  # [B, K]
-    count: tf.Tensor  # [B]
-    truncated: tf.Tensor  # [B]
+    pieces: Pieces
+    prefix: Prefix
+    cut: tf.Tensor  # [B]: at the limit on bytes
 
 
 class Decoder:
     """Takes text that is valid UTF-8; `exporting` puts the guards in front of it."""
 
     def __init__(
-        self,
-        model: Seq2Seq,
-        source_tokenizer: Tokenizer,
-        target_tokenizer: Tokenizer,
-        settings: DecodingSettings,
-        xla: bool = False,
+        self, model: Seq2Seq, codec: Codec, settings: DecodingSettings, xla: bool = False
     ) -> None:
-        self.model, self.settings, self.xla = model, settings, xla
-        self.source_tokenizer, self.target_tokenizer = source_tokenizer, target_tokenizer
+        self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
+        self._spelling = Spelling(codec.target.spellings.numpy())
+        ids = tf.TensorSpec([1, None], tf.int32)
         self.compiled_search = tf.function(
             self._search_one,
-            input_signature=[tf.TensorSpec([1, None], tf.int32)],
+            input_signature=[ids, SpanOrder.spec(_COMPILED_SPANS)],
             jit_compile=True,
             autograph=False,
         )
 
-    def translate(self, source: tf.Tensor, prefix: Prefix, beam_size: tf.Tensor) -> Candidates:
-        """The best translations of each `source` [B]. A source past the limits is cut."""
-        limits = self.settings
-        kept = tf.strings.substr(source, 0, limits.max_bytes)
-        kept = tf.strings.unicode_transcode(kept, "UTF-8", "UTF-8", errors="ignore")
-        ids, counts = self.source_tokenizer.tokenize(kept)
-        cut = tf.not_equal(kept, source) | (counts > limits.max_source_tokens)
-        blank = is_blank(kept)
-        counts = tf.where(blank, 0, tf.minimum(counts, limits.max_source_tokens))
-        ids = with_end(ids, counts)
-        caps = tf.maximum(self._length_cap(counts, prefix.most_tokens), prefix.most_tokens)
-        width = tf.maximum(tf.reduce_max(beam_size), 1)
+    def prepare(self, source: tf.Tensor, prefix: tf.Tensor) -> Job:
+        """A source past the limits is cut."""
+        kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
+        pieces = Pieces(self.codec.find_spans, kept, prefix, self.settings.max_sentence_words)
+        start = Prefix(self.codec.target, pieces.prefix, pieces.space_follows)
+        return Job(pieces, start, tf.not_equal(kept, source))
+
+    def translate(self, job: Job, beam_size: tf.Tensor) -> Candidates:
+        """The best translations of each segment, with its own `beam_size` [B]."""
+        pieces, prefix, most = job.pieces, job.prefix, self.settings.max_source_tokens
+        ids, counts = self.codec.source.tokenize(tf.where(pieces.settled, "", pieces.text))
+        ids = with_end(ids, tf.minimum(counts, most))
+        spans = SpanOrder.of(pieces.source, pieces.used)
+        reserve = room_for(spans.owed())
+        caps = self._length_cap(lengths(ids) - 1, prefix.most_tokens, reserve)
+        caps = tf.where(pieces.settled, 0, caps)
+        width, beam_size = (
+            tf.maximum(tf.reduce_max(beam_size), 1),
+            tf.gather(beam_size, pieces.owners),
+        )
 
         def plain() -> Hypotheses:
             capacity = tf.maximum(tf.reduce_max(caps), 0)
-            return self._search(ids, beam_size, caps, width, capacity, prefix)
+            return self._search(ids, spans, beam_size, caps, width, capacity, prefix)
 
         if self.xla:
             usual = tf.equal(beam_size, DEFAULT_BEAM) & tf.equal(prefix.most_tokens, 0)
-            eligible = tf.equal(tf.size(source), 1) & tf.reduce_all(usual)
-            found = bucketed(self.compiled_search, plain, [ids], eligible)
+            usual &= ~pieces.settled & (tf.shape(spans.tokens)[1] <= _COMPILED_SPANS)
+            eligible = tf.equal(tf.size(usual), 1) & tf.reduce_all(usual)
+            found = bucketed(
+                lambda ids: self.compiled_search(ids, spans.padded(_COMPILED_SPANS)),
+                plain,
+                [ids],
+                eligible,
+            )
         else:
             found = plain()
 
-        # A blank source has one translation, which is certain: the prefix, and nothing more.
-        blank_rows, first = blank[:, None], tf.equal(tf.range(width), 0)
-        texts = self.target_tokenizer.detokenize(found.ids)
-        candidates = _distinct(
-            texts=tf.where(blank_rows, prefix.text[:, None], texts),
-            log_probs=tf.where(blank_rows, 0.0, found.log_probs),
-            scores=tf.where(blank_rows, 0.0, found.scores),
-            real=tf.where(blank_rows, first, is_possible(found.scores)),
+        # A settled piece has one translation, which is certain.
+        settled = pieces.settled[:, None]
+        capped = ~pieces.settled & (lengths(found.ids[:, 0]) >= caps - reserve)
+        results = PieceResults(
+            texts=pieces.translations(self.codec.target.spell(found.ids)),
+            log_probs=tf.where(settled, 0.0, found.log_probs),
+            scores=tf.where(settled, 0.0, found.scores),
+            real=tf.where(settled, tf.equal(tf.range(width), 0), is_possible(found.scores)),
+            searched=~pieces.settled,
+            truncated=capped | pieces.cut | (counts > most) | tf.gather(job.cut, pieces.owners),
         )
-        capped = ~blank & (lengths(found.ids[:, 0]) >= caps)
-        return Candidates._make([*candidates, cut | capped])
+        return join_pieces(results, pieces.counts)
 
-    def _length_cap(self, source_tokens: Any, prefix_tokens: Any = 0) -> tf.Tensor:
+    def warm_up_search(self, ids: tf.Tensor) -> tf.Tensor:
+        """Runs the compiled search on ids [1, L], without spans."""
+        specs = SpanOrder.spec(_COMPILED_SPANS)
+        blank = SpanOrder(*(tf.zeros(spec.shape, spec.dtype) for spec in specs))
+        return self.compiled_search(ids, blank._replace(used=blank.used + 1)).scores[0, 0]
+
+    def _length_cap(self, source_tokens: Any, prefix_tokens: Any, reserve: Any) -> tf.Tensor:
+        """The prefix, and the `reserve` that the spans need, outrank `max_target_tokens`."""
         limits = self.settings
         scaled = tf.cast(tf.cast(source_tokens, tf.float32) * limits.max_length_ratio, tf.int32)
-        cap = tf.maximum(scaled + _SPARE_TOKENS + prefix_tokens, limits.min_target_tokens)
-        return tf.minimum(cap, limits.max_target_tokens)
+        cap = tf.maximum(scaled + _SPARE_TOKENS + prefix_tokens + reserve, limits.min_target_tokens)
+        return tf.maximum(tf.minimum(cap, limits.max_target_tokens), prefix_tokens + reserve)
 
-    def _search_one(self, ids: tf.Tensor) -> Hypotheses:
-        capacity = self._length_cap(tf.shape(ids)[1])
-        caps = self._length_cap(lengths(ids) - 1)
-        return self._search(ids, tf.constant([DEFAULT_BEAM]), caps, DEFAULT_BEAM, capacity)
+    def _search_one(self, ids: tf.Tensor, spans: SpanOrder) -> Hypotheses:
+        capacity = self._length_cap(tf.shape(ids)[1], 0, room_for(tf.constant(_COMPILED_SPANS)))
+        caps = self._length_cap(lengths(ids) - 1, 0, room_for(spans.owed()))
+        return self._search(ids, spans, tf.constant([DEFAULT_BEAM]), caps, DEFAULT_BEAM, capacity)
 
     def _search(
         self,
         ids: tf.Tensor,
+        spans: SpanOrder,
         beam_sizes: tf.Tensor,
         caps: tf.Tensor,
         width: Any,
         capacity: tf.Tensor,
         prefix: Prefix | None = None,
     ) -> Hypotheses:
-        step, state = self.model.begin(ids)
-        if prefix:
-            step, state = prefix.constrain(step, state)
+        constraints = Constraints(self._spelling, ids, spans, caps, prefix)
         return beam_search(
-            step,
-            state,
+            *constraints.constrain(*self.model.begin(ids)),
             beam_sizes,
             caps,
             width=width,
@@ -115,16 +136,3 @@ class Decoder:
             min_length=self.settings.min_target_tokens,
             length_penalty=self.settings.length_penalty,
         )
-
-
-def _distinct(texts: Any, log_probs: Any, scores: Any, real: Any) -> list[tf.Tensor]:
-    """Drops each result that only spells a better one with other subwords, and counts the rest."""
-    rank = tf.range(tf.shape(texts)[1])
-    repeats = tf.equal(texts[:, :, None], texts[:, None, :]) & (rank < rank[:, None])
-    real &= ~tf.reduce_any(repeats, axis=2)
-    _, order = tf.math.top_k(tf.cast(real, tf.int32), tf.size(rank))  # stable: real ones first
-    columns = [(texts, ""), (log_probs, NO_SCORE), (scores, NO_SCORE)]
-    return [
-        *(tf.gather(tf.where(real, column, gap), order, batch_dims=1) for column, gap in columns),
-        tf.reduce_sum(tf.cast(real, tf.int32), axis=1),
-    ]

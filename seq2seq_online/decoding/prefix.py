@@ -5,8 +5,6 @@ from typing import Any
 import tensorflow as tf
 
 from seq2seq_online.decoding.beam import IMPOSSIBLE
-from seq2seq_online.models.base import Step
-from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.text.subwords import END
 from seq2seq_online.text.tokenizer import Tokenizer
 
@@ -16,11 +14,12 @@ _OPEN_TOKENS = 6  # bounds the last "word" in scripts without spaces
 class Prefix:
     """The whole words of a prefix are forced as the tokenizer spells them.
 
-    The last word may be unfinished, so there any subword that agrees with its bytes is allowed.
+    Unless a space follows it, the last word may be unfinished, so there any subword that agrees
+    with its bytes is allowed. Methods take a row for each of R hypotheses.
     """
 
-    def __init__(self, tokenizer: Tokenizer, text: tf.Tensor) -> None:
-        self._tokenizer, self.text = tokenizer, text
+    def __init__(self, tokenizer: Tokenizer, text: tf.Tensor, space_follows: tf.Tensor) -> None:
+        self._tokenizer, self.space_follows = tokenizer, space_follows
         ids, self.counts = tokenizer.tokenize(text)
         self._ids = tf.pad(ids, [[0, 0], [0, 1]])  # [B, P + 1]
         spellings = tf.gather(tokenizer.spellings, self._ids)
@@ -30,32 +29,30 @@ class Prefix:
         position = tf.range(tf.shape(self._ids)[1])
         starts_word = tf.equal(tf.strings.substr(spellings, 0, 1), " ")
         last_word = tf.reduce_max(tf.where(starts_word, position, 0), axis=1)
-        self._forced = tf.maximum(last_word, self.counts - _OPEN_TOKENS)
+        last_word = tf.maximum(last_word, self.counts - _OPEN_TOKENS)
+        self._forced = tf.where(space_follows, self.counts, last_word)
         is_open = position >= self._forced[:, None]
         open_bytes = tf.reduce_sum(tf.where(is_open, tf.strings.length(spellings), 0), axis=1)
         self.most_tokens = self._forced + open_bytes  # [B]: were the last word spelt in bytes
 
-    def constrain(self, step: Step, state: Nest) -> tuple[Step, Nest]:
-        """The step function and first state of a search that keeps to the prefix."""
+    def byte_lengths(self, tokens: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self._tokenizer.byte_lengths, tokens)
 
-        def constrained(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
-            state, progress = carried
-            sentence, tokens, spelt = tf.unstack(progress, 3, axis=1)
-            spelt += tf.gather(self._tokenizer.byte_lengths, previous)
-            log_probs, state = step(previous, state)
-            missing = tf.gather(self._bytes, sentence) - spelt
-            masked = tf.cond(
-                tf.reduce_max(missing) > 0,
-                lambda: tf.where(
-                    self._allowed(sentence, tokens, spelt, missing), log_probs, IMPOSSIBLE
-                ),
-                lambda: log_probs,
-            )
-            masked.set_shape(log_probs.shape)
-            return masked, (state, tf.stack([sentence, tokens + 1, spelt], axis=1))
+    def missing(self, sentence: tf.Tensor, spelt: tf.Tensor) -> tf.Tensor:
+        """The bytes of the prefix that are still to come, after `spelt`."""
+        return tf.gather(self._bytes, sentence) - spelt
 
-        zeros = tf.zeros_like(self._bytes)
-        return constrained, (state, tf.stack([tf.range(tf.size(zeros)), zeros, zeros], axis=1))
+    def apply(
+        self, log_probs: tf.Tensor, otherwise: tf.Tensor, sentence: Any, tokens: Any, spelt: Any
+    ) -> tf.Tensor:
+        """[R, V]: those of `log_probs` that keep to the prefix, or past its end, `otherwise`."""
+        missing = self.missing(sentence, spelt)
+
+        def forced() -> tf.Tensor:
+            kept = tf.where(self._allowed(sentence, tokens, spelt, missing), log_probs, IMPOSSIBLE)
+            return tf.where(missing[:, None] > 0, kept, otherwise)
+
+        return tf.cond(tf.reduce_max(missing) > 0, forced, lambda: otherwise)
 
     def _allowed(self, sentence: Any, tokens: Any, spelt: Any, missing: Any) -> tf.Tensor:
         """[R, V], for R hypotheses that have `spelt` bytes in `tokens` tokens."""

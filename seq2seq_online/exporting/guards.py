@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import tensorflow as tf
 
-from seq2seq_online.text.tokenizer import valid_utf8
+from seq2seq_online.text.strings import valid_utf8
 
 Guard = AbstractContextManager[None]
 

@@ -1,52 +1,59 @@
 """The signatures that leave the model as it is."""
 
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from seq2seq_online.config import DEFAULT_BEAM
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.exporting import guards
 from seq2seq_online.models.base import lengths
-from seq2seq_online.text.tokenizer import Tokenizer, is_blank, with_end
+from seq2seq_online.text.masking import Source, margins, to_model
+from seq2seq_online.text.pairs import mask_pairs
+from seq2seq_online.text.tokenizer import Tokenizer, with_end
 
 Outputs = dict[str, tf.Tensor]
+# [B] sources and targets -> the ids of their N pieces, [N, S] and [N, T], and whose each is.
+PairReader = Callable[[tf.Tensor, tf.Tensor], list[tf.Tensor]]
 
 
 def signature(
-    function: Callable[..., Outputs], **inputs: tf.DType
+    function: Callable[..., Any], **inputs: tf.DType
 ) -> tf.types.experimental.PolymorphicFunction:
     """`function`, traced once, for named inputs that each have one batch axis."""
     specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
     return tf.function(function, input_signature=specs, autograph=False)
 
 
-def source_ids(decoder: Decoder, text: tf.Tensor) -> tf.Tensor:
-    limits = decoder.settings
-    return _ids(
-        decoder.source_tokenizer, text, limits.max_bytes, limits.max_source_tokens, "source"
-    )
+def pair_reader(decoder: Decoder) -> PairReader:
+    """Guards, masks and tokenises [B] pairs. Stored once, however many signatures call it."""
+    limits, codec = decoder.settings, decoder.codec
+
+    def read(source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        with (
+            guards.readable(source, limits.max_bytes, "source"),
+            guards.readable(target, limits.max_bytes, "target"),
+        ):
+            source, target = tf.identity(source), tf.identity(target)
+        masked = mask_pairs(codec.find_spans, source, target)
+        return [
+            _ids(codec.source, masked.source, limits.max_source_tokens, "source"),
+            _ids(codec.target, masked.target, limits.max_target_tokens, "target"),
+            masked.owners,
+        ]
+
+    return signature(read, source=tf.string, target=tf.string)
 
 
-def target_ids(decoder: Decoder, text: tf.Tensor) -> tf.Tensor:
-    limits = decoder.settings
-    return _ids(
-        decoder.target_tokenizer, text, limits.max_bytes, limits.max_target_tokens, "target"
-    )
-
-
-def _ids(
-    tokenizer: Tokenizer, text: tf.Tensor, max_bytes: int, max_tokens: int, name: str
-) -> tf.Tensor:
-    with guards.readable(text, max_bytes, name):
-        ids, counts = tokenizer.tokenize(tf.identity(text))
+def _ids(tokenizer: Tokenizer, text: tf.Tensor, max_tokens: int, name: str) -> tf.Tensor:
+    ids, counts = tokenizer.tokenize(text)
     with guards.within(counts, max_tokens, name, "subwords"):
         return tf.identity(with_end(ids, counts))
 
 
-def reading_signatures(decoder: Decoder) -> dict[str, tf.types.experimental.PolymorphicFunction]:
-    limits = decoder.settings
+def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, Any]:
+    limits, codec = decoder.settings, decoder.codec
 
     def beam_decode(source: tf.Tensor, prefix: tf.Tensor, beam_size: tf.Tensor) -> Outputs:
         with (
@@ -59,10 +66,11 @@ def reading_signatures(decoder: Decoder) -> dict[str, tf.types.experimental.Poly
             guards.readable(prefix, limits.max_bytes, "prefix"),
             guards.utf8(source, "source"),
         ):
-            start = Prefix(decoder.target_tokenizer, tf.identity(prefix))
-        with guards.within(start.counts, limits.max_target_tokens, "prefix", "subwords"):
-            source, beam_size = tf.identity(source), tf.identity(beam_size)
-        return decoder.translate(source, start, beam_size)._asdict()
+            source, prefix = tf.identity(source), tf.identity(prefix)
+        job = decoder.prepare(source, prefix)
+        with guards.within(job.prefix.counts, limits.max_target_tokens, "prefix", "subwords"):
+            beam_size = tf.identity(beam_size)
+        return decoder.translate(job, beam_size)._asdict()
 
     search = signature(beam_decode, source=tf.string, prefix=tf.string, beam_size=tf.int32)
 
@@ -77,16 +85,21 @@ def reading_signatures(decoder: Decoder) -> dict[str, tf.types.experimental.Poly
 
     def score(source: tf.Tensor, target: tf.Tensor) -> Outputs:
         with guards.same_rows(source, target):
-            pair = source_ids(decoder, source), target_ids(decoder, target)
-        with tf.control_dependencies(pair):
-            certain = is_blank(source) & is_blank(target)  # as in the search
-        log_prob = tf.where(certain, 0.0, decoder.model.call(pair))
-        return {"log_prob": log_prob, "tokens": lengths(pair[1])}
+            *ids, owners = read_pairs(source, target)
+        pieces = {"log_prob": decoder.model.call(tuple(ids)), "tokens": lengths(ids[1])}
+        sums = {
+            name: tf.math.unsorted_segment_sum(values, owners, tf.size(source))
+            for name, values in pieces.items()
+        }
+        return sums | {"tokens": tf.maximum(sums["tokens"], 1)}  # the end mark, at least
 
     def encode(source: tf.Tensor) -> Outputs:
-        return {
-            "vector": tf.concat(decoder.model.encode(source_ids(decoder, source)).state, axis=1)
-        }
+        with guards.readable(source, limits.max_bytes, "source"):
+            source = tf.identity(source)
+        sentence = Source(codec.find_spans, margins(codec.find_spans, source).core)
+        masked = to_model(sentence.masked(), sentence.shouts)
+        ids = _ids(codec.source, masked, limits.max_source_tokens, "source")
+        return {"vector": tf.concat(decoder.model.encode(ids).state, axis=1)}
 
     return {
         "serving_default": signature(serving_default, source=tf.string),

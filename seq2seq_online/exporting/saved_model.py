@@ -17,15 +17,15 @@ from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.errors import ModelError
 from seq2seq_online.export_folder import FORMAT_VERSION, METADATA, versions
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.exporting.reading import Outputs, reading_signatures, signature
+from seq2seq_online.exporting.reading import Outputs, pair_reader, reading_signatures, signature
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.updating import default_signature, learner_signature
 from seq2seq_online.learners import load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.models import Seq2Seq
+from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.subwords import END
-from seq2seq_online.text.tokenizer import Tokenizer
 from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.run import Run
 from seq2seq_online.version import __version__
@@ -38,20 +38,20 @@ def export_run(run: Run, export_dir: Path, options: ExportOptions) -> Path:
 
 def export_model(
     model: Seq2Seq,
-    source: Tokenizer,
-    target: Tokenizer,
+    codec: Codec,
     languages: tuple[str, str],
     export_dir: Path,
     options: ExportOptions,
 ) -> Path:
     metadata = _metadata(model, languages, options)
-    decoder = Decoder(model, source, target, options.decoding, options.xla)
+    decoder = Decoder(model, codec, options.decoding, options.xla)
+    read_pairs = pair_reader(decoder)
     gradients = PairGradients(model, options.xla)
 
     # A plain module: tracking the Keras model would store its weights and its Python side too.
     root = tf.Module()
     root.weights = weights = model.named_variables()
-    root.tokenizers = [source, target]
+    root.tokenizers = [codec.source, codec.target]
     root.state = state = State(metadata["export_id"])
     root.slots = {}
 
@@ -59,17 +59,19 @@ def export_model(
         values = {"step": state.step, "state": state.fingerprint, "metadata": json.dumps(metadata)}
         return {name: tf.fill(tf.shape(ping), value) for name, value in values.items()}
 
-    signatures = reading_signatures(decoder) | {"status": signature(status, ping=tf.int32)}
+    signatures = reading_signatures(decoder, read_pairs) | {
+        "status": signature(status, ping=tf.int32)
+    }
     for name, settings in options.learners().items():
         descent = Descent(load_rule(name), weights)
         root.slots[name] = descent.slots
         learn = signatures[f"update_{name}"] = learner_signature(
-            name, descent, gradients, decoder, state
+            name, descent, gradients, read_pairs, state
         )
         if name == options.learner:
             signatures["update"] = default_signature(learn, settings)
     if options.xla:
-        signatures["warm_up"] = _warm_up(lambda ids: decoder.compiled_search(ids).scores[0, 0])
+        signatures["warm_up"] = _warm_up(decoder.warm_up_search)
     if (compiled := gradients.compiled) and not options.read_only:
         signatures["warm_up_learning"] = _warm_up(
             lambda ids: compiled([w.read_value() for w in weights.values()], ids, ids)[0]

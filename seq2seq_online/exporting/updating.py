@@ -8,20 +8,19 @@ from typing import Any
 import tensorflow as tf
 
 from seq2seq_online.config import MAX_ITERATIONS, LearnerSettings
-from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.exporting import guards
-from seq2seq_online.exporting.reading import Outputs, signature, source_ids, target_ids
+from seq2seq_online.exporting.reading import Outputs, PairReader, signature
 from seq2seq_online.exporting.state import State
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
-from seq2seq_online.text.tokenizer import is_blank
+from seq2seq_online.text.strings import is_blank
 
 _TEXTS = {"source": tf.string, "target": tf.string, "expected_state": tf.string}
 _SETTINGS = {"learning_rate": tf.float32, "clip_norm": tf.float32, "iterations": tf.int32}
 
 
 def learner_signature(
-    name: str, descent: Descent, gradients: PairGradients, decoder: Decoder, state: State
+    name: str, descent: Descent, gradients: PairGradients, read_pairs: PairReader, state: State
 ) -> Any:
     """`update_NAME`: one rule, with its settings as inputs."""
 
@@ -30,14 +29,14 @@ def learner_signature(
             # A reshape would let the graph optimiser conclude that the check always passes.
             source, target, expected, *settings = (tensor[0] for tensor in inputs)
         with _sound_settings(*settings), state.expect(expected):
-            pair = source_ids(decoder, source[None]), target_ids(decoder, target[None])
+            *pair, _ = read_pairs(source[None], target[None])
         with (
             tf.control_dependencies(pair),
             guards.require(
                 ~is_blank([source, target]), "EMPTY", "the source and the target must hold text."
             ),
         ):
-            ids = [tf.reshape(side, [1, -1]) for side in pair]
+            ids = [tf.identity(side) for side in pair]
 
         @contextmanager
         def permission(finite: tf.Tensor) -> Iterator[None]:

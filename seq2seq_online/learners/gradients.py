@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.decoding.buckets import bucketed
 from seq2seq_online.models import Seq2Seq
+from seq2seq_online.models.base import lengths
 from seq2seq_online.models.fast_path import Nest
 
 
@@ -28,21 +29,59 @@ class PairGradients:
         self.compiled = (
             tf.function(self._differentiate, jit_compile=True, **options) if xla else None
         )
+        # Not inlined, so that only those who use it wait for it to be optimised.
+        rows = tf.TensorSpec([None, None], tf.int32)
+        self._several = tf.function(
+            self._sum,
+            input_signature=[weights, rows, rows],
+            experimental_attributes={"_noinline": True},
+            autograph=False,
+        )
 
     def __call__(
         self, weights: Sequence[tf.Tensor], source: tf.Tensor, target: tf.Tensor
     ) -> tuple[tf.Tensor, list[Gradient]]:
-        """The loss, and a gradient for each of `weights`, for ids [1, S] and [1, T]."""
+        """The loss, and a gradient for each of `weights`, summed over ids [N, S] and [N, T]."""
         weights = list(weights)
-        if compiled := self.compiled:
-            loss, gradients = bucketed(
-                lambda *pair: compiled(weights, *pair),
-                lambda: self._plain(weights, source, target),
-                [source, target],
-            )
-        else:
-            loss, gradients = self._plain(weights, source, target)
+        loss, gradients = tf.cond(
+            tf.equal(tf.shape(source)[0], 1),
+            lambda: self._one(weights, source[0], target[0]),
+            lambda: self._several(weights, source, target),
+        )
         return loss, [_summed_by_row(*gradient) for gradient in gradients]
+
+    def _one(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
+        pair = [tf.reshape(ids[: lengths(ids[None])[0]], [1, -1]) for ids in (source, target)]
+        if compiled := self.compiled:
+            return bucketed(
+                lambda *pair: compiled(weights, *pair), lambda: self._plain(weights, *pair), pair
+            )
+        return self._plain(weights, *pair)
+
+    def _sum(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
+        def add(row: tf.Tensor, total: tf.Tensor, sums: Nest) -> Nest:
+            loss, gradients = self._one(weights, source[row], target[row])
+            sums = [
+                tuple(tf.concat(both, 0) for both in zip(old, new, strict=True))
+                if len(new) > 1
+                else (old[0] + new[0],)
+                for old, new in zip(sums, gradients, strict=True)
+            ]
+            return row + 1, total + loss, sums
+
+        sparse = self._model.lookup_tables()
+        nothing = [
+            (tf.zeros([0, weight.shape[1]]), tf.zeros([0], tf.int32))
+            if name in sparse
+            else (tf.zeros_like(weight),)
+            for name, weight in zip(self._model.named_variables(), weights, strict=True)
+        ]
+        start = (tf.constant(0), tf.constant(0.0), nothing)
+        shapes = tf.nest.map_structure(
+            lambda x: tf.TensorShape([n or None for n in x.shape]), start
+        )
+        _, *summed = tf.while_loop(lambda row, *_: row < tf.shape(source)[0], add, start, shapes)
+        return tuple(summed)
 
     def _differentiate(
         self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import sentencepiece
 
 from seq2seq_online.errors import TrainingError
+from seq2seq_online.text.slots import SLOTS
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 FIRST_BYTE = 4  # SentencePiece puts its 256 byte pieces after the special symbols
@@ -19,7 +20,7 @@ SPACE_MARK = "\u2581"  # how SentencePiece writes a space
 MARK_ESCAPE = "\ufdd0"
 
 _MOST_CHARACTERS = 1000  # SentencePiece skips a text of over 4,192 bytes
-_NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SPACE_MARK}{MARK_ESCAPE}]")
+_NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SLOTS}{SPACE_MARK}{MARK_ESCAPE}]")
 
 
 def learn_subwords(texts: Iterable[str], size: int) -> bytes:

@@ -10,7 +10,7 @@ from seq2seq_online.text.subwords import END, FIRST_BYTE, FIRST_SUBWORD, PAD
 
 
 class Tokenizer(tf.Module):
-    """Lossless for valid UTF-8: `detokenize` gives back the bytes that `tokenize` took.
+    """Lossless for valid UTF-8: `spell` gives back the bytes that `tokenize` took.
 
     Text gains a leading space, so that a word has the same subwords wherever it stands.
     """
@@ -38,19 +38,9 @@ class Tokenizer(tf.Module):
         pieces = pieces.with_flat_values(tf.where(ids < FIRST_SUBWORD, as_bytes, ids))
         return pieces.to_tensor(PAD), tf.cast(pieces.row_lengths(), tf.int32)
 
-    def detokenize(self, ids: tf.Tensor) -> tf.Tensor:
-        """[..., L] ids -> [...] strings. Bytes that form no character become U+FFFD."""
-        text = tf.strings.reduce_join(tf.gather(self.spellings, ids), axis=-1)
-        return tf.strings.regex_replace(valid_utf8(text), "^ ", "", replace_global=False)
-
-
-def valid_utf8(text: tf.Tensor) -> tf.Tensor:
-    return tf.raw_ops.UnicodeTranscode(input=text, input_encoding="UTF-8", output_encoding="UTF-8")
-
-
-def is_blank(text: tf.Tensor) -> tf.Tensor:
-    """True for what Python's `str.strip` would leave empty."""
-    return tf.strings.regex_full_match(text, r"[\t-\r\x1c-\x1f\x{85}\p{Z}]*")
+    def spell(self, ids: tf.Tensor) -> tf.Tensor:
+        """[..., L] ids -> [...] their bytes, with the leading space."""
+        return tf.strings.reduce_join(tf.gather(self.spellings, ids), axis=-1)
 
 
 def with_end(ids: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:

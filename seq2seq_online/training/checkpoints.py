@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from seq2seq_online.errors import ModelError, TrainingError
 from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.tokenizer import Tokenizer
 from seq2seq_online.training.run import Run
 
@@ -69,8 +71,7 @@ def diverged(step: int) -> TrainingError:
     )
 
 
-def load_tokenizers(run: Run) -> tuple[Tokenizer, Tokenizer]:
-    """The source's and the target's, which are one object for a joint vocabulary."""
+def load_codec(run: Run) -> Codec:
     tokenizers = {}
     for path in dict.fromkeys(run.vocabularies):
         try:
@@ -78,16 +79,16 @@ def load_tokenizers(run: Run) -> tuple[Tokenizer, Tokenizer]:
         except (OSError, RuntimeError, ValueError) as error:
             raise ModelError(f"{path} is missing or damaged. Restore it from a backup.") from error
     source, target = run.vocabularies
-    return tokenizers[source], tokenizers[target]
+    return Codec(tokenizers[source], tokenizers[target], SpanFinder(run.recipe.spans))
 
 
-def load_model(run: Run) -> tuple[Seq2Seq, Tokenizer, Tokenizer]:
+def load_model(run: Run) -> tuple[Seq2Seq, Codec]:
     """The newest weights of a run, with its tokenizers."""
     run.check_trained()
-    source, target = load_tokenizers(run)
-    model = build_model(run.recipe.model, source.size, target.size)
+    codec = load_codec(run)
+    model = build_model(run.recipe.model, codec.source.size, codec.target.size)
     _restore(tf.train.Checkpoint(weights=model.named_variables()), run)
-    return model, source, target
+    return model, codec
 
 
 def _restore(checkpoint: tf.train.Checkpoint, run: Run) -> None:

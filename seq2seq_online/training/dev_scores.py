@@ -7,9 +7,9 @@ import tensorflow as tf
 from seq2seq_online.config import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.metrics import bleu
 from seq2seq_online.models.base import lengths
+from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.tokenizer import with_end
 
 _BATCH = 32
@@ -34,15 +34,16 @@ class DevScorer:
             hypotheses += [text.decode() for text in best.numpy()]
             loss, tokens = loss + float(batch_loss), tokens + int(batch_tokens)
         references = [pair.target for pair in self._pairs]
-        return {"dev_loss": loss / tokens, "dev_bleu": bleu(hypotheses, references)}
+        return {"dev_loss": loss / max(tokens, 1), "dev_bleu": bleu(hypotheses, references)}
 
     def _on_batch(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
-        decoder, limits = self._decoder, self._decoder.settings
-        no_prefix = Prefix(decoder.target_tokenizer, tf.fill(tf.shape(source), ""))
-        found = decoder.translate(source, no_prefix, tf.fill(tf.shape(source), DEFAULT_BEAM))
-        ids, counts = decoder.source_tokenizer.tokenize(source)
+        decoder, codec, limits = self._decoder, self._decoder.codec, self._decoder.settings
+        job = decoder.prepare(source, tf.fill(tf.shape(source), ""))
+        found = decoder.translate(job, tf.fill(tf.shape(source), DEFAULT_BEAM))
+        masked = mask_pairs(codec.find_spans, source, target)
+        ids, counts = codec.source.tokenize(masked.source)
         source_ids = with_end(ids, tf.minimum(counts, limits.max_source_tokens))
-        ids, counts = decoder.target_tokenizer.tokenize(target)
+        ids, counts = codec.target.tokenize(masked.target)
         target_ids = with_end(ids, tf.minimum(counts, limits.max_target_tokens))
         loss = -tf.reduce_sum(decoder.model((source_ids, target_ids)))
         return [found.translations[:, 0], loss, tf.reduce_sum(lengths(target_ids))]

@@ -9,25 +9,21 @@ import time
 from collections.abc import Sequence
 
 import keras
-import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
 from seq2seq_online.config import DecodingSettings
 from seq2seq_online.corpus import Pair, write_atomically
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.errors import TrainingError
 from seq2seq_online.models import build_model
 from seq2seq_online.text.subwords import learn_subwords
-from seq2seq_online.text.tokenizer import Tokenizer, with_end
-from seq2seq_online.training.batches import Batch, Batcher
-from seq2seq_online.training.checkpoints import Checkpoints, diverged, load_tokenizers
+from seq2seq_online.training.batches import Batcher
+from seq2seq_online.training.checkpoints import Checkpoints, diverged, load_codec
 from seq2seq_online.training.dev_scores import DevScorer
+from seq2seq_online.training.examples import encode_pairs, masked_sentences
 from seq2seq_online.training.optimizers import learning_rate
 from seq2seq_online.training.run import Run
 from seq2seq_online.training.step import TrainingStep
-
-_TOKENIZER_BATCH = 1024
 
 
 @functools.cache  # two MirroredStrategies in a process would reuse each other's collective keys
@@ -49,20 +45,21 @@ def train(
     """Trains, or resumes from the newest checkpoint. Returns whether the last pass has ended."""
     deadline = math.inf if max_minutes is None else time.monotonic() + 60 * max_minutes
     settings, strategy = run.recipe.training, strategy or choose_strategy("auto")
+    pairs = masked_sentences(pairs, run.recipe)
     if not run.has_checkpoint():
         _learn_vocabularies(run, pairs)
-    source, target = load_tokenizers(run)
-    examples = encode_pairs(pairs, source, target, settings.max_tokens)
+    codec = load_codec(run)
+    examples = encode_pairs(pairs, codec.source, codec.target, settings.max_tokens)
     batcher = Batcher(examples, settings, strategy.num_replicas_in_sync)
     total = batcher.steps_per_pass * settings.passes
 
     keras.utils.set_random_seed(settings.seed)
     with strategy.scope():
-        model = build_model(run.recipe.model, source.size, target.size)
+        model = build_model(run.recipe.model, codec.source.size, codec.target.size)
         take_step = TrainingStep(model, settings, strategy)
     checkpoints = Checkpoints(run, take_step.weights, take_step.slots)
     step = checkpoints.restore()
-    decoder = Decoder(model, source, target, DecodingSettings())
+    decoder = Decoder(model, codec, DecodingSettings())
     score_dev = DevScorer(decoder, dev, settings.dev_segments) if dev else dict
     _say(
         f"{len(examples.source):,} pairs ({len(pairs) - len(examples.source):,} left out as too "
@@ -100,27 +97,6 @@ def train(
             if time.monotonic() > deadline:
                 break
     return step == total
-
-
-def encode_pairs(
-    pairs: Sequence[Pair], source: Tokenizer, target: Tokenizer, max_tokens: int
-) -> Batch:
-    """The ids of the pairs that have at most `max_tokens` subwords a side."""
-    chunks = []
-    for start in range(0, len(pairs), _TOKENIZER_BATCH):
-        sources, targets = zip(*pairs[start : start + _TOKENIZER_BATCH], strict=True)
-        sides = [source.tokenize(tf.constant(sources)), target.tokenize(tf.constant(targets))]
-        fits = tf.maximum(sides[0][1], sides[1][1]) <= max_tokens
-        chunks.append([with_end(ids[fits], counts[fits]).numpy() for ids, counts in sides])
-    width = max(ids.shape[1] for chunk in chunks for ids in chunk)
-    padded = [[np.pad(ids, [(0, 0), (0, width - ids.shape[1])]) for ids in c] for c in chunks]
-    examples = Batch(*map(np.concatenate, zip(*padded, strict=True)))
-    if not len(examples.source):
-        raise TrainingError(
-            f"All {len(pairs):,} pairs were dropped for having over {max_tokens} subwords on a "
-            "side. Cut them into sentences, or raise training.max_tokens."
-        )
-    return examples
 
 
 def _learn_vocabularies(run: Run, pairs: Sequence[Pair]) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.training.checkpoints import load_tokenizers
+from seq2seq_online.training.checkpoints import load_codec
 from tests import equations, toy
 
 SOURCES = [pair.source for pair in toy.HELD_OUT]
-LONG = " ".join(["Print the small report now."] * 12)
+LONG = ", ".join(["Print the small report now"] * 12)
 
 
 def row(reply, index):
@@ -100,7 +100,7 @@ def test_d5_scoring_the_decoders_output_gives_its_score(host):
 
 def test_score_equals_the_equations(host, run_of, architecture):
     run, pair = run_of(architecture), ("Save the drawing.", "Guarde el plano.")
-    sides = zip(load_tokenizers(run), pair, strict=True)
+    sides = zip(load_codec(run)[:2], pair, strict=True)
     source, target = ([*t.tokenize(tf.constant([text]))[0][0].numpy(), 3] for t, text in sides)
     reply = host("score", source=pair[:1], target=pair[1:])
     wanted = equations.log_prob(run.recipe.model, host.weights(), source, target)
@@ -127,7 +127,7 @@ def test_every_result_starts_with_any_prefix(host):
         assert all(text.startswith(prefix) for text in texts), prefix
 
 
-@pytest.mark.parametrize("source", ["é" * 100_000, "el " * 200], ids=["bytes", "subwords"])
+@pytest.mark.parametrize("source", ["é" * 100_000, "el-" * 200], ids=["bytes", "subwords"])
 def test_a_source_past_a_limit_is_cut_and_says_so(host, source):
     reply = host("serving_default", source=[SOURCES[0], source])
     assert reply["truncated"].tolist() == [False, True]

@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from seq2seq_online.config import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.exporting.reading import pair_reader
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.updating import learner_signature
 from seq2seq_online.learners import LEARNERS, load_rule
@@ -109,7 +110,8 @@ def test_the_state_is_checked_again_just_before_the_writes(run_of):
             state.fingerprint.assign("another")
         return loss, results
 
-    learn = learner_signature("sgd", Descent(load_rule("sgd"), weights), overtaken, decoder, state)
+    descent = Descent(load_rule("sgd"), weights)
+    learn = learner_signature("sgd", descent, overtaken, pair_reader(decoder), state)
     before = [weight.numpy() for weight in weights.values()]
     with pytest.raises(tf.errors.InvalidArgumentError, match="STATE_MISMATCH"):
         learn(*(tf.constant([value]) for value in [*EDIT, "base", 0.1, 0.0, 1]))

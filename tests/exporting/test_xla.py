@@ -5,7 +5,11 @@ import pytest
 
 from tests import toy
 
-SOURCES = [" ".join(pair.source for pair in toy.HELD_OUT[:count]) for count in (1, 2, 7, 16)]
+SOURCES = [
+    *(" and ".join(pair.source[:-1] for pair in toy.HELD_OUT[:count]) for count in (1, 2, 5, 12)),
+    "Open the <b>new</b> {file} 58.",
+    "Open the file.\nClose the menu.",
+]
 
 
 @pytest.fixture

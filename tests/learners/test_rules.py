@@ -30,7 +30,7 @@ FORMULAS = {"sgd": sgd, "adagrad": adagrad}
 
 @pytest.fixture(scope="module")
 def differentiate(run_of, architecture):
-    model, *tokenizers = load_model(run_of(architecture))
+    model, (*tokenizers, _) = load_model(run_of(architecture))
     variables = model.named_variables()
 
     def loss_and_gradients(weights, pair):
@@ -75,6 +75,23 @@ def test_updates_follow_the_formula(host, differentiate, learner, clip_norm, ite
     for name, value in host.weights().items():
         moved = np.linalg.norm(weights[name] - start[name])
         assert np.linalg.norm(value - weights[name]) < 0.01 * moved, name
+
+
+def test_the_sentences_of_a_segment_are_learnt_in_one_step(host, differentiate):
+    start = host.weights()
+    (first, one), (second, other) = (differentiate(start, pair) for pair in EDITS)
+    source, target = ("\n58\n".join(side) for side in zip(*EDITS, strict=True))
+    reply = host.update(source, target, "sgd", learning_rate=0.05)
+    assert reply["loss"][0] == pytest.approx(first + second, rel=1e-4)
+    for name, value in host.weights().items():
+        change = -0.05 * (one[name] + other[name])
+        assert np.linalg.norm(value - start[name] - change) < 0.01 * np.linalg.norm(change), name
+
+
+def test_a_segment_without_letters_is_counted_but_teaches_nothing(host):
+    before, reply = host.weights(), host.update("58 %s", "58 %s")
+    assert (reply["loss"][0], reply["step"][0]) == (0, 1)
+    np.testing.assert_equal(host.weights(), before)
 
 
 def test_update_is_the_default_learner_with_its_settings(host):

@@ -6,8 +6,9 @@ import sentencepiece
 import tensorflow as tf
 
 from seq2seq_online.errors import TrainingError
+from seq2seq_online.text.strings import is_blank
 from seq2seq_online.text.subwords import END, FIRST_BYTE, PAD, learn_subwords
-from seq2seq_online.text.tokenizer import Tokenizer, is_blank, with_end
+from seq2seq_online.text.tokenizer import Tokenizer, with_end
 from tests import toy
 
 AWKWARD = [
@@ -33,7 +34,9 @@ def test_any_text_comes_back_as_it_went_in(model):
 
     texts = AWKWARD + ["".join(part() for _ in range(generator.randrange(12))) for _ in range(500)]
     ids, counts = tokenizer.tokenize(tf.constant(texts))
-    assert [text.decode() for text in tokenizer.detokenize(ids).numpy()] == texts
+    assert [text.decode() for text in tokenizer.spell(ids).numpy()] == [
+        t and f" {t}" for t in texts
+    ]
     assert (tf.math.count_nonzero(ids >= FIRST_BYTE, 1, dtype=tf.int32) == counts).numpy().all()
 
 
@@ -44,8 +47,12 @@ def test_the_graph_agrees_with_sentencepiece(model):
     assert ids.numpy().tolist() == [processor.encode(" " + text)]
 
 
-def test_half_a_character_comes_out_as_valid_text(model):
-    assert Tokenizer(model).detokenize([[FIRST_BYTE + 0xC3]]).numpy()[0].decode() == "\ufffd"
+def test_c1_c7_a_vocabulary_learnt_from_odd_lines_loads_with_its_ids_in_place(model):
+    processor, tokenizer = sentencepiece.SentencePieceProcessor(model_proto=model), Tokenizer(model)
+    assert tokenizer.size == len(processor)
+    spellings = tokenizer.spellings.numpy()
+    assert spellings[processor.piece_to_id("\u2581archivo")] == b" archivo"
+    assert all(spellings[FIRST_BYTE:])
 
 
 def test_blank_means_what_it_does_in_python():

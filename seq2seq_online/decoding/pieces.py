@@ -1,0 +1,104 @@
+"""The search's work on each side of the model: from segments to pieces, and back.
+
+B: segments, N: their pieces, P: places for spans, K: results.
+"""
+
+import tensorflow as tf
+
+from seq2seq_online.text import patterns
+from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
+from seq2seq_online.text.sentences import MOST_PIECES, Cuts, enumerate_pieces
+from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places
+from seq2seq_online.text.strings import after, before, contains, is_blank, starts_with, valid_utf8
+
+_LONGEST_UNFINISHED_SPAN = 200  # in bytes
+
+
+class Pieces:
+    """The lines and sentences of `source` [B], each with its part of `prefix` [B].
+
+    The first sentence of a prefix goes with the first of its source, and so on.
+    """
+
+    def __init__(
+        self, find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor, most_words: int
+    ) -> None:
+        cuts = Cuts.none(find, tf.concat([source, prefix], 0)).at_lines().at_sentences()
+        ours, theirs = map(Cuts, tf.split(cuts.marked, 2))
+        if most_words:  # a prefix could not be matched to such cuts
+            shorter = ours.at_length(most_words).marked
+            ours = Cuts(tf.where(tf.equal(prefix, ""), shorter, ours.marked))
+        counts = ours.closed().counts()
+        self.counts = tf.minimum(counts, MOST_PIECES)  # [B]
+        owners, place = enumerate_pieces(self.counts)
+        self.owners = owners  # [N]
+        last = tf.equal(place + 1, tf.gather(self.counts, owners))
+        text = ours.pieces(source, owners, place)
+        typed = theirs.pieces(prefix, owners, place, to_end=last)
+        finished = ~last & (place + 1 < tf.gather(theirs.counts(), owners))
+        followed = ~last & (place + 1 < tf.gather(theirs.closed().counts(), owners))
+
+        # If a prefix leaves out the tags that open its source, it is for the model to place them.
+        head = margins(find, text).head
+        head, core, tail = margins(find, text, starts_with(typed, head) | starts_with(head, typed))
+        self.source = Source(find, core)
+        self.cut = tf.gather(counts > MOST_PIECES, owners)  # [N]
+        self.cut |= tf.reduce_sum(tf.cast(self.source.spans.present, tf.int32), 1) >= MOST_SPANS
+
+        start = tf.where(starts_with(head, typed), head, typed)
+        inner = tf.where(starts_with(start, head), after(start, tf.strings.length(head)), start)
+        inner = tf.strings.regex_replace(inner, f"^[{patterns.SPACE}]+", "")
+        masked, used = self.source.mask_translation(inner)
+        awaited = tf.concat([tf.where(used, "", self.source.spans.texts), tail[:, None]], axis=1)
+        masked, begun, rest = _unfinished(masked, awaited)
+        masked += tf.strings.reduce_join(tf.where(begun[:, :-1], self.source.slots, ""), axis=1)
+        self._start, self.used = start + rest, used | begun[:, :-1]
+        closed_early = contains(masked, "</")
+        self._tail = tf.where(closed_early, tf.strings.regex_replace(tail, "<[^<>]*>", ""), tail)
+
+        # What the model reads, and what it must begin with. A last space belongs to the next word.
+        self._folded = self.source.shouts & is_upper(masked)
+        both = tf.concat([self.source.masked(), masked], 0)
+        self.text, spaced = tf.split(to_model(both, tf.tile(self._folded, [2])), 2)
+        self.prefix = tf.strings.regex_replace(spaced, " $", "")
+        self.space_follows = tf.not_equal(self.prefix, spaced)
+
+        as_typed = followed | is_blank(text)
+        copied = ~self.source.has_letters & starts_with(text, typed)
+        self.settled = as_typed | copied | finished | begun[:, -1]  # [N]: these need no model
+        self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, self._start))
+
+    def translations(self, written: tf.Tensor) -> tf.Tensor:
+        """[N, K] texts, from the spellings of the tokens that the model wrote."""
+        forced = tf.where(tf.equal(self.prefix, ""), 0, tf.strings.length(self.prefix) + 1)
+        rest = valid_utf8(after(written, forced[:, None]), "ignore")  # the cap can cut a character
+        rest = from_model(rest, self._folded)
+        spaced = self.space_follows | tf.equal(self.prefix, "")
+        rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
+        rest = self.source.unmask(tf.strings.regex_replace(rest, " +$", ""), self.used)
+        whole = self._start[:, None] + rest + self._tail[:, None]
+        return tf.where(self.settled[:, None], self._settled_text[:, None], whole)
+
+
+def _unfinished(text: tf.Tensor, awaited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Sees if `text` [N] ends inside one of `awaited` [N, P], as in `{us`, and not in a word.
+
+    Returns the text before that one, which it is [N, P], and what is missing of it.
+    """
+    length, lengths = tf.strings.length(text), tf.strings.length(awaited)
+    longest = tf.minimum(tf.reduce_max(lengths), tf.reduce_max(length))
+    sizes = tf.range(tf.clip_by_value(longest, 0, _LONGEST_UNFINISHED_SPAN) + 1)  # [M]
+    for_each_size = tf.fill(tf.shape(sizes), "")
+    endings = after(text[:, None] + for_each_size, tf.maximum(length[:, None] - sizes, 0))
+    agrees = tf.equal(before(awaited[:, :, None] + for_each_size, sizes), endings[:, None])
+    agrees &= sizes <= tf.minimum(lengths, length[:, None])[:, :, None]
+    overlaps = tf.reduce_max(tf.where(agrees, sizes, 0), axis=2)
+    size, place = tf.reduce_max(overlaps, axis=1), tf.argmax(overlaps, 1, tf.int32)
+
+    earlier, begun = before(text, length - size), after(text, length - size)
+    mid_word = tf.strings.regex_full_match(earlier, f"(?s).*{patterns.WORD_CHARACTER}")
+    mid_word &= tf.strings.regex_full_match(begun, f"(?s){patterns.WORD_CHARACTER}.*")
+    found = contains(begun, r"[^\pL ]") & ~mid_word
+    chosen = found[:, None] & tf.equal(places(awaited), place[:, None])
+    whole = tf.strings.reduce_join(tf.where(chosen, awaited, ""), axis=1)
+    return tf.where(found, earlier, text), chosen, after(whole, size)

@@ -1,0 +1,68 @@
+"""Puts the results for pieces together as those of their segments. B: segments, N: pieces."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+NO_SCORE = -1e9  # fills the places beyond `count`
+
+
+class Candidates(NamedTuple):
+    """The outputs of `beam_decode`."""
+
+    translations: tf.Tensor  # [B, K]
+    log_probs: tf.Tensor  # [B, K]
+    scores: tf.Tensor  # [B, K]
+    count: tf.Tensor  # [B]
+    truncated: tf.Tensor  # [B]
+
+
+class PieceResults(NamedTuple):
+    texts: tf.Tensor  # [N, K], best first
+    log_probs: tf.Tensor  # [N, K]
+    scores: tf.Tensor  # [N, K]
+    real: tf.Tensor  # [N, K]: the first is
+    searched: tf.Tensor  # [N]
+    truncated: tf.Tensor  # [N]
+
+
+def join_pieces(results: PieceResults, counts: tf.Tensor) -> Candidates:
+    """A segment's k-th result is the k-th of each of its `counts` [B] pieces, or that one's last.
+
+    Its log-probability is the sum of theirs, and its score the mean of those that were searched.
+    """
+    place = tf.range(tf.maximum(tf.reduce_max(counts), 0))
+    held = place < counts[:, None]  # [B, M]
+    rows = tf.where(held, tf.cumsum(counts, exclusive=True)[:, None] + place, 0)
+    found = tf.reduce_sum(tf.cast(results.real, tf.int32), axis=1, keepdims=True)
+    ranks = tf.minimum(tf.range(tf.shape(results.real)[1]), tf.maximum(found - 1, 0))
+
+    def spread(values: tf.Tensor, gap: Any) -> tf.Tensor:
+        """[N, K] -> [B, M, K]."""
+        return tf.where(held[:, :, None], tf.gather(values, rows), gap)
+
+    def ranked(values: tf.Tensor, gap: Any) -> tf.Tensor:
+        return spread(tf.gather(values, ranks, batch_dims=1), gap)
+
+    searched = tf.reduce_sum(spread(tf.cast(results.searched[:, None], tf.float32), 0.0), axis=1)
+    candidates = _distinct(
+        texts=tf.strings.reduce_join(ranked(results.texts, ""), axis=1),
+        log_probs=tf.reduce_sum(ranked(results.log_probs, 0.0), axis=1),
+        scores=tf.reduce_sum(ranked(results.scores, 0.0), axis=1) / tf.maximum(searched, 1.0),
+        real=tf.reduce_any(spread(results.real, False), axis=1),
+    )
+    truncated = tf.reduce_any(held & tf.gather(results.truncated, rows), axis=1)
+    return Candidates._make([*candidates, truncated])
+
+
+def _distinct(texts: Any, log_probs: Any, scores: Any, real: Any) -> list[tf.Tensor]:
+    """Drops each result that only spells a better one with other subwords, and counts the rest."""
+    rank = tf.range(tf.shape(texts)[1])
+    repeats = tf.equal(texts[:, :, None], texts[:, None, :]) & (rank < rank[:, None])
+    real &= ~tf.reduce_any(repeats, axis=2)
+    _, order = tf.math.top_k(tf.cast(real, tf.int32), tf.size(rank))  # stable: real ones first
+    columns = [(texts, ""), (log_probs, NO_SCORE), (scores, NO_SCORE)]
+    return [
+        *(tf.gather(tf.where(real, column, gap), order, batch_dims=1) for column, gap in columns),
+        tf.reduce_sum(tf.cast(real, tf.int32), axis=1),
+    ]

@@ -1,0 +1,167 @@
+"""Which token may follow which: a small automaton, tabulated for a vocabulary.
+
+It keeps output valid UTF-8, not blank and free of control characters, and keeps tags and values
+out of words. V: vocabulary.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum, auto
+
+import numpy as np
+import tensorflow as tf
+
+from seq2seq_online.decoding.beam import IMPOSSIBLE
+from seq2seq_online.text import patterns, slots
+from seq2seq_online.text.subwords import END
+
+
+class Last(IntEnum):
+    """The automaton's state: what the output ends with."""
+
+    NOTHING = 0  # or only white space and tags
+    SPACE = auto()
+    PUNCTUATION = auto()  # or a letter of a script without spaces
+    LETTER = auto()
+    DIGIT = auto()
+    VALUE = auto()
+    AFFIX = auto()
+    TAG_AFTER_WORD = auto()
+    WORD_OF_PREFIX = auto()  # that a space was typed after
+    # Inside a character that is spelt in bytes:
+    ONE_SHORT = auto()
+    TWO_SHORT = auto()
+    THREE_SHORT = auto()
+    AFTER_E0 = auto()
+    AFTER_ED = auto()
+    AFTER_F0 = auto()
+    AFTER_F4 = auto()
+
+
+class Mode(IntEnum):
+    FREE = 0  # no span is left to write
+    OWING = auto()  # some are, so it cannot end
+    HURRIED = auto()  # and it writes only those, with spaces where they need them
+    CAPPED = auto()  # it must end
+
+
+# The bytes that may continue a character (RFC 3629), and the state that each leads to.
+_CONTINUATIONS = {
+    Last.ONE_SHORT: (range(0x80, 0xC0), Last.LETTER),
+    Last.TWO_SHORT: (range(0x80, 0xC0), Last.ONE_SHORT),
+    Last.THREE_SHORT: (range(0x80, 0xC0), Last.TWO_SHORT),
+    Last.AFTER_E0: (range(0xA0, 0xC0), Last.ONE_SHORT),
+    Last.AFTER_ED: (range(0x80, 0xA0), Last.ONE_SHORT),
+    Last.AFTER_F0: (range(0x90, 0xC0), Last.TWO_SHORT),
+    Last.AFTER_F4: (range(0x80, 0x90), Last.TWO_SHORT),
+}
+_LEADS = {
+    **dict.fromkeys(range(0xC2, 0xE0), Last.ONE_SHORT),
+    **dict.fromkeys(range(0xE1, 0xF0), Last.TWO_SHORT),
+    **dict.fromkeys(range(0xF1, 0xF4), Last.THREE_SHORT),
+    **{0xE0: Last.AFTER_E0, 0xED: Last.AFTER_ED, 0xF0: Last.AFTER_F0, 0xF4: Last.AFTER_F4},
+}
+_WORDS = [Last.LETTER, Last.DIGIT, Last.VALUE, Last.AFFIX]
+# What a token may not begin with, after each ending.
+_CLASHES = {
+    Last.SPACE: [Last.SPACE],
+    Last.LETTER: [Last.VALUE],
+    Last.DIGIT: [Last.VALUE, Last.AFFIX],
+    Last.VALUE: _WORDS,
+    Last.AFFIX: [Last.DIGIT, Last.VALUE, Last.AFFIX],
+    Last.TAG_AFTER_WORD: _WORDS,
+}
+# Of these, a sentence with spans may write only those that its source has outside them. So it
+# cannot spell out a span a second time, nor turn one into another.
+SPAN_CHARACTERS = b"<>%{}&$@0123456789"
+
+
+class Spelling:
+    def __init__(self, spellings: Sequence[bytes]) -> None:
+        tokens = _Tokens(spellings)
+        allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
+        penalties = np.where(allowed, 0, IMPOSSIBLE).reshape(-1, len(spellings))
+        self._penalties = tf.constant(penalties, tf.float32)
+        self._next = tf.constant(np.concatenate([tokens.next(last) for last in Last]), tf.int32)
+        holds = [[character in spelling for character in SPAN_CHARACTERS] for spelling in spellings]
+        self._span_characters = tf.constant(holds, tf.float32)  # [V, C]
+        self._size = len(spellings)
+
+    def advance(self, last: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self._next, last * self._size + tokens)
+
+    def penalties(self, last: tf.Tensor, mode: tf.Tensor) -> tf.Tensor:
+        """[R] and [R] -> [R, V]: 0 or IMPOSSIBLE."""
+        return tf.gather(self._penalties, mode * len(Last) + last)
+
+    def invention_penalties(self, loose: tf.Tensor) -> tf.Tensor:
+        """Which of `span_characters` each sentence may write, [B, C] -> [B, V]."""
+        barred = tf.where(loose, 0.0, IMPOSSIBLE)
+        return tf.matmul(barred, self._span_characters, transpose_b=True)
+
+
+def span_characters(text: tf.Tensor) -> tf.Tensor:
+    """[B] -> [B, C]: which of the characters that spans are made of each text holds."""
+    kept = tf.strings.regex_replace(text, f"[^{SPAN_CHARACTERS.decode()}]+", "") + " "
+    held = tf.io.decode_raw(
+        kept, tf.uint8, fixed_length=tf.maximum(tf.reduce_max(tf.strings.length(kept)), 1)
+    )
+    return tf.reduce_any(tf.equal(held[:, :, None], list(SPAN_CHARACTERS)), axis=1)
+
+
+class _Tokens:
+    """What each token begins and ends with. Every attribute is [V]."""
+
+    def __init__(self, spellings: Sequence[bytes]) -> None:
+        self.byte = np.array([text[0] if len(text) == 1 else -1 for text in spellings])
+        texts = tf.constant([text.decode(errors="ignore") for text in spellings])
+
+        def matches(pattern: str) -> np.ndarray:
+            return tf.strings.regex_full_match(texts, f"(?s){pattern}").numpy()
+
+        def edges(form: str) -> np.ndarray:
+            kinds = {
+                Last.VALUE: f"[{slots.VALUES}]",
+                Last.AFFIX: f"[{slots.AFFIXES}]",
+                Last.DIGIT: r"\p{Nd}",
+                Last.LETTER: patterns.WORD_CHARACTER,
+                Last.SPACE: f"[{patterns.SPACE}]",
+            }
+            found = [matches(form.format(pattern)) for pattern in kinds.values()]
+            return np.select(found, list(kinds), Last.PUNCTUATION)
+
+        self.first, self.last = edges("{}.*"), edges(".*{}")
+        self.is_lead = np.isin(self.byte, list(_LEADS))
+        self.first[self.is_lead] = Last.LETTER  # which it may turn out to be
+        for byte, state in _LEADS.items():
+            self.last[self.byte == byte] = state
+        self.is_slot, self.is_tag = matches(f"[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
+        self.is_opener, self.is_blank = (
+            matches(f"[{slots.OPENERS}]"),
+            matches(f"[{patterns.SPACE}]+"),
+        )
+        self.is_space, self.starts_word = matches(" "), matches(" .*")
+        self.is_text = matches(r"(?:[^\p{Cc}\x{2028}\x{2029}]|\t)+") | self.is_lead
+        self.is_end = np.arange(len(spellings)) == END
+
+    def allowed(self, last: Last, mode: Mode) -> np.ndarray:
+        if mode == Mode.CAPPED:
+            return self.is_end
+        if last in _CONTINUATIONS:
+            return np.isin(self.byte, _CONTINUATIONS[last][0])
+        after_space = last in (Last.NOTHING, Last.SPACE)
+        offered = {
+            Mode.FREE: self.is_text | (self.is_end & (not after_space)),
+            Mode.OWING: self.is_text | self.is_slot,
+            Mode.HURRIED: self.is_slot | (self.is_space & (not after_space)),
+        }[mode]
+        if last == Last.WORD_OF_PREFIX:
+            return offered & (self.starts_word | self.is_opener | self.is_end)
+        return offered & ~np.isin(self.first, _CLASHES.get(last, []))
+
+    def next(self, last: Last) -> np.ndarray:
+        if last in _CONTINUATIONS:
+            return np.full(len(self.byte), _CONTINUATIONS[last][1])
+        after_tag = Last.TAG_AFTER_WORD if last in _WORDS else last
+        unseen = self.is_blank | (~self.is_text & ~self.is_slot)  # the start mark is one
+        stays_blank = unseen & (last == Last.NOTHING)
+        return np.select([self.is_tag, stays_blank], [after_tag, Last.NOTHING], self.last)

@@ -1,0 +1,145 @@
+"""Between a sentence and what a model reads or writes for it.
+
+The model sees a slot for each span, no margins, and no sentence in capitals. Training, search,
+`score` and `update` all come through here. N: sentences, P: places for spans.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.text import patterns, slots
+from seq2seq_online.text.spans import (
+    SpanFinder,
+    Spans,
+    Tags,
+    counterparts,
+    identities,
+    pair_tags,
+    taken_from,
+)
+from seq2seq_online.text.strings import (
+    after,
+    before,
+    between,
+    contains,
+    filler,
+    interleave,
+    is_blank,
+    split,
+)
+
+
+class Margins(NamedTuple):
+    head: tf.Tensor
+    core: tf.Tensor
+    tail: tf.Tensor
+
+
+def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = True) -> Margins:
+    """Takes off white space and, where `with_tags`, the tags that go round all the text."""
+    spans = find(text)
+    tags, blank = pair_tags(spans), is_blank(spans.literals)
+    movable = tags.expects_partner | tf.strings.regex_full_match(spans.texts, patterns.BLOCK_TAG)
+    movable &= tf.reshape(with_tags, [-1, 1])
+
+    def from_the_ends(allowed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        leading = tf.cast(allowed & blank[:, :-1], tf.int32)
+        trailing = tf.cast((allowed | ~spans.present) & blank[:, 1:], tf.int32)
+        return tf.math.cumprod(leading, 1) > 0, tf.math.cumprod(trailing, 1, reverse=True) > 0
+
+    leading, trailing = from_the_ends(movable)
+    leading, trailing = from_the_ends(movable & tags.of_partner(leading | trailing))
+    spaces = filler(" ", spans.texts)
+    blanked = spans.joined(tf.where(leading | trailing, spaces, spans.texts))
+    length = tf.strings.length(text)
+    start = length - tf.strings.length(
+        tf.strings.regex_replace(blanked, f"^[{patterns.SPACE}]+", "")
+    )
+    end = tf.strings.length(tf.strings.regex_replace(blanked, f"[{patterns.SPACE}]+$", ""))
+    end = tf.maximum(start, end)
+    return Margins(before(text, start), between(text, start, end), after(text, end))
+
+
+class Source:
+    """Sentences without margins, and a slot for each of their spans."""
+
+    def __init__(self, find: SpanFinder, text: tf.Tensor) -> None:
+        self._find, self.spans = find, find(text)
+        self.tags = pair_tags(self.spans)
+        self.identities = identities(self.spans, self.tags)
+        self.slots = _slots(self.spans, self.tags)  # [N, P], "" where there is no span
+        plain = self.spans.joined(self.slots)
+        self.has_letters = contains(plain, r"\pL")
+        shouts = contains(plain, r"\p{Lu}{4}") & contains(plain, r"\p{Lu}[^\pL]* [^\pL]*\p{Lu}")
+        self.shouts = shouts & is_upper(plain)
+
+    def masked(self, chosen: tf.Tensor | bool = True) -> tf.Tensor:
+        """With slots for the `chosen` spans [N, P]."""
+        return self.spans.joined(tf.where(chosen, self.slots, self.spans.texts))
+
+    def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """`text` with slots for the spans that it shares with the source, and which those are."""
+        spans = self._find(text)
+        matches = counterparts(self.identities, identities(spans, pair_tags(spans)))
+        taken = taken_from(self.slots, matches)
+        masked = spans.joined(tf.where(tf.equal(taken, ""), spans.texts, taken))
+        return masked, tf.reduce_any(matches, axis=2)
+
+    def unmask(self, masked: tf.Tensor, used: tf.Tensor) -> tf.Tensor:
+        """Fills the slots of [N, K] translations with the spans that are not yet `used`."""
+
+        def for_each_translation(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(values, tf.range(tf.size(masked)) // tf.shape(masked)[1])
+
+        flat = tf.reshape(masked, [-1])
+        parts = split(tf.strings.regex_replace(flat, f"[{slots.SLOTS}]", b"\xff\\0\xff"), b"\xff")
+        offered = for_each_translation(tf.where(used, "", self.slots))
+        matches = counterparts(offered, parts[:, 1::2])
+        filled = taken_from(for_each_translation(self.spans.texts), matches)
+        return tf.reshape(interleave(parts[:, ::2], filled), tf.shape(masked))
+
+
+def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
+    """The spans of each kind take its slots in turn, and start again when those run out."""
+    word = patterns.WORD_CHARACTER
+    touches = tf.strings.regex_full_match(spans.literals[:, :-1], f"(?s).*{word}")
+    touches |= tf.strings.regex_full_match(spans.literals[:, 1:], f"(?s){word}.*")
+
+    def turns(members: tf.Tensor) -> tf.Tensor:
+        return tf.cumsum(tf.cast(members, tf.int32), axis=1, exclusive=True)
+
+    values, opens, closes = spans.present & ~tags.is_tag, tags.opens, tags.closes
+    kinds = {
+        slots.VALUES: values & ~touches,
+        slots.AFFIXES: values & touches,
+        slots.OPENERS: opens,
+        slots.CLOSERS: closes,
+        slots.LONE_TAGS: tags.is_tag & ~opens & ~closes,
+    }
+    chosen = tf.constant("")
+    for kind, members in kinds.items():
+        turn = tags.of_partner(turns(opens)) if kind == slots.CLOSERS else turns(members)
+        chosen = tf.where(members, tf.gather(list(kind), turn % len(kind)), chosen)
+    return chosen
+
+
+def is_upper(masked: tf.Tensor) -> tf.Tensor:
+    return ~contains(masked, r"\p{Ll}|\x00")  # TensorFlow's change of case stops at a NUL
+
+
+def to_model(masked: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
+    """Lowers the case where `folded`, and moves each space before a start tag behind it.
+
+    A tagged word so keeps its leading space, and with it its usual subwords.
+    """
+    first = tf.strings.substr(masked, 0, 1, unit="UTF8_CHAR")
+    lowered = first + tf.strings.lower(after(masked, tf.strings.length(first)), "utf-8")
+    masked = tf.where(folded, lowered, masked)
+    return tf.strings.regex_replace(masked, f"(?:^| )([{slots.OPENERS}]+) ?", r"\1 ")
+
+
+def from_model(text: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
+    """The reverse of `to_model`, for [N, K] texts."""
+    text = tf.where(folded[:, None], tf.strings.upper(text, "utf-8"), text)
+    return tf.strings.regex_replace(text, f" ?([{slots.OPENERS}]+) ", r" \1")

@@ -1,0 +1,42 @@
+"""A source and its translation, as a model is trained on them, scores them and learns them."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.text.masking import Source, is_upper, margins, to_model
+from seq2seq_online.text.sentences import MOST_PIECES, Cuts, enumerate_pieces
+from seq2seq_online.text.spans import SpanFinder
+
+
+class MaskedPairs(NamedTuple):
+    """Each [N], for any number of pieces of each pair."""
+
+    source: tf.Tensor
+    target: tf.Tensor
+    owners: tf.Tensor  # the pair that each piece is from
+
+
+def mask_pairs(find: SpanFinder, source: tf.Tensor, target: tf.Tensor) -> MaskedPairs:
+    """Cuts [B] pairs as the search cuts a source, as far as their two sides agree.
+
+    A span that only one side has stays text. A piece without letters whose translation is itself
+    is left out: the search gives it back without asking the model.
+    """
+    both = tf.concat([source, target], 0)  # the sides share what they can, to keep the graph small
+    cuts = Cuts.none(find, both)
+    lines = cuts.at_lines()
+    for finer in (lines.closed(), lines.at_sentences().closed()):
+        ours, theirs = tf.split(finer.counts(), 2)
+        agree = tf.equal(ours, theirs) & (ours <= MOST_PIECES)
+        cuts = Cuts(tf.where(tf.tile(agree, [2]), finer.marked, cuts.marked))
+    owners, places = enumerate_pieces(cuts.counts())
+    source, target = tf.split(margins(find, cuts.pieces(both, owners, places)).core, 2)
+
+    sentence = Source(find, source)
+    masked_target, shared = sentence.mask_translation(target)
+    folded = sentence.shouts & is_upper(masked_target)
+    masked = to_model(tf.concat([sentence.masked(shared), masked_target], 0), tf.tile(folded, [2]))
+    kept = tf.where(sentence.has_letters | tf.not_equal(source, target))[:, 0]
+    columns = (*tf.split(masked, 2), owners)
+    return MaskedPairs(*(tf.gather(column, kept) for column in columns))

@@ -1,0 +1,91 @@
+"""Cuts segments into the pieces that are translated on their own: lines, then sentences.
+
+Cuts are found in a skeleton, which is as long in bytes as the text but hides its spans, so that
+none falls inside one. A piece keeps the white space that follows it. B: segments, N: pieces.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.text import patterns
+from seq2seq_online.text.patterns import SPACE
+from seq2seq_online.text.spans import SpanFinder
+from seq2seq_online.text.strings import between, filler, split
+
+MOST_PIECES = 256  # of one segment
+
+_VALUE, _TAG, _CUT, _ROUGH_CUT = "\x01", "\x02", "\x03", "\x04"
+_LINE_END = rf"[^{SPACE}][{SPACE}]*[\n-\r\x{{85}}\x{{2028}}\x{{2029}}][{SPACE}]*"
+_TITLES = "Mr|Mrs|Ms|Dr|Dra|Prof|Sr|Sra|Srta|Jr|St|Mme|Ud|Uds"
+_ABBREVIATION = (
+    rf"((?:^|[^\pL\pN])(?:\pL\.)*(?:[\pL\pN]|{_TITLES}|(?i:vs|cf|no|nr|fig|ej|etc|pp|vol)))\."
+)
+_CLOSING, _OPENING = rf"""[{_TAG})\]"'”’»]*""", rf"""[{_TAG}(\["'“‘«¿¡]*"""
+_SENTENCE_END = rf"([.!?]{_CLOSING} +)({_OPENING}[\p{{Lu}}{_VALUE}]|$)|([。！？]+[」』）]* *)"
+
+
+class Cuts(NamedTuple):
+    """A skeleton with a mark at each cut. One at its very end starts an empty piece."""
+
+    marked: tf.Tensor  # [B]
+
+    @classmethod
+    def none(cls, find: SpanFinder, text: tf.Tensor) -> "Cuts":
+        spans = find(text, most=None)
+        stand_in = filler(_VALUE, spans.texts)
+        for pattern, character in ((patterns.TAG, _TAG), (patterns.BLOCK_TAG, "\n")):
+            matches = tf.strings.regex_full_match(spans.texts, pattern)
+            stand_in = tf.where(matches, filler(character, spans.texts), stand_in)
+        literals = tf.strings.regex_replace(spans.literals, f"[{_VALUE}-{_ROUGH_CUT}]", "_")
+        return cls(spans._replace(literals=literals).joined(stand_in))
+
+    def at_lines(self) -> "Cuts":
+        return self._rewritten(_LINE_END, rf"\0{_CUT}")
+
+    def at_sentences(self) -> "Cuts":
+        cuts = self._rewritten(_ABBREVIATION, r"\1_")._rewritten(_SENTENCE_END, rf"\1\3{_CUT}\2")
+        return cuts._rewritten(f"{_CUT}([{SPACE}]*{_CUT})", r"\1")
+
+    def at_length(self, most_words: int) -> "Cuts":
+        """Cuts what has over `most_words`, at a comma if one is near."""
+        word, spare = rf"[^\s{_CUT}]+\s+", most_words // 6
+        long = rf"((?:{word}){{{most_words - spare}}})((?:{word}){{{spare}}}[^\s{_CUT}])"
+        comma = rf"([,;:]\s+)((?:[^\s,;:{_CUT}]+\s+){{0,{2 * spare}}}){_ROUGH_CUT}"
+        cuts = self._rewritten(long, rf"\1{_ROUGH_CUT}\2")._rewritten(comma, rf"\1{_CUT}\2")
+        return cuts._rewritten(_ROUGH_CUT, _CUT)
+
+    def closed(self) -> "Cuts":
+        """Without an empty last piece."""
+        return self._rewritten(f"{_CUT}$", "")
+
+    def counts(self) -> tf.Tensor:
+        return tf.strings.length(self._rewritten(f"[^{_CUT}]+", "").marked) + 1
+
+    def pieces(
+        self,
+        text: tf.Tensor,
+        owners: tf.Tensor,
+        places: tf.Tensor,
+        to_end: tf.Tensor | bool = False,
+    ) -> tf.Tensor:
+        """Piece `places` [N] of segment `owners` [N]; where `to_end`, with all that follow it."""
+        lengths = tf.strings.length(split(self.marked, _CUT.encode()))
+        at = tf.stack([owners, tf.minimum(places, tf.shape(lengths)[1] - 1)], axis=1)
+        start, text = (
+            tf.gather_nd(tf.cumsum(lengths, 1, exclusive=True), at),
+            tf.gather(text, owners),
+        )
+        end = tf.where(to_end, tf.strings.length(text), start + tf.gather_nd(lengths, at))
+        return between(text, start, end)
+
+    def _rewritten(self, pattern: str, rewrite: str) -> "Cuts":
+        return Cuts(tf.strings.regex_replace(self.marked, pattern, rewrite))
+
+
+def enumerate_pieces(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """[B] -> for each piece, its segment and its place there."""
+    at = tf.cast(
+        tf.where(tf.range(tf.maximum(tf.reduce_max(counts), 0)) < counts[:, None]), tf.int32
+    )
+    return at[:, 0], at[:, 1]

@@ -1,0 +1,60 @@
+"""Operations on string tensors that TensorFlow lacks, or spells with many more nodes."""
+
+import tensorflow as tf
+
+from seq2seq_online.text.patterns import SPACE
+
+
+def valid_utf8(text: tf.Tensor, errors: str = "replace") -> tf.Tensor:
+    return tf.raw_ops.UnicodeTranscode(
+        input=text, input_encoding="UTF-8", output_encoding="UTF-8", errors=errors
+    )
+
+
+def is_blank(text: tf.Tensor) -> tf.Tensor:
+    """True for what Python's `str.strip` would leave empty."""
+    return tf.strings.regex_full_match(text, f"[{SPACE}]*")
+
+
+def contains(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, f"(?s:.*)(?:{pattern})(?s:.*)")
+
+
+def between(text: tf.Tensor, start: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
+    """text[start:end] in bytes, for arguments of one shape."""
+    return tf.strings.substr(text, start, tf.maximum(end - start, 0))
+
+
+def before(text: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
+    zeros = tf.zeros(tf.shape(text), tf.int32)
+    return tf.strings.substr(text, zeros, zeros + end)
+
+
+def starts_with(text: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+    return tf.equal(before(text, tf.strings.length(start)), start)
+
+
+def after(text: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+    length = tf.strings.length(text)
+    return between(text, tf.minimum(start, length), length)
+
+
+def filler(character: str, text: tf.Tensor) -> tf.Tensor:
+    """An ASCII `character` for each byte of `text`."""
+    return tf.strings.regex_replace(text, r"\C", character)
+
+
+def split(text: tf.Tensor, separator: bytes, most: int = -1) -> tf.Tensor:
+    """[N] -> [N, W], filled with "". W is odd, and leaves room to spare in every row."""
+    places, parts, shape = tf.raw_ops.StringSplitV2(input=text, sep=separator, maxsplit=most)
+    shape += tf.stack([0, 3 - shape[1] % 2])
+    dense = tf.raw_ops.SparseToDense(
+        sparse_indices=places, output_shape=shape, sparse_values=parts, default_value=""
+    )
+    dense.set_shape([None, None])
+    return dense
+
+
+def interleave(literals: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+    """[..., P + 1] and [..., P] -> [...]: a literal, a span, a literal, and so on."""
+    return tf.strings.reduce_join(literals[..., :-1] + spans, axis=-1) + literals[..., -1]

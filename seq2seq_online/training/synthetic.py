@@ -1,0 +1,95 @@
+"""Puts made-up tags and placeholders into some training pairs.
+
+A model so learns where they belong in a translation, even if its corpus has none.
+"""
+
+import random
+import re
+from collections.abc import Sequence
+
+from seq2seq_online.corpus import Pair
+from seq2seq_online.training.alignment import Aligner, Link
+
+# A word, if it is only letters and cannot be part of a span. The rest counts for alignment too.
+_TOKEN = re.compile(r"(?:(?<=[\s(¿¡«“])|^)([^\W\d_]+)(?=[.,;:!?)»”]*(?:\s|$))|[^\s\w]|\w+")
+_MOST_WORDS = 80
+_PAIR_SHARE = 0.6
+# What else may take a word's place, and how often.
+_WORD_FORMS = {"{{{n}}}": 8, "<x{n}/>": 3, "{word}<x{n}/>": 3, "{{{n}}}{word}": 2}
+
+
+def with_synthetic_spans(pairs: Sequence[Pair], share: float, seed: int) -> list[Pair]:
+    """`pairs`, of which about `share` have gained spans."""
+    generator = random.Random(seed)
+    chosen = [index for index in range(len(pairs)) if generator.random() < share]
+    result = list(pairs)
+    if chosen:
+        aligner = Aligner([[_words(side) for side in pair] for pair in pairs])
+        for index in chosen:
+            if not re.search("[<{]", pairs[index].source):
+                links = aligner.links(*map(_words, pairs[index]))
+                result[index] = _marked_up(pairs[index], links, generator)
+    return result
+
+
+def _words(text: str) -> list[str]:
+    return [match[0].lower() for match in _TOKEN.finditer(text)][:_MOST_WORDS]
+
+
+def _marked_up(pair: Pair, links: list[Link], generator: random.Random) -> Pair:
+    source, target = sides = [_Side(text) for text in pair]
+    links = [(i, j) for i, j in links if source.tokens[i][1] and target.tokens[j][1]]
+    unchanged = list(links)
+    for number in range(generator.choice([1, 1, 2, 2, 3, 4, 5])):
+        if not unchanged:
+            break
+        if generator.random() < _PAIR_SHARE:
+            phrases = _phrase(
+                generator.choice(links), links, generator.choice([0, 0, 1, 1, 2, 3, 5])
+            )
+            if source.can_wrap(phrases[0]) and target.can_wrap(phrases[1]):
+                for side, words in zip(sides, phrases, strict=True):
+                    side.wrap(words, f"g{number}")
+            continue
+        # Names are what placeholders stand for, and the model loses least by hiding them.
+        names = [(i, j) for i, j in unchanged if source.words[i] == target.words[j]]
+        long = [(i, j) for i, j in unchanged if len(source.words[i]) > 3]
+        link = generator.choice(names or long or unchanged)
+        unchanged.remove(link)
+        (form,) = generator.choices(list(_WORD_FORMS), list(_WORD_FORMS.values()))
+        for side, index in zip(sides, link, strict=True):
+            side.words[index] = form.format(n=number, word=side.words[index])
+    return Pair(source.edited(), target.edited())
+
+
+def _phrase(link: Link, links: list[Link], reach: int) -> list[range]:
+    """The words on each side of a phrase that starts at `link`, if they translate each other."""
+    inside = [(i, j) for i, j in links if link[0] <= i <= link[0] + reach]
+    ranges = [range(min(side), max(side) + 1) for side in zip(*inside, strict=True)]
+    consistent = all((i in ranges[0]) == (j in ranges[1]) for i, j in links)
+    if consistent and len(ranges[1]) <= 2 * len(ranges[0]) + 1:
+        return ranges
+    return [range(index, index + 1) for index in link]
+
+
+class _Side:
+    """One side of a pair, while it is being marked up."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self.tokens = text, list(_TOKEN.finditer(text))
+        self.words = [token[0] for token in self.tokens]
+        self._opened, self._closed = [""] * len(self.words), [""] * len(self.words)
+        self._innermost = [""] * len(self.words)
+
+    def can_wrap(self, words: range) -> bool:
+        """A new pair of tags may lie inside earlier ones, but not across or around them."""
+        return len({self._innermost[index] for index in words}) == 1
+
+    def wrap(self, words: range, name: str) -> None:
+        self._innermost[words.start : words.stop] = [name] * len(words)
+        self._opened[words[0]] += f"<{name}>"
+        self._closed[words[-1]] = f"</{name}>" + self._closed[words[-1]]
+
+    def edited(self) -> str:
+        words = map("".join, zip(self._opened, self.words, self._closed, strict=True))
+        return _TOKEN.sub(lambda _: next(words), self._text)

@@ -1,0 +1,154 @@
+"""What the search promises holds for any weights, so these models are untrained, or worse."""
+
+import random
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from seq2seq_online.config import DecodingSettings
+from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.text.slots import SLOTS
+from seq2seq_online.text.subwords import END, FIRST_BYTE
+from seq2seq_online.training.checkpoints import load_model
+
+VALUES = ["{user}", "%(n)d", "%2$s", "48213", "3.14", "KX-40b", "[X12X]", "https://a.org/b?c=7"]
+IN_TURN = ["%s", "%i", "{}"]
+
+
+class Wayward:
+    """Stands in for a bad model: the toy model's weights, shaken, with chosen tokens favoured."""
+
+    def __init__(self, run):
+        self.model, self.codec = load_model(run)
+        decoder = Decoder(self.model, self.codec, DecodingSettings(max_target_tokens=60))
+        specs = [tf.TensorSpec([None], kind) for kind in (tf.string, tf.string, tf.int32)]
+        self._search = tf.function(
+            lambda source, prefix, beam: decoder.translate(decoder.prepare(source, prefix), beam),
+            input_signature=specs,
+            autograph=False,
+        )
+
+    def favour(self, tokens, seed=0):
+        generator = np.random.default_rng(seed)
+        for weight in self.model.weights:
+            weight.assign(generator.normal(0, 0.3, weight.shape))
+        bias = np.zeros(self.codec.target.size)
+        bias[list(tokens)] = 12
+        self.model.output_bias.assign(bias)
+
+    def token(self, spelling):
+        return self.codec.target.spellings.numpy().tolist().index(spelling)
+
+    def __call__(self, sources, prefixes=None, beam=3):
+        found = self._search(sources, prefixes or [""] * len(sources), [beam] * len(sources))
+        rows = zip(found.translations.numpy(), found.count.numpy(), strict=True)
+        return [[text.decode() for text in texts[:count]] for texts, count in rows]
+
+
+@pytest.fixture(scope="module")
+def wayward(run_of):
+    return Wayward(run_of("attention"))
+
+
+def bytes_of(text):
+    return [FIRST_BYTE + byte for byte in text]
+
+
+HABITS = {
+    "none": [],
+    "ending": [END],
+    "slots": bytes_of(SLOTS.encode()),
+    "spaces": [*bytes_of(b" "), END],
+    "syntax": bytes_of(b"<>%{}&0123456789s"),
+    "broken characters": bytes_of(range(0x80, 0x100)),
+    "line breaks": bytes_of(b"\n\r\0"),
+}
+
+
+def marked_up(generator, values, depth=0):
+    parts = ["Open"]
+    for _ in range(generator.randint(1, 4)):
+        name = generator.choice(["b", "i", f"g{generator.randrange(9)}"])
+        choices = ["the file", f"<{name}/>", values.pop() if values else "now"]
+        if depth < 2 and generator.random() < 0.4:
+            choices = [f"<{name}>{marked_up(generator, values, depth + 1)}</{name}>"]
+        parts.append(generator.choice(choices))
+    generator.shuffle(parts)
+    return " ".join(parts)
+
+
+def tree(text):
+    """What each pair of tags holds, in no order."""
+
+    def contents(element):
+        own = " ".join([element.text or "", *(child.tail or "" for child in element)])
+        values = [value for value in VALUES + IN_TURN for _ in range(own.count(value))]
+        return element.tag, sorted(values), sorted(map(contents, element))
+
+    return contents(ElementTree.fromstring(f"<all>{re.sub(r'[^ -~]', '_', text)}</all>"))
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_d6_d7_every_span_comes_back_once_in_its_tags_and_outside_words(wayward, habit):
+    generator = random.Random(habit)
+    wayward.favour(HABITS[habit], len(habit))
+    sources = [
+        marked_up(generator, generator.choices(VALUES + IN_TURN, k=9)) + " 77" for _ in range(40)
+    ]
+    in_turn = "|".join(map(re.escape, IN_TURN))
+    for source, texts in zip(sources, wayward(sources), strict=True):
+        assert texts
+        for text in texts:
+            assert tree(text) == tree(source), text
+            assert re.findall(in_turn, text) == re.findall(in_turn, source)
+            assert sorted(re.findall(r"[0-9]+", text)) == sorted(re.findall(r"[0-9]+", source))
+            assert not re.search(r"[A-Za-z0-9](<[^>]*>)+[A-Za-z0-9]", text), text
+            for value in VALUES:
+                assert not re.search(f"[A-Za-z]{re.escape(value)}|{re.escape(value)}[A-Za-z]", text)
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_d3_d12_output_is_plain_text_on_one_line_and_never_empty(wayward, habit):
+    wayward.favour(HABITS[habit])
+    for texts in wayward(["The shop opens early.", "The lighthouse keeper was unreachable."]):
+        assert texts
+        for text in texts:
+            assert text == text.strip(" ") != ""
+            assert not re.search("[\0-\x08\n-\x1f\u2581\ufffd]", text)
+
+
+def test_d6_tags_round_the_whole_source_stay_round_the_whole_output(wayward):
+    wayward.favour([])
+    (bare,), (wrapped,) = wayward(["Read this first.", " <g1>Read this first.</g1>\n"], beam=1)
+    assert wrapped == f" <g1>{bare}</g1>\n"
+
+
+def test_tags_that_pair_across_sentences_keep_their_order(wayward):
+    wayward.favour(HABITS["slots"])
+    for text in wayward(["Open <b>the <i>file. Save</i> the</b> menu <u>now.\nPrint</u> it"])[0]:
+        assert re.findall("<.*?>", text) == ["<b>", "<i>", "</i>", "</b>", "<u>", "</u>"]
+
+
+@pytest.mark.parametrize("words", [[b" el"], [b" el", b" archivo"]])
+def test_d9_output_does_not_loop_but_may_repeat(wayward, words):
+    wayward.favour(map(wayward.token, words))
+    ((text,),) = wayward(["Open the new file now"], beam=1)
+    assert re.search(r"(\b\w+\b ).*\1", text)
+    assert not re.search(r"( [\w ]+?)\1{4}", f" {text}")
+
+
+@pytest.mark.parametrize("habit", ["none", "ending", "slots"])
+def test_a_prefix_that_breaks_the_rules_still_gets_the_other_spans(wayward, habit):
+    wayward.favour(HABITS[habit])
+    source = "Open <b>%s</b> and <i>%d 58</i> now"
+    prefixes = ["<i>Ab<b>ra ", "58", "%d <b>", "Abra <", "Abra 5", "x<i>y</i>z"]
+    for prefix, texts in zip(prefixes, wayward([source] * 6, prefixes), strict=True):
+        assert texts
+        for text in texts:
+            assert text.startswith(prefix)
+            assert [
+                text.count(span) for span in ["<b>", "</b>", "<i>", "</i>", "%s", "%d", "58"]
+            ] == [1] * 7

@@ -1,0 +1,31 @@
+import re
+from xml.etree import ElementTree
+
+from seq2seq_online.training.synthetic import with_synthetic_spans
+from tests import toy
+
+PAIRS = toy.pairs()
+GLOSSARY = toy.VERBS | toy.NOUNS | {"the": "el", "now": "ahora"}
+GLOSSARY |= {word.strip(): other.strip() for word, other in toy.ADJECTIVES.items()}
+
+
+def test_tags_go_round_words_that_translate_each_other():
+    compared = 0
+    for pair in with_synthetic_spans(PAIRS, 1.0, seed=0):
+        source, target = (ElementTree.fromstring(f"<all>{side}</all>") for side in pair)
+        assert sorted(re.findall("{.}", pair.source)) == sorted(re.findall("{.}", pair.target))
+        for element in source.iterfind(".//*"):
+            ours, theirs = (
+                re.findall(r"[^\W\d]+", "".join(e.itertext()))
+                for e in (element, target.find(f".//{element.tag}"))
+            )
+            assert sorted(GLOSSARY[word] for word in ours) == sorted(theirs), pair
+            compared += 1
+    assert compared > len(PAIRS)
+
+
+def test_the_share_and_the_seed_decide_which_pairs_change():
+    changed = with_synthetic_spans(PAIRS, 0.25, seed=1)
+    assert 0.15 < sum(a != b for a, b in zip(changed, PAIRS, strict=True)) / len(PAIRS) < 0.35
+    assert with_synthetic_spans(PAIRS, 0.25, seed=1) == changed
+    assert with_synthetic_spans(PAIRS, 0.0, seed=1) == PAIRS
