@@ -12,13 +12,14 @@ import tensorflow as tf
 
 from seq2seq_online.decoding.beam import IMPOSSIBLE
 from seq2seq_online.text import patterns, slots
-from seq2seq_online.text.subwords import END
+from seq2seq_online.text.subwords import END, START
 
 
 class Last(IntEnum):
     """The automaton's state: what the output ends with."""
 
-    NOTHING = 0  # or only white space and tags
+    NOTHING = 0  # or only tags
+    BLANK = auto()  # only white space and tags
     SPACE = auto()
     PUNCTUATION = auto()  # or a letter of a script without spaces
     LETTER = auto()
@@ -63,6 +64,7 @@ _LEADS = {
 _WORDS = [Last.LETTER, Last.DIGIT, Last.VALUE, Last.AFFIX]
 # What a token may not begin with, after each ending.
 _CLASHES = {
+    Last.BLANK: [Last.SPACE],
     Last.SPACE: [Last.SPACE],
     Last.LETTER: [Last.VALUE],
     Last.DIGIT: [Last.VALUE, Last.AFFIX],
@@ -148,7 +150,7 @@ class _Tokens:
             return self.is_end
         if last in _CONTINUATIONS:
             return np.isin(self.byte, _CONTINUATIONS[last][0])
-        after_space = last in (Last.NOTHING, Last.SPACE)
+        after_space = last in (Last.NOTHING, Last.BLANK, Last.SPACE)
         offered = {
             Mode.FREE: self.is_text | (self.is_end & (not after_space)),
             Mode.OWING: self.is_text | self.is_slot,
@@ -162,6 +164,8 @@ class _Tokens:
         if last in _CONTINUATIONS:
             return np.full(len(self.byte), _CONTINUATIONS[last][1])
         after_tag = Last.TAG_AFTER_WORD if last in _WORDS else last
-        unseen = self.is_blank | (~self.is_text & ~self.is_slot)  # the start mark is one
-        stays_blank = unseen & (last == Last.NOTHING)
-        return np.select([self.is_tag, stays_blank], [after_tag, Last.NOTHING], self.last)
+        following = np.where(self.is_tag, after_tag, self.last)
+        if last in (Last.NOTHING, Last.BLANK):
+            following[self.is_blank] = Last.BLANK
+            following[self.is_opener] = following[START] = Last.NOTHING
+        return following

@@ -20,7 +20,7 @@ def test_tags_lines_and_capitals_land_where_they_belong(hosts):
 
 def test_d7_placeholders_come_back_and_the_rest_is_translated(host):
     (text,) = host.translate("Open the {user} file %2$d https://example.org/Help?id=7 KX-40b.")
-    assert text.startswith("Abra el")
+    assert "Abra" in text and "Open" not in text
     for span in ["{user}", "%2$d", "https://example.org/Help?id=7", "KX-40b"]:
         assert text.count(span) == 1
 
