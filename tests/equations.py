@@ -12,7 +12,7 @@ def log_prob(settings, weights, source, target):
     if settings.tied_embeddings:
         w["source_embedding/table"] = output = w["target_embedding/table"]
     else:
-        output = w[f"{settings.architecture}/output"]
+        output = w[f"{settings.architecture}/output"].T
     total = 0.0
     features = network(settings, w, list(source), [START, *target[:-1]])
     for feature, token in zip(features, target, strict=True):
@@ -26,14 +26,14 @@ def _sigmoid(x):
 
 
 def _affine(w, name, x):
-    return x @ w[f"{name}/kernel"].T + w.get(f"{name}/bias", 0)
+    return x @ w[f"{name}/kernel"] + w.get(f"{name}/bias", 0)
 
 
 def _gru(w, name, h, x, extra=0):
     x_r, x_z, x_h = np.split(_affine(w, f"{name}_projection", x) + extra, 3)
-    u_r, u_z = np.split(w[f"{name}_gates/kernel"], 2)
+    u_r, u_z = np.split(w[f"{name}_gates/kernel"].T, 2)
     r, z = _sigmoid(x_r + u_r @ h), _sigmoid(x_z + u_z @ h)
-    return (1 - z) * h + z * np.tanh(x_h + w[f"{name}_candidate/kernel"] @ (r * h))
+    return (1 - z) * h + z * np.tanh(x_h + w[f"{name}_candidate/kernel"].T @ (r * h))
 
 
 def _norm(w, name, x):

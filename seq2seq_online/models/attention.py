@@ -162,8 +162,8 @@ class AttentionModel(Seq2Seq):
             keys=tf.expand_dims(self.keys.apply(annotations), 1),
             energy=tf.tile(self.energy.value[None], [dimensions(real)[0], 1]),
             padding=tf.expand_dims((1 - real) * _IGNORED, 1),
-            to_gru=Matrix(to_gru.apply(annotations), transposed=True),
-            to_readout=Matrix(self.readout_context.apply(annotations), transposed=True),
+            to_gru=Matrix(to_gru.apply(annotations)),
+            to_readout=Matrix(self.readout_context.apply(annotations)),
             after_attention=after,
         )
 
@@ -178,7 +178,9 @@ def _normal(deviation: float) -> Any:
 
 
 def _orthogonal_blocks(shape: tuple[int, int], dtype: str) -> tf.Tensor:
-    """Square orthogonal matrices, stacked, one for each gate."""
-    rows, width = shape
-    blocks = [keras.initializers.Orthogonal()((width, width), dtype) for _ in range(rows // width)]
-    return tf.concat(blocks, axis=0)
+    """Square orthogonal matrices, side by side, one for each gate."""
+    width, columns = shape
+    blocks = [
+        keras.initializers.Orthogonal()((width, width), dtype) for _ in range(columns // width)
+    ]
+    return tf.concat(blocks, axis=1)

@@ -13,7 +13,7 @@ import tensorflow as tf
 from seq2seq_online.config import ModelSettings
 from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
-from seq2seq_online.models.products import Matrix, as_rows, dimensions, under_xla
+from seq2seq_online.models.products import Matrix, as_rows, dimensions
 from seq2seq_online.text.subwords import PAD, START
 
 # (previous ids [R], state) -> (log-probabilities [R, V], state)
@@ -43,12 +43,14 @@ class Seq2Seq(keras.Model):
             return Embedding(size, settings.embedding, name, initializer, embedding_scale)
 
         self.target_embedding = embedding(target_size, "target_embedding")
-        if settings.tied_embeddings:
+        self.tied = settings.tied_embeddings
+        if self.tied:
             self.source_embedding = self.target_embedding
-            self.output_table = self.target_embedding.table
         else:
             self.source_embedding = embedding(source_size, "source_embedding")
-            self.output_table = self.add_weight((target_size, features), initializer, name="output")
+            self.output_kernel = self.add_weight(
+                (features, target_size), initializer, name="output"
+            )
         self.output_bias = self.add_weight((target_size,), "zeros", name="output_bias")
         self.built = True
 
@@ -69,9 +71,7 @@ class Seq2Seq(keras.Model):
     def begin(self, source: tf.Tensor) -> tuple[Step, Nest]:
         """For decoding `source` a token at a time: the step function, and its first state."""
         state, context = self.encode(source)
-        output = Matrix(self.output_table.value)
-        if not under_xla():
-            output = output.flipped()  # once, to spare transposing the logits at every step
+        output = self._output().for_loops()
 
         def step(previous: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
             features, state = self.advance(self.target_embedding.apply(previous), state, context)
@@ -93,7 +93,7 @@ class Seq2Seq(keras.Model):
         embedded = noise(self.target_embedding.apply(previous))
         length = tf.reduce_max(lengths(target))
         features = self.force(embedded, length, self.encode(source, noise), noise)
-        products = Matrix(self.output_table.value)(as_rows(noise(features)), many_rows=True)
+        products = self._output()(as_rows(noise(features)))
         logits = tf.nn.bias_add(products, self.output_bias.value)
         flat_labels, size = tf.reshape(labels, [-1]), logits.shape[-1]
         if smoothing:
@@ -115,11 +115,16 @@ class Seq2Seq(keras.Model):
     def lookup_tables(self) -> set[str]:
         """The weights of which a sentence touches only its own words' rows."""
         tables = (self.source_embedding.table, self.target_embedding.table)
-        return {table.path for table in tables if table is not self.output_table}
+        return set() if self.tied else {table.path for table in tables}
 
     def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
         """A scope in which `values` stand for the weights, in the order of `named_variables`."""
         return keras.StatelessScope(list(zip(self.weights, values, strict=True)))
+
+    def _output(self) -> Matrix:
+        if self.tied:
+            return Matrix(self.target_embedding.table.value, transposed=True)
+        return Matrix(self.output_kernel.value)
 
 
 def lengths(ids: tf.Tensor) -> tf.Tensor:

@@ -91,7 +91,7 @@ class _Loop:
 
         adjoints = [matrix.adjoint() for matrix in self.matrices]
         if self.state[0].shape[0] != 1:  # one row is as fast in either layout
-            adjoints = [matrix.flipped() for matrix in adjoints]
+            adjoints = [matrix.for_loops() for matrix in adjoints]
 
         def body(t: tf.Tensor, d_state: Nest, d_constants: Nest, stacks: Nest) -> Nest:
             upstream = _read(gradients, t)

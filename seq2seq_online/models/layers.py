@@ -52,7 +52,7 @@ class Linear(keras.Layer):
         bias: Any = None,
     ) -> None:
         super().__init__(name=name)
-        self.kernel = self.add_weight((outputs, inputs), initializer, name="kernel")
+        self.kernel = self.add_weight((inputs, outputs), initializer, name="kernel")
         self.bias = None if bias is None else self.add_weight((outputs,), bias, name="bias")
 
     def matrix(self) -> Matrix:
@@ -60,7 +60,7 @@ class Linear(keras.Layer):
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        y = self.matrix()(x if flat else as_rows(x), many_rows=not flat)
+        y = self.matrix()(x if flat else as_rows(x))
         if self.bias is not None:
             y = tf.nn.bias_add(y, self.bias.value)
         return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])

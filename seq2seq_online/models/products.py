@@ -1,13 +1,12 @@
 """Matrix products, in the operand order that CPU kernels run fastest.
 
-With few rows, a product is bound by reading its weights. Kernels stream their left operand but
-repack their right one, so weights are kept as [outputs, inputs] and stand on the left.
+With few rows, a product is bound by reading its weights. Kernels read a right operand that is laid
+out as [inputs, outputs] in place, and repack any other, so that is how weights are kept.
 """
 
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python import xla
 
 # tf.custom_gradient is the public face of this module, but it leaves marked operations in the
 # graph, which a SavedModel then tries to differentiate on saving or warns of on loading.
@@ -17,7 +16,7 @@ from tensorflow.python.eager import record
 class Matrix:
     """A linear map, applied to rows: [R, I] -> [R, O].
 
-    `value` is [O, I], or [I, O] if `transposed`. It may also be [B, ...], one map for each
+    `value` is [I, O], or [O, I] if `transposed`. It may also be [B, ...], one map for each
     sentence, whose R / B rows then stand together.
     """
 
@@ -25,13 +24,12 @@ class Matrix:
         self.value = tf.convert_to_tensor(value)
         self.transposed = transposed
 
-    def __call__(self, x: tf.Tensor, many_rows: bool = False) -> tf.Tensor:
-        """`many_rows` says that x holds whole sequences, not one step."""
+    def __call__(self, x: tf.Tensor) -> tf.Tensor:
         with record.stop_recording():
-            y = _product(x, self.value, self.transposed, many_rows)
+            y = _product(x, self.value, self.transposed)
 
         def backward(dy: tf.Tensor) -> list[tf.Tensor]:
-            return [self.adjoint()(dy, many_rows), self.gradient(x[None], dy[None])]
+            return [self.adjoint()(dy), self.gradient(x[None], dy[None])]
 
         record.record_operation("Matrix", [y], [x, self.value], backward)
         return y
@@ -40,15 +38,15 @@ class Matrix:
         """The map from output gradients to input gradients."""
         return Matrix(self.value, not self.transposed)
 
-    def flipped(self) -> "Matrix":
-        """The same map, copied into the other layout, which can pay if a loop applies it."""
-        if self.value.shape.rank == 3:
+    def for_loops(self) -> "Matrix":
+        """The same map in the faster layout, which repays a copy if a loop applies it."""
+        if self.value.shape.rank == 3 or not self.transposed:
             return self
-        return Matrix(tf.transpose(self.value), not self.transposed)
+        return Matrix(tf.transpose(self.value))
 
     def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
         """The sum of outer products over steps [T, R, I] and [T, R, O]."""
-        left, right = (xs, dys) if self.transposed else (dys, xs)
+        left, right = (dys, xs) if self.transposed else (xs, dys)
         if self.value.shape.rank == 3:
             return tf.matmul(tf.transpose(left, [1, 2, 0]), tf.transpose(right, [1, 0, 2]))
         return tf.matmul(as_rows(left), as_rows(right), transpose_a=True)
@@ -81,17 +79,14 @@ def under_xla() -> bool:
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
-def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool, many_rows: bool) -> tf.Tensor:
+def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool) -> tf.Tensor:
     if matrix.shape.rank == 3:
         sentences, rows, columns = dimensions(matrix)
-        inner, outer = (rows, columns) if transposed else (columns, rows)
-        y = tf.matmul(tf.reshape(x, [sentences, -1, inner]), matrix, transpose_b=not transposed)
+        inner, outer = (columns, rows) if transposed else (rows, columns)
+        y = tf.matmul(tf.reshape(x, [sentences, -1, inner]), matrix, transpose_b=transposed)
         return tf.reshape(y, [-1, outer])
     if x.shape[0] == 1:  # this spelling reaches Eigen's kernel, which is faster than oneDNN's
-        return tf.raw_ops.BatchMatMulV3(x=x, y=matrix, Tout=x.dtype, adj_y=not transposed)
-    if transposed:
-        return tf.matmul(x, matrix)
-    columns = tf.matmul(matrix, x, transpose_b=True)
-    if under_xla() and not many_rows:  # or XLA would swap the operands back
-        (columns,) = xla.optimization_barrier(columns)
-    return tf.transpose(columns)
+        return tf.raw_ops.BatchMatMulV3(x=x, y=matrix, Tout=x.dtype, adj_y=transposed)
+    if transposed and not under_xla():  # better to repack the rows than the weights
+        return tf.transpose(tf.matmul(matrix, x, transpose_b=True))
+    return tf.matmul(x, matrix, transpose_b=transposed)

@@ -106,10 +106,10 @@ def test_the_fast_path_equals_plain_autodiff(model, monkeypatch):
             results.append((state, outputs))
         return tf.nest.map_structure(lambda *steps: tf.stack(steps), *results)
 
-    def product(self, x, many_rows=False):
+    def product(self, x):
         if self.value.shape.rank == 3:
             return tf.einsum("bi,bio->bo", x, self.value)
-        return tf.matmul(x, self.value, transpose_b=not self.transposed)
+        return tf.matmul(x, self.value, transpose_b=self.transposed)
 
     monkeypatch.setattr(products.Matrix, "__call__", product)
     for module in (attention, lstm):
