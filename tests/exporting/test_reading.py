@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.training.checkpoints import load_codec
+from seq2seq_online.decoding.beam import beam_search
+from seq2seq_online.models.base import lengths
+from seq2seq_online.text.tokenizer import with_end
+from seq2seq_online.training.checkpoints import load_codec, load_model
 from tests import equations, toy
 
 SOURCES = [pair.source for pair in toy.HELD_OUT]
@@ -90,12 +93,23 @@ def test_d4_the_best_of_five_is_the_single_result(host):
 
 
 def test_d5_scoring_the_decoders_output_gives_its_score(host):
-    sources = ["I need a receipt.", *SOURCES]
-    found = host.decode(sources)
-    scored = host("score", source=sources, target=found["translations"][:, 0])
+    found = host.decode(SOURCES)
+    scored = host("score", source=SOURCES, target=found["translations"][:, 0])
     np.testing.assert_allclose(scored["log_prob"], found["log_probs"][:, 0], atol=1e-4)
     normalised = scored["log_prob"] / scored["tokens"]
     np.testing.assert_allclose(normalised, found["scores"][:, 0], atol=1e-4)
+
+
+def test_d5_with_the_same_subwords_holds_for_every_result(run_of, architecture):
+    """On text so unlike its corpus, a model may spell a word otherwise than the tokenizer does."""
+    model, codec = load_model(run_of(architecture))
+    source = with_end(*codec.source.tokenize(tf.constant(["I need a receipt."])))
+    limits = {"width": 5, "capacity": 30, "min_length": 1, "length_penalty": 1.0}
+    found = beam_search(*model.begin(source), tf.constant([5]), tf.constant([30]), **limits)
+    targets = with_end(found.ids[0], lengths(found.ids[0]))
+    scored = model((tf.repeat(source, 5, axis=0), targets)).numpy()
+    np.testing.assert_allclose(scored, found.log_probs[0], atol=1e-4)
+    np.testing.assert_allclose(scored / lengths(targets).numpy(), found.scores[0], atol=1e-4)
 
 
 def test_score_equals_the_equations(host, run_of, architecture):
