@@ -103,9 +103,8 @@ class Constraints:
         allowed, used, hurried = (
             with_spans() if under_xla() else tf.cond(self._has_spans, with_spans, without_spans)
         )
-        allowed = _bar(
-            allowed, tf.where(looping & (hurried < 1)[:, None] & (room > 0)[:, None], recent, PAD)
-        )
+        looping &= ((hurried < 1) & (room > 0))[:, None]
+        allowed = _bar(allowed, tf.where(looping, recent, PAD))
         if prefix:
             allowed = prefix.apply(log_probs, allowed, sentence, tokens, spelt)
         counters = tf.stack([sentence, tokens + 1, spelt, last, hurried], axis=1)

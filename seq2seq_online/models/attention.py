@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from seq2seq_online.config import AttentionSettings
-from seq2seq_online.models.base import Encoded, Seq2Seq, lengths
+from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths
 from seq2seq_online.models.fast_path import Nest, scan
 from seq2seq_online.models.layers import LayerNorm, Linear, Noise, no_noise, reverse
 from seq2seq_online.models.products import Matrix, dimensions, dot_last
@@ -137,17 +137,26 @@ class AttentionModel(Seq2Seq):
         state = tf.tanh(self.start.apply(summary))
         return Encoded((state,), self._decoder_weights(annotations, real))
 
-    def advance(self, embedded: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
-        projected = self.decoder_gru.projection.apply(embedded)
-        hidden, attended = transition(context, state[0], projected)
-        return self._readout(hidden, embedded, attended), (hidden,)
+    def stepper(self, context: Nest) -> Step:
+        weights = tf.nest.map_structure(
+            lambda leaf: leaf.for_search() if isinstance(leaf, Matrix) else leaf, context
+        )
+        layers = (self.decoder_gru.projection, self.readout_state, self.readout_embedding)
+        project, from_state, from_embedding = (layer.for_search() for layer in layers)
+
+        def step(embedded: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
+            hidden, attended = transition(weights, state[0], project(embedded))
+            return self._maxout(from_state(hidden) + from_embedding(embedded) + attended), (hidden,)
+
+        return step
 
     def force(
         self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
     ) -> tf.Tensor:
         projected = self.decoder_gru.projection.apply(embedded)
         hidden, attended = scan(transition, encoded.context, encoded.state[0], projected, length)
-        return self._readout(hidden, embedded, attended)
+        pieces = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
+        return self._maxout(pieces + attended)
 
     def _decoder_weights(self, annotations: tf.Tensor, real: tf.Tensor) -> DecoderWeights:
         if self.settings.conditional:
@@ -167,9 +176,8 @@ class AttentionModel(Seq2Seq):
             after_attention=after,
         )
 
-    def _readout(self, hidden: tf.Tensor, embedded: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
-        pieces = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
-        features = tf.maximum(*tf.split(pieces + attended, 2, axis=-1))
+    def _maxout(self, pieces: tf.Tensor) -> tf.Tensor:
+        features = tf.maximum(*tf.split(pieces, 2, axis=-1))
         return self.readout_norm.apply(features) if self.settings.layer_norm else features
 
 

@@ -16,8 +16,7 @@ from seq2seq_online.models.layers import Embedding, Noise, no_noise
 from seq2seq_online.models.products import Matrix, as_rows, dimensions
 from seq2seq_online.text.subwords import PAD, START
 
-# (previous ids [R], state) -> (log-probabilities [R, V], state)
-Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]
+Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]  # (input, state) -> (output, state)
 
 
 class Encoded(NamedTuple):
@@ -26,7 +25,7 @@ class Encoded(NamedTuple):
 
 
 class Seq2Seq(keras.Model):
-    """Owns the embeddings and the softmax. An architecture adds `encode`, `advance` and `force`."""
+    """Owns the embeddings and the softmax. An architecture adds `encode`, `stepper` and `force`."""
 
     def __init__(
         self,
@@ -58,23 +57,23 @@ class Seq2Seq(keras.Model):
         """Reads source ids [B, S]."""
         raise NotImplementedError
 
-    def advance(self, embedded: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
-        """One decoder step from the previous tokens [R, E], to features [R, F] and a new state."""
+    def stepper(self, context: Nest) -> Step:
+        """A decoder step from the previous tokens [R, E], to features [R, F] and a new state."""
         raise NotImplementedError
 
     def force(
         self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
     ) -> tf.Tensor:
-        """`advance` over the first `length` of known tokens [T, B, E], to features [T, B, F]."""
+        """Those steps over the first `length` of known tokens [T, B, E], to features [T, B, F]."""
         raise NotImplementedError
 
     def begin(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        """For decoding `source` a token at a time: the step function, and its first state."""
+        """A step from previous ids [R] to log-probabilities [R, V], and its first state."""
         state, context = self.encode(source)
-        output = self._output().for_loops()
+        advance, output = self.stepper(context), self._output().for_search()
 
         def step(previous: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
-            features, state = self.advance(self.target_embedding.apply(previous), state, context)
+            features, state = advance(self.target_embedding.apply(previous), state)
             logits = tf.nn.bias_add(output(features), self.output_bias.value)
             return tf.nn.log_softmax(logits), state
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from seq2seq_online.models.products import Matrix, as_rows, dimensions
+from seq2seq_online.models.products import Map, Matrix, as_rows, dimensions
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 
@@ -57,6 +57,11 @@ class Linear(keras.Layer):
 
     def matrix(self) -> Matrix:
         return Matrix(self.kernel.value)
+
+    def for_search(self) -> Map:
+        """`apply` for rows [R, I], to be made before the search's loop."""
+        product, bias = self.matrix().for_search(), self.bias
+        return product if bias is None else lambda x: tf.nn.bias_add(product(x), bias.value)
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2

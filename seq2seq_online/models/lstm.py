@@ -7,15 +7,15 @@ import numpy as np
 import tensorflow as tf
 
 from seq2seq_online.config import LstmSettings
-from seq2seq_online.models.base import Encoded, Seq2Seq, lengths
+from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths
 from seq2seq_online.models.fast_path import Nest, scan
 from seq2seq_online.models.layers import Linear, Noise, no_noise, reverse
-from seq2seq_online.models.products import Matrix, dimensions
+from seq2seq_online.models.products import Map, dimensions
 
 LayerState = tuple[tf.Tensor, tf.Tensor]  # hidden and cell, each [B, H]
 
 
-def lstm(recurrent: Matrix, state: LayerState, projected: tf.Tensor) -> LayerState:
+def lstm(recurrent: Map, state: LayerState, projected: tf.Tensor) -> LayerState:
     """One transition. `projected` is the input's share in the four gates, with the biases."""
     hidden, cell = state
     write, forget, output, candidate = tf.split(projected + recurrent(hidden), 4, axis=1)
@@ -36,9 +36,6 @@ class Lstm(keras.Layer):
             lambda _, dtype: tf.constant(bias, dtype),
         )
         self.recurrent = Linear(cells, 4 * cells, f"{name}_recurrent", initializer)
-
-    def advance(self, inputs: tf.Tensor, state: LayerState) -> LayerState:
-        return lstm(self.recurrent.matrix(), state, self.projection.apply(inputs))
 
     def read(self, inputs: tf.Tensor, state: LayerState, length: tf.Tensor) -> LayerState:
         """[T, B, I] -> the hidden and cell states of every step, each [T, B, H]."""
@@ -74,12 +71,19 @@ class LstmModel(Seq2Seq):
             state += [tf.reduce_sum(steps * last, axis=0) for steps in (hidden, cell)]
         return Encoded(tuple(state), ())
 
-    def advance(self, embedded: tf.Tensor, state: Nest, context: Nest) -> tuple[tf.Tensor, Nest]:
-        hidden, advanced = embedded, []
-        for depth, layer in enumerate(self.decoder):
-            hidden, cell = layer.advance(hidden, state[2 * depth : 2 * depth + 2])
-            advanced += [hidden, cell]
-        return hidden, tuple(advanced)
+    def stepper(self, context: Nest) -> Step:
+        maps = [
+            (each.recurrent.for_search(), each.projection.for_search()) for each in self.decoder
+        ]
+
+        def step(embedded: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
+            hidden, advanced = embedded, []
+            for depth, (recurrent, project) in enumerate(maps):
+                hidden, cell = lstm(recurrent, state[2 * depth : 2 * depth + 2], project(hidden))
+                advanced += [hidden, cell]
+            return hidden, tuple(advanced)
+
+        return step
 
     def force(
         self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise

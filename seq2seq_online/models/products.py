@@ -4,6 +4,7 @@ With few rows, a product is bound by reading its weights. Kernels read a right o
 out as [inputs, outputs] in place, and repack any other, so that is how weights are kept.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -11,6 +12,10 @@ import tensorflow as tf
 # tf.custom_gradient is the public face of this module, but it leaves marked operations in the
 # graph, which a SavedModel then tries to differentiate on saving or warns of on loading.
 from tensorflow.python.eager import record
+
+Map = Callable[[tf.Tensor], tf.Tensor]
+
+_PANEL = 16  # columns: one cache line
 
 
 class Matrix:
@@ -43,6 +48,12 @@ class Matrix:
         if self.value.shape.rank == 3 or not self.transposed:
             return self
         return Matrix(tf.transpose(self.value))
+
+    def for_search(self) -> Map:
+        """The same map, for a loop that applies it to a few rows and takes no gradient."""
+        if self.value.shape.rank == 3 or not under_xla():
+            return self.for_loops()
+        return _in_panels(self.for_loops().value)
 
     def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
         """The sum of outer products over steps [T, R, I] and [T, R, O]."""
@@ -77,6 +88,22 @@ def dot_last(x: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
 def under_xla() -> bool:
     """Whether the function being traced will be compiled."""
     return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def _in_panels(matrix: tf.Tensor) -> Map:
+    """XLA's kernel walks down a few columns at a time. Copied into panels, those are contiguous."""
+    inputs, outputs = matrix.shape
+    padded = tf.pad(matrix, [[0, 0], [0, -outputs % _PANEL]])
+    count = padded.shape[1] // _PANEL
+    lines = tf.range(count)[:, None] + count * tf.range(inputs)
+    panels = tf.gather(tf.reshape(padded, [-1, _PANEL]), lines)
+
+    def apply(x: tf.Tensor) -> tf.Tensor:
+        rows = dimensions(x)[0]
+        y = tf.matmul(tf.broadcast_to(x, [panels.shape[0], rows, inputs]), panels)
+        return tf.reshape(tf.transpose(y, [1, 0, 2]), [rows, padded.shape[1]])[:, :outputs]
+
+    return apply
 
 
 def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool) -> tf.Tensor:
