@@ -89,14 +89,7 @@ class PairGradients:
         with self._model.using(weights), tf.GradientTape() as tape:
             tape.watch(weights)
             loss = tf.reduce_sum(self._model.token_losses(source, target))
-        sparse = self._model.lookup_tables()
-        gradients = zip(self._model.named_variables(), tape.gradient(loss, weights), strict=True)
-        return loss, [
-            (gradient.values, gradient.indices)
-            if name in sparse
-            else (tf.convert_to_tensor(gradient),)
-            for name, gradient in gradients
-        ]
+        return loss, self._model.compact(tape.gradient(loss, weights))
 
 
 def _summed_by_row(values: tf.Tensor, indices: tf.Tensor | None = None) -> Gradient:

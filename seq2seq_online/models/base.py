@@ -14,6 +14,7 @@ from seq2seq_online.config import ModelSettings
 from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
 from seq2seq_online.models.products import Matrix, as_rows, dimensions
+from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import PAD, START
 
 Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]  # (input, state) -> (output, state)
@@ -94,12 +95,7 @@ class Seq2Seq(keras.Model):
         features = self.force(embedded, length, self.encode(source, noise), noise)
         products = self._output()(as_rows(noise(features)))
         logits = tf.nn.bias_add(products, self.output_bias.value)
-        flat_labels, size = tf.reshape(labels, [-1]), logits.shape[-1]
-        if smoothing:
-            wanted = tf.one_hot(flat_labels, size, 1 - smoothing, 0.0) + smoothing / size
-            losses, _ = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=wanted)
-        else:
-            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(flat_labels, logits)
+        losses = cross_entropy(logits, tf.reshape(labels, [-1]), smoothing)
         losses = tf.transpose(tf.reshape(losses, dimensions(labels)))
         return tf.where(tf.equal(target, PAD), 0.0, losses)
 
@@ -115,6 +111,14 @@ class Seq2Seq(keras.Model):
         """The weights of which a sentence touches only its own words' rows."""
         tables = (self.source_embedding.table, self.target_embedding.table)
         return set() if self.tied else {table.path for table in tables}
+
+    def compact(self, gradients: Sequence[Any]) -> list[tuple[tf.Tensor, ...]]:
+        """Each weight's gradient as (values, rows) for a lookup table, and otherwise (values,)."""
+        tables = self.lookup_tables()
+        return [
+            (each.values, each.indices) if name in tables else (tf.convert_to_tensor(each),)
+            for name, each in zip(self.named_variables(), gradients, strict=True)
+        ]
 
     def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
         """A scope in which `values` stand for the weights, in the order of `named_variables`."""

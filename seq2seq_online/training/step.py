@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.config import TrainingSettings
 from seq2seq_online.models import Seq2Seq
+from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.training.batches import Batch
 from seq2seq_online.training.optimizers import OPTIMIZERS
@@ -52,10 +53,15 @@ class TrainingStep:
         tokens = tf.math.count_nonzero(target, dtype=tf.float32)
         seed = tf.stack([self._settings.seed, step * replicas + tf.cast(replica, tf.int64)])
         weights = [tf.convert_to_tensor(weight) for weight in self.weights.values()]
-        results = self._gradients(
+        loss, gradients = self._gradients(
             weights, source[replica::replicas], target[replica::replicas], tokens, seed
         )
-        loss, *gradients = context.all_reduce("SUM", results)
+        # An embedding's rows are spread over its table only now that XLA has freed its scratch.
+        dense = [
+            tf.math.unsorted_segment_sum(*parts, weight.shape[0]) if len(parts) > 1 else parts[0]
+            for parts, weight in zip(gradients, weights, strict=True)
+        ]
+        loss, *gradients = context.all_reduce("SUM", [loss, *dense])
 
         norm = tf.linalg.global_norm(gradients)
         if self._settings.clip_norm:
@@ -73,7 +79,7 @@ class TrainingStep:
         target: tf.Tensor,
         tokens: tf.Tensor,
         seed: tf.Tensor,
-    ) -> list[tf.Tensor]:
+    ) -> Nest:
         dropout = Dropout(self._settings.dropout, seed)
         with self._model.using(weights), tf.GradientTape() as tape:
             tape.watch(weights)
@@ -81,7 +87,7 @@ class TrainingStep:
                 source, target, dropout, self._settings.label_smoothing
             )
             loss = tf.reduce_sum(losses) / tokens
-        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, weights))]
+        return loss, self._model.compact(tape.gradient(loss, weights))
 
 
 def _zeros_like(weight: tf.Variable) -> tf.Variable:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from seq2seq_online.config import ARCHITECTURES, AttentionSettings, LstmSettings
 from seq2seq_online.models import MODELS, attention, build_model, lstm, products
 from seq2seq_online.models.layers import Dropout
+from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import END, START
 from tests import equations
 
@@ -116,6 +117,40 @@ def test_the_fast_path_equals_plain_autodiff(model, monkeypatch):
         monkeypatch.setattr(module, "scan", unrolled)
     for name, plain in gradients(model).items():
         np.testing.assert_allclose(fast[name], plain, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+@pytest.mark.parametrize("xla", [False, True])
+def test_cross_entropy_and_its_gradient_equal_the_formula(xla, smoothing):
+    logits = np.random.default_rng(0).normal(size=(4, 7)).astype(np.float32) * 5 + 100
+    labels, upstream = np.array([0, 6, 2, 2], np.int32), np.float32([1, 0, -2, 0.5])
+
+    @tf.function(jit_compile=xla, autograph=False)
+    def differentiate(logits):
+        with tf.GradientTape() as tape:
+            tape.watch(logits)
+            losses = cross_entropy(logits, labels, smoothing)
+        return losses, tape.gradient(losses, logits, tf.constant(upstream))
+
+    losses, gradient = differentiate(tf.constant(logits))
+    weights = np.exp(logits.astype(np.float64))
+    probabilities = weights / weights.sum(axis=1, keepdims=True)
+    wanted = (1 - smoothing) * np.eye(7)[labels] + smoothing / 7
+    np.testing.assert_allclose(losses, -(wanted * np.log(probabilities)).sum(axis=1), atol=1e-4)
+    np.testing.assert_allclose(gradient, (probabilities - wanted) * upstream[:, None], atol=1e-4)
+
+
+@pytest.mark.parametrize("outputs", [5, 32, 41])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_matrix_in_panels_is_the_same_map(outputs, transposed):
+    generator = np.random.default_rng(0)
+    x, w = (generator.normal(size=shape).astype(np.float32) for shape in [(3, 6), (6, outputs)])
+
+    @tf.function(jit_compile=True, autograph=False)
+    def apply(x, w):
+        return products.Matrix(w, transposed).for_search()(x)
+
+    np.testing.assert_allclose(apply(x, w.T if transposed else w), x @ w, atol=1e-5)
 
 
 def test_label_smoothing_mixes_in_the_uniform_distribution(model):

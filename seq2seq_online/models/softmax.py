@@ -1,0 +1,39 @@
+"""Cross-entropy against a vocabulary, whose [R, V] tensors are the largest in training."""
+
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.eager import record
+
+from seq2seq_online.models.products import under_xla
+
+
+def cross_entropy(logits: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
+    """[R, V] and [R] -> [R]. The share `smoothing` of each label is spread over the vocabulary."""
+    if under_xla():
+        return _in_place(logits, labels, smoothing)
+    if not smoothing:
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    wanted = _wanted(labels, logits.shape[-1], smoothing)
+    return tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=wanted)[0]
+
+
+def _wanted(labels: tf.Tensor, size: int, smoothing: float) -> tf.Tensor:
+    return tf.one_hot(labels, size, 1 - smoothing + smoothing / size, smoothing / size)
+
+
+def _in_place(given: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
+    """Spelt so that XLA writes the gradient over the logits. Autodiff keeps three such tensors."""
+    with record.stop_recording():
+        (logits,) = xla.optimization_barrier(given)  # or XLA keeps them without their bias too
+        top = tf.reduce_max(logits, axis=1, keepdims=True)
+        log_total = top + tf.math.log(tf.reduce_sum(tf.exp(logits - top), axis=1, keepdims=True))
+        losses = log_total[:, 0] - (1 - smoothing) * tf.gather(logits, labels, batch_dims=1)
+        if smoothing:
+            losses -= smoothing * tf.reduce_mean(logits, axis=1)
+
+    def backward(d_losses: tf.Tensor) -> list[tf.Tensor]:
+        wanted = _wanted(labels, logits.shape[-1], smoothing)
+        return [(tf.exp(logits - log_total) - wanted) * d_losses[:, None]]
+
+    record.record_operation("CrossEntropy", [losses], [given], backward)
+    return losses
