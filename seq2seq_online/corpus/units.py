@@ -28,7 +28,7 @@ class Reason(StrEnum):
     UNWRITABLE = "characters that the output cannot hold"
     TRANSLATED = "already translated"
     LOCKED = "locked"
-    DAMAGED = "translation damaged a tag or placeholder, or was blank"
+    DAMAGED = "translation was cut at a limit, damaged a tag or placeholder, or was blank"
 
 
 class Skip(NamedTuple):

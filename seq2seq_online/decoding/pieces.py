@@ -23,8 +23,7 @@ class Pieces:
     def __init__(
         self, find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor, most_words: int
     ) -> None:
-        cuts = Cuts.none(find, tf.concat([source, prefix], 0)).at_lines().at_sentences()
-        ours, theirs = map(Cuts, tf.split(cuts.marked, 2))
+        ours, theirs = _cut_alike(find, source, prefix)
         if most_words:  # a prefix could not be matched to such cuts
             shorter = ours.at_length(most_words).marked
             ours = Cuts(tf.where(tf.equal(prefix, ""), shorter, ours.marked))
@@ -76,8 +75,27 @@ class Pieces:
         spaced = self.space_follows | tf.equal(self.prefix, "")
         rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
         rest = self.source.unmask(tf.strings.regex_replace(rest, " +$", ""), self.used)
+        rest = tf.strings.regex_replace(rest, f" ({patterns.SPACE_ENTITY})", r"\1")
         whole = self._start[:, None] + rest + self._tail[:, None]
         return tf.where(self.settled[:, None], self._settled_text[:, None], whole)
+
+
+def _cut_alike(find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor) -> list[Cuts]:
+    """Cuts both at sentences, or lines, unless the prefix's pieces then have other spans.
+
+    Each piece answers only for its own, so such a cut would lose a span or give it twice.
+    """
+    whole = Cuts.none(find, tf.concat([source, prefix], 0))
+    lines = whole.at_lines()
+    choices = Cuts(tf.concat([lines.marked, lines.at_sentences().marked], 0))
+    sizes, counts = choices.span_bytes(), choices.counts()
+    shape = [2, 2, tf.size(source), tf.shape(sizes)[1]]  # choice, side, segment, piece
+    wanted, typed = tf.unstack(tf.reshape(sizes, shape), axis=1)
+    finished = tf.reshape(places(sizes) + 1 < counts[:, None], shape)[:, 1]
+    agree = tf.reduce_all(tf.where(finished, tf.equal(typed, wanted), typed <= wanted), axis=2)
+    by_line, by_sentence = tf.unstack(tf.reshape(choices.marked, shape[:3]))
+    coarse = tf.where(agree[0], by_line, tf.reshape(whole.marked, shape[1:3]))
+    return list(map(Cuts, tf.unstack(tf.where(agree[1], by_sentence, coarse))))
 
 
 def _unfinished(text: tf.Tensor, awaited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -138,7 +138,7 @@ class _Tokens:
             self.last[self.byte == byte] = state
         self.is_slot, self.is_tag = matches(f"[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
         self.is_opener, self.is_blank = (
-            matches(f"[{slots.OPENERS}]"),
+            matches(f"[{slots.WORD_STARTERS}]"),
             matches(f"[{patterns.SPACE}]+"),
         )
         self.is_space, self.starts_word = matches(" "), matches(" .*")

@@ -32,6 +32,7 @@ _QUICK = {
     "training.xla": False,
 }
 _MOST_MINUTES = 7.0
+_LEARNER = "sgd"  # chosen on messages 601 to 1,000, which the demo does not show
 
 
 def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
@@ -47,7 +48,7 @@ def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
             if not train(run, data.training, max_minutes=_MOST_MINUTES):
                 print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
         print("Exporting it as one SavedModel", file=sys.stderr)
-        export_run(run, model, ExportOptions())
+        export_run(run, model, ExportOptions.from_settings({}, _LEARNER))
 
     print(f"Post-editing the messages of {NEW_PROJECT.name}, which it never saw", file=sys.stderr)
     with Translator.load(model) as translator:

@@ -75,8 +75,9 @@ class Source:
         self.shouts = shouts & is_upper(plain)
 
     def masked(self, chosen: tf.Tensor | bool = True) -> tf.Tensor:
-        """With slots for the `chosen` spans [N, P]."""
-        return self.spans.joined(tf.where(chosen, self.slots, self.spans.texts))
+        """With slots for the `chosen` spans [N, P], and every kind of space as the plain one."""
+        text = self.spans.joined(tf.where(chosen, self.slots, self.spans.texts))
+        return tf.strings.regex_replace(text, r"\p{Zs}", " ")
 
     def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """`text` with slots for the spans that it shares with the source, and which those are."""
@@ -103,8 +104,13 @@ class Source:
 def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
     """The spans of each kind take its slots in turn, and start again when those run out."""
     word = patterns.WORD_CHARACTER
-    touches = tf.strings.regex_full_match(spans.literals[:, :-1], f"(?s).*{word}")
-    touches |= tf.strings.regex_full_match(spans.literals[:, 1:], f"(?s){word}.*")
+    matches, following = tf.strings.regex_full_match, spans.literals[:, 1:]
+    precedes = matches(following, f"(?s){word}.*")
+    touches = precedes | matches(spans.literals[:, :-1], f"(?s).*{word}")
+    # A few small letters are an ending, as in "%dpx", and not a word.
+    leads = matches(following, r"(?s)(?:\pL{4}|\p{Lu}\pL).*")
+    leads &= matches(spans.texts, r"(?s)[<&%{$\[].*\D")
+    leads = precedes & (leads | tags.is_tag | matches(spans.texts, patterns.SPACE_ENTITY))
 
     def turns(members: tf.Tensor) -> tf.Tensor:
         return tf.cumsum(tf.cast(members, tf.int32), axis=1, exclusive=True)
@@ -112,10 +118,11 @@ def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
     values, opens, closes = spans.present & ~tags.is_tag, tags.opens, tags.closes
     kinds = {
         slots.VALUES: values & ~touches,
-        slots.AFFIXES: values & touches,
+        slots.AFFIXES: values & touches & ~leads,
+        slots.LEADERS: spans.present & leads & ~opens & ~closes,
         slots.OPENERS: opens,
         slots.CLOSERS: closes,
-        slots.LONE_TAGS: tags.is_tag & ~opens & ~closes,
+        slots.LONE_TAGS: tags.is_tag & ~leads & ~opens & ~closes,
     }
     chosen = tf.constant("")
     for kind, members in kinds.items():
@@ -129,17 +136,17 @@ def is_upper(masked: tf.Tensor) -> tf.Tensor:
 
 
 def to_model(masked: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
-    """Lowers the case where `folded`, and moves each space before a start tag behind it.
+    """Lowers the case where `folded`, and moves the space before a word starter behind it.
 
     A tagged word so keeps its leading space, and with it its usual subwords.
     """
     first = tf.strings.substr(masked, 0, 1, unit="UTF8_CHAR")
     lowered = first + tf.strings.lower(after(masked, tf.strings.length(first)), "utf-8")
     masked = tf.where(folded, lowered, masked)
-    return tf.strings.regex_replace(masked, f"(?:^| )([{slots.OPENERS}]+) ?", r"\1 ")
+    return tf.strings.regex_replace(masked, f"(?:^| )([{slots.WORD_STARTERS}]+) ?", r"\1 ")
 
 
 def from_model(text: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
     """The reverse of `to_model`, for [N, K] texts."""
     text = tf.where(folded[:, None], tf.strings.upper(text, "utf-8"), text)
-    return tf.strings.regex_replace(text, f" ?([{slots.OPENERS}]+) ", r" \1")
+    return tf.strings.regex_replace(text, f" ?([{slots.WORD_STARTERS}]+) ", r" \1")

@@ -7,14 +7,28 @@ SPACE = r"\t-\r\x1c-\x1f\x{85}\p{Z}"  # for a character class: what Python's `st
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\x{30fc}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD_CHARACTER = rf"[^\p{{P}}\p{{S}}\p{{Z}}\p{{C}}{UNSPACED}]"
 
-_ATTRIBUTE = r"""\s+[^\s<>"'=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))?"""
+_TEMPLATE = r"\{%[^%]*%\}|\{\{[^{}]*\}\}"  # which may hold quotation marks of its own
+_QUOTED = "|".join(f"{mark}(?:{_TEMPLATE}|[^{mark}])*{mark}" for mark in "\"'")
+_ATTRIBUTE = rf"""\s+[^\s<>"'=]+(?:\s*=\s*(?:{_QUOTED}|[^\s<>"']+))?"""
+_CDATA = r"<!\[CDATA\[|\]\]>"
 ELEMENT = rf"</?(?:[A-Za-z][\w:.-]*(?:{_ATTRIBUTE})*\s*|\d+)/?>"
-TAG = rf"{ELEMENT}|<!--(?s:.*?)-->|<[?!][^<>]*>"
+TAG = rf"{ELEMENT}|{_CDATA}|<!--(?s:.*?)-->|<[?!][^<>]*>"
 # These end a line as surely as a line break does.
-BLOCK_TAG = r"(?i:</?(?:br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|tr|td|th)(?:[\s/](?s:.*))?>)"
+_BLOCKS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|tr|td|th"
+BLOCK_TAG = rf"(?i:</?(?:{_BLOCKS})(?:[\s/](?s:.*))?>)|{_CDATA}"
+SPACE_ENTITY = "&(?:nbsp|ensp|emsp|thinsp|#160|#[xX]0*[Aa]0);"
 
-_LAYOUT = r"[-+#0]*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
+_WIDTH = r"(?:\d+|\*(?:\d+\$)?)"
+_PRECISION = rf"(?:\.{_WIDTH}?)?"
 _CONVERSION = r"(?:(?:hh|ll|[hlLjztq])[diouxXeEfFgGaAcsn]|[A-Za-z@]|<PRI\w+>)"
+# Flags count only where they mean something, which leaves "100%-compatible" as text.
+_FORMAT = (
+    rf"(?:(?:[-+#0]*{_WIDTH}|[+#0]*){_PRECISION}{_CONVERSION}"
+    rf"|[,']\d*{_PRECISION}l*[dfiu]\b|-[A-Za-z]\b)"
+)
+_BRACES = r"\{(?:[^{}]|" * 5 + r"\{[^{}]*\}" + r")*\}" * 5  # ICU messages nest
+_SYMBOL = r"[\p{So}•]|[^\P{Sc}$]|[^\P{Sm}\x00-\x7f]"
+_EMOJI_PART = r"[\x{200d}\x{fe0f}\x{1f3fb}-\x{1f3ff}\x{e0020}-\x{e007f}]"
 _IN_ADDRESS = rf"""[^{SPACE}<>"()\x{{3001}}\x{{3002}}]"""
 _BRACKETED = rf"\({_IN_ADDRESS}*\)"
 _ADDRESS_END = rf"(?:[^{SPACE}<>\p{{P}}{UNSPACED}]|[/_#&%-]|{_BRACKETED})"
@@ -22,18 +36,22 @@ _CODE_TAIL = r"[A-Za-z0-9]*(?:[-_.][A-Za-z]*\d[A-Za-z0-9]*|[-_][A-Z]+\b)*"
 _VALUES = (
     r"[\x00-\x08\x0e-\x1b]",  # control characters, some of which stand for spans in the model
     r"&(?:[A-Za-z][A-Za-z0-9]*|#\d+|#[xX][0-9A-Fa-f]+);",
-    r"%%|%[A-Z][A-Z_]{2,}\b%?|%L\d+",
-    rf"%(?:\d+\$|\([^()]*\)|<\w+>)?{_LAYOUT}{_CONVERSION}|%\d+",
-    r"[$%#]?\{\{[^{}]*\}\}|[$%#]?\{(?:[^{}]|\{[^{}\s]*\})*\}|\$[A-Za-z_]\w*",
+    r"%%|%[A-Z][A-Z_]{2,}\b%?|%[A-Za-z]\w{3,}%\B|%L\d+|%\d+![a-zA-Z]+!|%(?:\d+\$)?#@\w+@",
+    rf"%(?:\d+\$|\([^()]*\)|<\w+>)?{_FORMAT}|%\d+",
+    rf"[$%#]?{_BRACES}|\$t\([^()]*\)|\$[A-Za-z_]\w*|<%(?s:.*?)%>|\B:[a-z]\w{{2,}}",
     r"\[X\d+X\]",
+    r"`[^`\n]+`|\B--[a-z][\w-]*\w",
+    r"\B(?:~|\.\.?)?(?:/[\w.-]*\w){2,}\b/?|\b[A-Z]:\\[\w\\.-]*\w",  # paths
+    rf"(?:{_SYMBOL}){_EMOJI_PART}*",
     rf"\b(?:[A-Za-z][A-Za-z0-9+]*://|www\.|mailto:)(?:{_IN_ADDRESS}|{_BRACKETED})*{_ADDRESS_END}",
     rf"(?:{WORD_CHARACTER}|[._%+-])+@(?:{WORD_CHARACTER}|-)+(?:\.(?:{WORD_CHARACTER}|-)+)+",
-    rf"\b(?:(?:[A-Z]+[-_])*[A-Z]+[-_]?\d|[a-z]\d){_CODE_TAIL}",  # KX-40b, F5, x86_64
-    rf"\b\d+[A-Z]+(?:\d{_CODE_TAIL})?\b",  # 3D, 4X4
+    rf"\b(?:(?:[A-Z]+[-_])*[A-Z]+[-_]?\d|[A-Z]{{2,}}[a-z]\d){_CODE_TAIL}",  # KX-40b, F5, IPv6
+    rf"\b[a-z]{{1,3}}\d{_CODE_TAIL}|#[0-9A-Fa-f]{{6}}\b",  # x86_64, sha256, #ff00aa
+    rf"\b\d+-?[A-Z]+(?:\d{_CODE_TAIL})?\b",  # 3D, 4X4, 12-AB
     r"\p{Nd}+(?:[.,:/-]\p{Nd}+)+|\p{Nd}{2,}",
 )
 # Matches a span that holds a placeholder which takes the next argument, whichever that is.
-POSITIONAL = rf"(?s:.*(?:%{_LAYOUT}{_CONVERSION}|\{{(?:[:!][^{{}}]*)?\}}).*)"
+POSITIONAL = rf"(?s:.*(?:%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}).*)"
 
 
 def span_pattern(extra: Sequence[str] = ()) -> str:

@@ -16,11 +16,11 @@ from seq2seq_online.text.strings import between, filler, split
 MOST_PIECES = 256  # of one segment
 
 _VALUE, _TAG, _CUT, _ROUGH_CUT = "\x01", "\x02", "\x03", "\x04"
-_LINE_END = rf"[^{SPACE}][{SPACE}]*[\n-\r\x{{85}}\x{{2028}}\x{{2029}}][{SPACE}]*"
+_LINE_END = rf"[^{SPACE}][{SPACE}]*[\t-\r\x{{85}}\x{{2028}}\x{{2029}}][{SPACE}]*"
 _TITLES = "Mr|Mrs|Ms|Dr|Dra|Prof|Sr|Sra|Srta|Jr|St|Mme|Ud|Uds"
-_ABBREVIATION = (
-    rf"((?:^|[^\pL\pN])(?:\pL\.)*(?:[\pL\pN]|{_TITLES}|(?i:vs|cf|no|nr|fig|ej|etc|pp|vol)))\."
-)
+_ABBREVIATION = rf"((?:^|[^\pL\pN])(?:\pL\.)*(?:[\pL\pN]|{_TITLES}|(?i:vs|cf|ej)))\."
+_BEFORE_NUMBER = rf"(\b(?i:no|nr|fig|pp|vol))\.( +{_VALUE})"
+_LIST_MARK = rf"(?:^|{_CUT})[{SPACE}]*(?:[-–*·]|#+|\(?\d\)|\d\.|{_VALUE}+\)) +"
 _CLOSING, _OPENING = rf"""[{_TAG})\]"'”’»]*""", rf"""[{_TAG}(\["'“‘«¿¡]*"""
 _SENTENCE_END = rf"([.!?]{_CLOSING} +)({_OPENING}[\p{{Lu}}{_VALUE}]|$)|([。！？]+[」』）]* *)"
 
@@ -44,7 +44,9 @@ class Cuts(NamedTuple):
         return self._rewritten(_LINE_END, rf"\0{_CUT}")
 
     def at_sentences(self) -> "Cuts":
-        cuts = self._rewritten(_ABBREVIATION, r"\1_")._rewritten(_SENTENCE_END, rf"\1\3{_CUT}\2")
+        cuts = self._rewritten(_LIST_MARK, rf"\0{_CUT}")._rewritten(_ABBREVIATION, r"\1_")
+        cuts = cuts._rewritten(_BEFORE_NUMBER, r"\1_\2")
+        cuts = cuts._rewritten(_SENTENCE_END, rf"\1\3{_CUT}\2")
         return cuts._rewritten(f"{_CUT}([{SPACE}]*{_CUT})", r"\1")
 
     def at_length(self, most_words: int) -> "Cuts":
@@ -61,6 +63,11 @@ class Cuts(NamedTuple):
 
     def counts(self) -> tf.Tensor:
         return tf.strings.length(self._rewritten(f"[^{_CUT}]+", "").marked) + 1
+
+    def span_bytes(self) -> tf.Tensor:
+        """[B, M]: how many bytes of each piece are in spans."""
+        spans = self._rewritten(f"[^{_VALUE}{_TAG}{_CUT}]+", "")
+        return tf.strings.length(split(spans.marked, _CUT.encode()))
 
     def pieces(
         self,

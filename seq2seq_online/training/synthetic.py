@@ -14,8 +14,18 @@ from seq2seq_online.training.alignment import Aligner, Link
 _TOKEN = re.compile(r"(?:(?<=[\s(¿¡«“])|^)([^\W\d_]+)(?=[.,;:!?)»”]*(?:\s|$))|[^\s\w]|\w+")
 _MOST_WORDS = 80
 _PAIR_SHARE = 0.6
+# What may go round a phrase, and how often.
+_PAIR_FORMS = {("<g{n}>", "</g{n}>"): 7, ("<x{n}/>", "<y{n}/>"): 1, ("{{a{n}}}", "{{b{n}}}"): 2}
 # What else may take a word's place, and how often.
-_WORD_FORMS = {"{{{n}}}": 8, "<x{n}/>": 3, "{word}<x{n}/>": 3, "{{{n}}}{word}": 2}
+_WORD_FORMS = {
+    "{{{n}}}": 8,
+    "<x{n}/>": 3,
+    "{word}<x{n}/>": 2,
+    "<x{n}/>{word}": 1,
+    "{word}{{{n}}}": 1,
+    "{{{n}}}{word}": 1,
+}
+_INFIX_SHARE = 0.04
 
 
 def with_synthetic_spans(pairs: Sequence[Pair], share: float, seed: int) -> list[Pair]:
@@ -48,14 +58,19 @@ def _marked_up(pair: Pair, links: list[Link], generator: random.Random) -> Pair:
                 generator.choice(links), links, generator.choice([0, 0, 1, 1, 2, 3, 5])
             )
             if source.can_wrap(phrases[0]) and target.can_wrap(phrases[1]):
+                (marks,) = generator.choices(list(_PAIR_FORMS), list(_PAIR_FORMS.values()))
                 for side, words in zip(sides, phrases, strict=True):
-                    side.wrap(words, f"g{number}")
+                    side.wrap(words, *(mark.format(n=number) for mark in marks))
             continue
         # Names are what placeholders stand for, and the model loses least by hiding them.
         names = [(i, j) for i, j in unchanged if source.words[i] == target.words[j]]
         long = [(i, j) for i, j in unchanged if len(source.words[i]) > 3]
         link = generator.choice(names or long or unchanged)
         unchanged.remove(link)
+        if generator.random() < _INFIX_SHARE:  # as in "user&#39;s", which has no counterpart
+            source.words[link[0]] += f"&#{39 + number};{generator.choice('st')}"
+            target.words[link[1]] += f"&#{39 + number};"
+            continue
         (form,) = generator.choices(list(_WORD_FORMS), list(_WORD_FORMS.values()))
         for side, index in zip(sides, link, strict=True):
             side.words[index] = form.format(n=number, word=side.words[index])
@@ -85,10 +100,10 @@ class _Side:
         """A new pair of tags may lie inside earlier ones, but not across or around them."""
         return len({self._innermost[index] for index in words}) == 1
 
-    def wrap(self, words: range, name: str) -> None:
-        self._innermost[words.start : words.stop] = [name] * len(words)
-        self._opened[words[0]] += f"<{name}>"
-        self._closed[words[-1]] = f"</{name}>" + self._closed[words[-1]]
+    def wrap(self, words: range, start: str, end: str) -> None:
+        self._innermost[words.start : words.stop] = [start] * len(words)
+        self._opened[words[0]] += start
+        self._closed[words[-1]] = end + self._closed[words[-1]]
 
     def edited(self) -> str:
         words = map("".join, zip(self._opened, self.words, self._closed, strict=True))

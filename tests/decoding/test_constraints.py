@@ -152,3 +152,34 @@ def test_a_prefix_that_breaks_the_rules_still_gets_the_other_spans(wayward, habi
             assert [
                 text.count(span) for span in ["<b>", "</b>", "<i>", "</i>", "%s", "%d", "58"]
             ] == [1] * 7
+
+
+@pytest.mark.parametrize(
+    ("source", "prefix"),
+    [
+        ("Open %s. Close it.", "Abra esto. "),
+        ("Open <b>the file</b>. Close it.", "Abra <b>el archivo. "),
+        ("Open the file. Close the %s window.", "Abra el archivo y cierre la ventana %s."),
+        ("Set it to five. Open the %s file.\nStop <b>it</b>.", "Ponga 5. Abra el archivo %s"),
+        ("Open %s\nand <b>close</b> it.", "Abra\n"),
+    ],
+)
+def test_a_prefix_with_other_sentences_than_its_source_gets_each_span_once(wayward, source, prefix):
+    wayward.favour([])
+    (texts,) = wayward([source], [prefix])
+    assert texts
+    for text in texts:
+        assert text.startswith(prefix)
+        assert text.count("\n") == source.count("\n")
+        assert sorted(re.findall("%s|</?b>", text)) == sorted(re.findall("%s|</?b>", source))
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_spans_that_touch_words_come_back_once(wayward, habit):
+    wayward.favour(HABITS[habit])
+    source = "{0}Open{1} the<x/>file&nbsp;of &quot;Ann&quot; 21st <b>%sDone</b>, %dpx 🎉"
+    spans = r"\{\d\}|<x/>|&\w+;|21|</?b>|%[sd]|🎉"
+    (texts,) = wayward([source])
+    assert texts
+    for text in texts:
+        assert sorted(re.findall(spans, text)) == sorted(re.findall(spans, source)), text

@@ -17,7 +17,11 @@ PROTECTED = [
     *["{user}", "{}", "{0:>10}", "{{ name }}", "${HOME}", "%{count}", "$USER", "%PRODUCTNAME"],
     *["[X12X]", "https://example.org/Help?id=7", "www.example.org/a_(b)", "ana.p@example.co.uk"],
     *["58", "48213", "1,234.50", "3.5", "10:30", "2001-12-24", "٥٨", "KX-40b", "F5", "x86_64"],
-    *["3D", "ISO-8859-1", "v2.1.0", "\x01", "\0"],
+    *["3D", "ISO-8859-1", "v2.1.0", "\x01", "\0", "IPv6", "sha256", "#ff00aa", "12-AB"],
+    *["%1$,d", "%-d", "%'.2f", "%1!s!", "%#@files@", "%appdata%", "$t(common.save)", ":attribute"],
+    *["<%= user.name %>", '<a href="{% url "x" %}">', "`git add -A`", "--output-file"],
+    *["/usr/share/a.conf", "C:\\Temp\\a.txt", "©", "20€", "→", "🎉", "👩🏽\u200d💻", "❤\ufe0f"],
+    "{g, select, male {{n, plural, one {He has # file} other {He has {n} files}}} other {No}}",
 ]
 
 
@@ -46,7 +50,14 @@ def test_each_kind_of_span_is_found_whole(frame):
 
 
 @pytest.mark.parametrize(
-    "text", ["a < b and c > d", "5% of R&D", "Text1, the 2nd 3-day USB trip", "US$ 5 @ home"]
+    "text",
+    [
+        "a < b and c > d",
+        "5% of R&D",
+        "Text1, the 2nd 3-day USB trip",
+        "US$ 5 @ home",
+        "and/or/else, a 5%-compatible one -- see:this",
+    ],
 )
 def test_ordinary_text_has_none(text):
     assert spans_of(text) == []
@@ -112,6 +123,8 @@ def test_any_text_survives_cutting_and_masking():
         ["\none\r\n\n  ", "two\u2028", "three<br/>", "four\n"],
         ['<a title="One. Two\nThree">Link</a>'],
         ["雨だ。", "家にいた。"],
+        ["Name\t", "Size\n", "2. ", "Say no. ", "See No. 12 on 5. Mai\n", "- ", "and so on"],
+        ["<![CDATA[Open <b>it</b>]]>", "Then"],
     ],
 )
 def test_segments_are_cut_at_lines_and_sentences(sentences):
@@ -130,6 +143,12 @@ def test_an_overlong_sentence_is_cut_at_a_comma_if_one_is_near():
 def test_a_pair_shares_its_slots_and_keeps_other_spans_as_text():
     assert masked("{a} has 1,000 <i>new</i> {b}", "{b} <i>nuevos</i>: 1.000 de {a}") == [
         ("\x01 has 1,000\x0e new\x12 \x03", "\x03\x0e nuevos\x12: 1.000 de \x01")
+    ]
+
+
+def test_the_word_after_a_lone_tag_or_a_placeholder_is_read_as_a_word():
+    assert masked("Press <x/>Save{0}\u00a0or %dpx", "Pulse <x/>Guardar{0} o %dpx") == [
+        ("Press\x07 Save\x05 or \x06px", "Pulse\x07 Guardar\x05 o \x06px")
     ]
 
 

@@ -12,8 +12,10 @@ GLOSSARY |= {word.strip(): other.strip() for word, other in toy.ADJECTIVES.items
 def test_tags_go_round_words_that_translate_each_other():
     compared = 0
     for pair in with_synthetic_spans(PAIRS, 1.0, seed=0):
-        source, target = (ElementTree.fromstring(f"<all>{side}</all>") for side in pair)
-        assert sorted(re.findall("{.}", pair.source)) == sorted(re.findall("{.}", pair.target))
+        ours, theirs = (sorted(re.findall(r"{\w+}|&#\d+;", side)) for side in pair)
+        assert ours == theirs
+        bare = [re.sub(r"{\w+}|&#\d+;[st]?", "", side) for side in pair]
+        source, target = (ElementTree.fromstring(f"<all>{side}</all>") for side in bare)
         for element in source.iterfind(".//*"):
             ours, theirs = (
                 re.findall(r"[^\W\d]+", "".join(e.itertext()))
