@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -75,13 +76,14 @@ def _translated(
 ) -> Iterator[str]:
     """The output for each window of lines."""
     done = 0
-    for window in windows(lines):
+    composed = (unicodedata.normalize("NFC", line) for line in lines)  # as training data is
+    for window in windows(composed):
         output = []
         for index, found in enumerate(translator.search(window, beam_size=beam_size), done):
             if found[0].truncated:
                 print(f"line {index + 1} was cut at a length limit", file=sys.stderr)
             for text, log_prob, score, _ in found[: n_best or 1]:
                 moses = f"{index} ||| {one_line(text)} ||| log_prob= {log_prob:.4f} ||| {score:.4f}"
-                output.append(moses if n_best else one_line(text))
+                output.append(moses if n_best else text)
         done += len(window)
         yield "".join(line + "\n" for line in output)

@@ -46,6 +46,14 @@ def test_d2_translate_keeps_one_line_for_each(run, export, tmp_path):
     assert printed.err == "line 5 was cut at a length limit\n"
 
 
+def test_translate_keeps_lone_carriage_returns_and_composes_accents(run, export, tmp_path):
+    lines = "Open the file.\rClose the caf\u00e9.\nOpen the file.\nClose the cafe\u0301.\n"
+    (tmp_path / "in.txt").write_bytes(lines.encode())
+    run("translate", model=export, input=tmp_path / "in.txt", output=tmp_path / "out.txt")
+    both, first, second, _ = (tmp_path / "out.txt").read_bytes().split(b"\n")
+    assert both == first + b"\r" + second
+
+
 def test_translate_fills_a_template_but_not_with_a_cut_translation(run, export, tmp_path):
     template = polib.POFile()
     template.extend(polib.POEntry(msgid=source) for source in [SOURCES[0], "file " * 400])
