@@ -37,10 +37,11 @@ class Margins(NamedTuple):
 
 
 def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = True) -> Margins:
-    """Takes off white space and, where `with_tags`, the tags that go round all the text."""
+    """Takes off white space and, where `with_tags`, the tags and emoji that go round the text."""
     spans = find(text)
     tags, blank = pair_tags(spans), is_blank(spans.literals)
-    movable = tags.expects_partner | tf.strings.regex_full_match(spans.texts, patterns.BLOCK_TAG)
+    outside_the_sentence = f"{patterns.BLOCK_TAG}|{patterns.EMOJI}"
+    movable = tags.expects_partner | tf.strings.regex_full_match(spans.texts, outside_the_sentence)
     movable &= tf.reshape(with_tags, [-1, 1])
 
     def from_the_ends(allowed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -29,6 +29,7 @@ _FORMAT = (
 _BRACES = r"\{(?:[^{}]|" * 5 + r"\{[^{}]*\}" + r")*\}" * 5  # ICU messages nest
 _SYMBOL = r"[\p{So}•]|[^\P{Sc}$]|[^\P{Sm}\x00-\x7f]"
 _EMOJI_PART = r"[\x{200d}\x{fe0f}\x{1f3fb}-\x{1f3ff}\x{e0020}-\x{e007f}]"
+EMOJI = rf"(?:[\x{{2600}}-\x{{27bf}}\x{{1f000}}-\x{{1faff}}]{_EMOJI_PART}*)+"
 _IN_ADDRESS = rf"""[^{SPACE}<>"()\x{{3001}}\x{{3002}}]"""
 _BRACKETED = rf"\({_IN_ADDRESS}*\)"
 _ADDRESS_END = rf"(?:[^{SPACE}<>\p{{P}}{UNSPACED}]|[/_#&%-]|{_BRACKETED})"

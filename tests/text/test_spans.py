@@ -92,6 +92,7 @@ def test_tags_pair_up_unless_they_cross(text, partners):
     "parts",
     [
         (" <p><g1> ", "Read <b>this</b>", "</g1></p>\n"),
+        ("✅ ", "Sent 🎉 to Acme™", " 👍🏽"),
         ("", "<b>Save</b> and <i>exit</i>", ""),
         ("</b>", "<x1/> was <i>here</i>.", "<br/><u>"),
     ],
