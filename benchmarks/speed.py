@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,12 +34,25 @@ PEER_RUNNER = Path(__file__).resolve().parents[2] / "shared/peers/run"
 Figures = dict[str, Any]
 
 
-def ours(architecture: str, size: Size, xla: bool) -> Figures:
-    print(f"Timing the {architecture} model", file=sys.stderr)
+@contextmanager
+def ours(architecture: str, size: Size, xla: bool) -> Iterator[Callable[[], Figures]]:
+    """Exports a model once, to be timed as often as wanted."""
+
+    def measure() -> Figures:
+        print(f"Timing the {architecture} model", file=sys.stderr)
+        figures, peak = stages.apart(stages.all_five, Path(scratch), architecture, size)
+        return exported | figures | {"peak_rss_mb": peak}
+
     with tempfile.TemporaryDirectory() as scratch:
         exported, _ = stages.apart(stages.export, Path(scratch), architecture, size, xla)
-        figures, peak = stages.apart(stages.all_five, Path(scratch), architecture, size)
-    return exported | figures | {"peak_rss_mb": peak}
+        yield measure
+
+
+def best(rounds: Sequence[Figures]) -> Figures:
+    """Each measure's best round, since a shared machine's noise only ever slows one down."""
+    choices = {key: min if key.endswith("_ms") else max for key in (*MEASURES, "peak_rss_mb")}
+    measured = {key: choose for key, choose in choices.items() if key in rounds[0]}
+    return rounds[0] | {key: choose(r[key] for r in rounds) for key, choose in measured.items()}
 
 
 def peer(name: str, size: str) -> Figures:
@@ -70,19 +85,28 @@ def main() -> None:
     parser.add_argument("--xla", action="store_true", help="time an --xla export")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: both")
     parser.add_argument("--lstm", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
     arguments = parser.parse_args()
     size = SIZES[arguments.size]
 
-    # The faster peer runs right before ours, and the other right after.
+    # The faster peer and ours take turns. The other peer and the LSTM run once, afterwards.
     names = arguments.peers if PEER_RUNNER.exists() else []
-    peers = {name: peer(name, arguments.size) for name in names[:1]}
-    figures = ours("attention", size, arguments.xla)
+    with ours("attention", size, arguments.xla) as measure:
+        rounds = [
+            ({name: peer(name, arguments.size) for name in names[:1]}, measure())
+            for _ in range(arguments.rounds)
+        ]
+    peers = {name: best([theirs[name] for theirs, _ in rounds]) for name in names[:1]}
+    figures = best([own for _, own in rounds])
     if abs(figures["parameters"] / size.peer_parameters - 1) > 0.1:
         raise RuntimeError("the model's size is not within 10% of the peer's")
     limit, _ = stages.apart(limits, size)
     peers |= {name: peer(name, arguments.size) for name in names[1:]}
 
-    extras = {"lstm": ours("lstm", size, arguments.xla)} if arguments.lstm else {}
+    extras = {}
+    if arguments.lstm:
+        with ours("lstm", size, arguments.xla) as measure:
+            extras["lstm"] = measure()
     extras["limit"] = limit
     extras["share_of_limit"] = {key: times_better(figures, limit, key) for key in MEASURES}
     if peers:
@@ -97,6 +121,7 @@ def main() -> None:
         "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1") == "1",
         "size": arguments.size,
         "xla": arguments.xla,
+        "rounds": arguments.rounds,
     }
     print(json.dumps(rounded(about | figures | extras | {"peers": peers})))
 
