@@ -38,7 +38,8 @@ def recipe(architecture, **training):
     """`attention` has tied embeddings and `lstm` has not, so together they cover both."""
     overrides = {f"training.{key}": value for key, value in training.items()}
     if architecture == "attention":
-        return load_recipe("tiny", {"training.passes": 8} | overrides)
+        # So small a corpus needs made-up tags in most pairs to show each form often enough.
+        return load_recipe("tiny", {"training.passes": 14, "spans.synthetic": 0.6} | overrides)
     quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.01, "xla": False, "dropout": 0.02}
     return load_recipe(
         "lstm_small",
