@@ -10,6 +10,7 @@ from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.replies import RequestError
 
 WAIT_SECONDS = 30.0
+_RETRY_SECONDS = 2
 
 
 class Pool:
@@ -58,8 +59,7 @@ class Pool:
     def _take(self, id: int) -> Translator:
         with self._changed:
             if not self._changed.wait_for(lambda: self._can_take(id), WAIT_SECONDS):
-                message = "Every loaded memory is in use. Try again, or raise --max_memories."
-                raise RequestError(503, "Busy", message)
+                raise self._why_not(id)
             if id in self._loaded:
                 self._users[id] += 1
                 self._loaded[id] = self._loaded.pop(id)
@@ -82,6 +82,13 @@ class Pool:
                 self._changing -= {id, *leaving}
                 self._loading -= 1
                 self._changed.notify_all()
+
+    def _why_not(self, id: int) -> RequestError:
+        if id in self._changing or self._loading:  # itself, or the one whose place it will get
+            message = "The memory is loading. Try again in a moment."
+            return RequestError(503, "Loading", message, retry_after=_RETRY_SECONDS)
+        message = "Every loaded memory is in use. Try again, or raise --max_memories."
+        return RequestError(503, "Busy", message, retry_after=_RETRY_SECONDS)
 
     def _can_take(self, id: int) -> bool:
         has_place = id in self._loaded or self._has_room() or bool(self._idle())

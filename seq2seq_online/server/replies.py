@@ -11,11 +11,11 @@ from seq2seq_online import errors
 
 
 class RequestError(errors.Error):
-    """`kind` is for programs, and the message for people."""
+    """`kind` is for programs, and the message for people. `retry_after` is in seconds."""
 
-    def __init__(self, status: int, kind: str, message: str) -> None:
+    def __init__(self, status: int, kind: str, message: str, retry_after: int = 0) -> None:
         super().__init__(message)
-        self.status, self.kind = status, kind
+        self.status, self.kind, self.retry_after = status, kind, retry_after
 
 
 def invalid(message: str) -> RequestError:
@@ -50,7 +50,8 @@ def failure(error: Exception) -> JSONResponse:
     known = _explained(error)
     message = str(known).encode(errors="backslashreplace").decode()  # it may quote bad input
     details = {"type": f"{known.kind}Exception", "message": message}
-    return JSONResponse({"status": known.status, "error": details}, known.status)
+    headers = {"Retry-After": str(known.retry_after)} if known.retry_after else None
+    return JSONResponse({"status": known.status, "error": details}, known.status, headers)
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:

@@ -1,6 +1,8 @@
 """The bound on loaded models, with stand-ins that only note when they are open."""
 
+import json
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +10,7 @@ import pytest
 
 from seq2seq_online.errors import StateError
 from seq2seq_online.server import pool
-from seq2seq_online.server.replies import RequestError
+from seq2seq_online.server.replies import RequestError, failure
 
 
 class Shelf:
@@ -71,3 +73,32 @@ def test_a_failed_load_frees_its_place_and_a_full_pool_says_so(shelf, monkeypatc
         pass
     with models.use(1), pytest.raises(RequestError, match="max_memories"), models.use(2):
         pass
+
+
+@pytest.mark.parametrize("asked", [1, 2])
+def test_a_slow_load_is_called_loading_and_not_a_full_pool(shelf, monkeypatch, asked):
+    monkeypatch.setattr(pool, "WAIT_SECONDS", 0.01)
+    begun, may_end = threading.Event(), threading.Event()
+
+    def slowly(id):
+        begun.set()
+        may_end.wait()
+        return shelf.load(id)
+
+    def use(id):
+        with models.use(id) as model:
+            return model.id
+
+    models = pool.Pool(slowly, 1)
+    with ThreadPoolExecutor(1) as threads:
+        first = threads.submit(use, 1)
+        begun.wait()
+        try:
+            with pytest.raises(RequestError) as raised:
+                use(asked)
+        finally:
+            may_end.set()
+    reply = failure(raised.value)
+    assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
+    assert json.loads(reply.body)["error"]["type"] == "LoadingException"
+    assert (first.result(), use(asked)) == (1, asked)
