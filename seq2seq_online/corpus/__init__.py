@@ -9,10 +9,16 @@ from seq2seq_online.corpus.files import (
     write_packed,
 )
 from seq2seq_online.corpus.jobs import Job, is_job
-from seq2seq_online.corpus.reading import check_data, iter_pairs, read_pairs, read_segments
+from seq2seq_online.corpus.reading import (
+    check_data,
+    iter_pairs,
+    read_pairs,
+    read_segments,
+    read_translations,
+)
 from seq2seq_online.corpus.report import Report
 from seq2seq_online.corpus.spool import Spool, spool_pairs, spread
-from seq2seq_online.corpus.units import Pair, Reason
+from seq2seq_online.corpus.units import Pair, Reason, Translation
 
 __all__ = [
     "Job",
@@ -20,6 +26,7 @@ __all__ = [
     "Reason",
     "Report",
     "Spool",
+    "Translation",
     "check_data",
     "check_output",
     "is_job",
@@ -28,6 +35,7 @@ __all__ = [
     "read_lines",
     "read_pairs",
     "read_segments",
+    "read_translations",
     "spool_pairs",
     "spread",
     "survey",

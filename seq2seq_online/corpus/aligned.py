@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seq2seq_online.corpus.files import extension, is_gzipped, read_lines, write_packed
 from seq2seq_online.corpus.languages import best_matches
-from seq2seq_online.corpus.units import Languages, Pair, Unit, row
+from seq2seq_online.corpus.units import Languages, Translation, Unit, row
 from seq2seq_online.errors import CorpusError
 
 
@@ -67,9 +67,9 @@ def outputs(prefix: Path, languages: Languages) -> list[Path]:
     return [Path(f"{stem}.{language}{packing}") for language in languages]
 
 
-def write(pairs: Iterable[Pair], prefix: Path, languages: Languages) -> None:
+def write(pairs: Iterable[Translation], prefix: Path, languages: Languages) -> None:
     source_path, target_path = outputs(prefix, languages)
     with write_packed(source_path) as sources, write_packed(target_path) as targets:
         for pair in pairs:
-            for file, text in zip((sources, targets), pair, strict=True):
+            for file, text in zip((sources, targets), pair[:2], strict=True):
                 file.write(re.sub(r"[\r\n]+", " ", text).encode() + b"\n")

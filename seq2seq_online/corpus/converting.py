@@ -1,15 +1,18 @@
 """Counting a corpus, and writing it in another format."""
 
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seq2seq_online.corpus import aligned
+from seq2seq_online.corpus.chronology import oldest_first
 from seq2seq_online.corpus.files import check_output, extension
 from seq2seq_online.corpus.formats import FORMATS, Format, load
-from seq2seq_online.corpus.reading import files_of, iter_pairs
+from seq2seq_online.corpus.reading import files_of, iter_records
 from seq2seq_online.corpus.report import Report
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip
+from seq2seq_online.corpus.spool import Spool
+from seq2seq_online.corpus.units import Languages, Pair, Reason, Record, Skip, Translation
 from seq2seq_online.errors import CorpusError
 
 _ALIGNED = Format("aligned", writable=True)
@@ -24,22 +27,32 @@ def survey(
 ) -> Report:
     """Counts what `data` holds and, given `output`, converts it by that name's extension."""
     report = Report()
-    pairs = iter_pairs(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
     if output is None:
-        deque(pairs, maxlen=0)
+        deque(records, maxlen=0)
         return report
-    write_pairs(pairs, Path(output), languages, Path(data), report)
+    write_pairs(_in_order(records), Path(output), languages, Path(data), report)
     return report
 
 
 def write_pairs(
-    pairs: Iterable[Pair], path: Path, languages: Languages, data: Path, report: Report
+    pairs: Iterable[Pair | Translation],
+    path: Path,
+    languages: Languages,
+    data: Path,
+    report: Report,
 ) -> None:
     """Writes the pairs of `data` by `path`'s extension. `report` has counted them as used."""
     kind = _output_format(path)
     for file in aligned.outputs(path, languages) if kind is _ALIGNED else [path]:
         check_output(file, files_of(data))
     load(kind.module).write(_writable(pairs, kind, data, report), path, languages)
+
+
+def _in_order(records: Iterable[Record]) -> Iterator[Translation]:
+    """The output has no dates, so its order must say which wording is the newest."""
+    lines = (json.dumps(record).encode() for record in records)
+    yield from oldest_first(Spool(lines, lambda line: Record(*json.loads(line))))
 
 
 def _output_format(path: Path) -> Format:
@@ -56,13 +69,13 @@ def _output_format(path: Path) -> Format:
 
 
 def _writable(
-    pairs: Iterable[Pair], kind: Format, data: str | Path, report: Report
-) -> Iterator[Pair]:
+    pairs: Iterable[Pair | Translation], kind: Format, data: str | Path, report: Report
+) -> Iterator[Translation]:
     for number, pair in enumerate(pairs, 1):
-        if kind.forbidden and kind.forbidden.search(pair.source + pair.target):
+        if kind.forbidden and kind.forbidden.search("".join(pair)):
             report.used -= 1
             report.add(Skip(Reason.UNWRITABLE, f"{data}, pair {number}"))
         else:
-            yield pair
+            yield Translation(*pair)
     if not report.used and report.skipped[Reason.UNWRITABLE]:
         raise CorpusError(f"{data}: every pair has control characters. Convert to .jsonl instead.")

@@ -12,6 +12,7 @@ class Gap(NamedTuple):
     place: str
     sources: list[str]
     fill: Callable[[list[str]], bool]  # False, and nothing changed, if the translations do not fit
+    context: str = ""  # its msgctxt, or its key in a resource file
 
 
 class Document(Protocol):

@@ -1,5 +1,6 @@
 """Pre-translating a file: check it, fill its untranslated units, and write it whole."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,8 @@ from seq2seq_online.corpus.report import Report
 from seq2seq_online.corpus.units import Languages, Reason, Skip
 from seq2seq_online.errors import CorpusError, ModelError
 
-Translate = Callable[[list[str]], list[str]]
+Translate = Callable[..., list[str]]  # given `sources`, and `contexts` if it has that parameter
+Segment = tuple[str, str]  # a source and its context
 
 
 def is_job(path: Path | None) -> bool:
@@ -47,17 +49,18 @@ class Job:
         check_declared(self._document.declared_languages(), languages, self._path)
 
     def fill(self, translate: Translate, languages: Languages) -> Report:
-        """Calls `translate` once, with each distinct source, and writes the output."""
+        """Calls `translate` once, with each distinct source in context, and writes the output."""
         self.check_languages(languages)
         units = list(self._document.units(languages))
-        sources = [source for unit in units if isinstance(unit, Gap) for source in unit.sources]
-        translations = _translate(sources, translate)
+        gaps = [unit for unit in units if isinstance(unit, Gap)]
+        segments = [(source, gap.context) for gap in gaps for source in gap.sources]
+        translations = _translate(segments, translate)
         report = Report("filled")
         for unit in units:
             if isinstance(unit, Skip):
                 report.add(unit)
                 continue
-            texts = [translations[source] for source in unit.sources]
+            texts = [translations[source, unit.context] for source in unit.sources]
             if all(texts) and unit.fill(texts):
                 report.used += 1
             else:
@@ -83,10 +86,17 @@ def _module(path: Path) -> str:
     return FORMATS[extension(path)].job if is_job(path) else ""
 
 
-def _translate(sources: list[str], translate: Translate) -> dict[str, str]:
+def _ask(translate: Translate, segments: list[Segment]) -> list[str]:
+    sources, contexts = map(list, zip(*segments, strict=True))
+    if "contexts" in inspect.signature(translate).parameters:
+        return translate(sources, contexts=contexts)
+    return translate(sources)
+
+
+def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, str]:
     """Each source's translation, inside the source's own outer white space; "" if it is unfit."""
-    asked = list(dict.fromkeys(source.strip() for source in sources))
-    answers = translate(asked) if asked else []
+    asked = list(dict.fromkeys((source.strip(), context) for source, context in segments))
+    answers = _ask(translate, asked) if asked else []
     if len(answers) != len(asked):
         raise ModelError(
             f"The model gave {len(answers)} translations for {len(asked)} segments, "
@@ -94,9 +104,9 @@ def _translate(sources: list[str], translate: Translate) -> dict[str, str]:
         )
     answer_to = dict(zip(asked, answers, strict=True))
     translations = {}
-    for source in sources:
+    for source, context in segments:
         before, core, after = source.partition(source.strip())
-        text = answer_to[core].strip()
+        text = answer_to[core, context].strip()
         fit = text and set(NOT_IN_XML.findall(text)) <= set(core)
-        translations[source] = before + text + after if fit else ""
+        translations[source, context] = before + text + after if fit else ""
     return translations

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeGuard
 
+from seq2seq_online.corpus.contexts import context_in, field_name
 from seq2seq_online.corpus.files import record_lines, write_packed
 from seq2seq_online.corpus.headers import find_columns
-from seq2seq_online.corpus.units import Languages, Pair, Unit, row
+from seq2seq_online.corpus.units import Languages, Translation, Unit, row
 from seq2seq_online.errors import CorpusError
 
 _EXAMPLE = 'Give one {"source": "...", "target": "..."} a line.'
@@ -17,14 +19,24 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
     for number, line in enumerate(record_lines(path), 1):
         if line.strip():
             place = f"{path}, line {number}"
-            source, target = _sides(_record(line, place), languages, place)
-            yield row(source, target, place)
+            record = _record(line, place)
+            keys = _sides(record, languages, place)
+            source, target = (_text(record, key, place) for key in keys)
+            others = {
+                field_name(key): value
+                for key, value in record.items()
+                if key not in keys and _is_text(value)
+            }
+            yield row(source, target, place, context_in(others, source))
 
 
-def write(pairs: Iterable[Pair], path: Path, languages: Languages) -> None:
+def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
     with write_packed(path) as file:
         for pair in pairs:
-            line = json.dumps(pair._asdict(), ensure_ascii=False)
+            fields = pair._asdict()
+            if not pair.context:
+                del fields["context"]
+            line = json.dumps(fields, ensure_ascii=False)
             # JSON allows these three bare, but many tools would end the line at them.
             line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
             file.write(f"{line}\n".encode())
@@ -41,16 +53,22 @@ def _record(line: str, place: str) -> dict[str, object]:
     return nested if isinstance(nested, dict) else record
 
 
-def _sides(record: dict[str, object], languages: Languages, place: str) -> Iterator[str]:
+def _sides(record: dict[str, object], languages: Languages, place: str) -> list[str]:
+    """The keys of the source and the target."""
     keys = list(record)
     if "source" in record and "target" in record:
-        chosen = ["source", "target"]
-    elif columns := find_columns(keys, languages, place):
-        chosen = [keys[column] for column in columns]
-    else:
-        raise CorpusError(f"{place}: no {' and '.join(languages)} among {keys}. {_EXAMPLE}")
-    for key in chosen:
-        text = "" if record[key] is None else record[key]
-        if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
-            raise CorpusError(f"{place}: {key!r} is not valid text. {_EXAMPLE}")
-        yield text
+        return ["source", "target"]
+    if columns := find_columns(keys, languages, place):
+        return [keys[column] for column in columns]
+    raise CorpusError(f"{place}: no {' and '.join(languages)} among {keys}. {_EXAMPLE}")
+
+
+def _text(record: dict[str, object], key: str, place: str) -> str:
+    text = "" if record[key] is None else record[key]
+    if not _is_text(text):
+        raise CorpusError(f"{place}: {key!r} is not valid text. {_EXAMPLE}")
+    return text
+
+
+def _is_text(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and not re.search("[\ud800-\udfff]", value)

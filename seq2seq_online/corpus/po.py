@@ -11,7 +11,7 @@ import polib
 
 from seq2seq_online.corpus.files import extension, open_binary
 from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit
+from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Unit
 from seq2seq_online.errors import CorpusError
 
 Catalogue = polib.POFile | polib.MOFile
@@ -37,7 +37,8 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         elif isinstance(entry, polib.POEntry) and entry.fuzzy:
             yield Skip(Reason.FUZZY, place)
         else:
-            yield Pair(entry.msgid, text) if forward else Pair(text, entry.msgid)
+            record = Record(entry.msgid, text, entry.msgctxt or "")
+            yield record if forward else record.turned_round()
 
 
 def load(path: Path) -> tuple[Catalogue, bytes]:

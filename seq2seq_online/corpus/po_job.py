@@ -20,7 +20,7 @@ from seq2seq_online.corpus.gaps import Gap
 from seq2seq_online.corpus.languages import parse
 from seq2seq_online.corpus.placeholders import by_position, intact, placeholders, sigils_of
 from seq2seq_online.corpus.tasks import Passage, Task
-from seq2seq_online.corpus.units import Languages, Reason, Skip
+from seq2seq_online.corpus.units import Languages, Reason, Skip, tidy
 from seq2seq_online.errors import CorpusError
 
 _MSGSTRS = re.compile(r'^[ \t]*msgstr.*(?:\s*\n[ \t]*(?:msgstr\[|").*)*', re.MULTILINE)
@@ -63,7 +63,8 @@ class Document:
             elif not all(map(str.strip, sources)):
                 yield Skip(Reason.NO_TEXT, place)
             else:
-                yield Gap(place, sources, partial(self._fill, index, sources, languages[1]))
+                fill = partial(self._fill, index, sources, languages[1])
+                yield Gap(place, sources, fill, tidy(entry.msgctxt or ""))
 
     def tasks(self, languages: Languages) -> Iterator[Task]:
         for index, entry in enumerate(self._catalogue):
@@ -81,6 +82,7 @@ class Document:
                     draft,
                     note=" · ".join(filter(None, [form, entry.msgctxt, entry.comment])),
                     sigils=sigils_of(entry.flags),
+                    context=tidy(entry.msgctxt or ""),
                 )
                 for source, draft, form in zip(
                     sources, [drafts[0], drafts[-1]], forms, strict=False

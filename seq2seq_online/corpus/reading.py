@@ -1,14 +1,23 @@
 """From DATA (a file, a folder or a prefix) to pairs."""
 
-import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from seq2seq_online.corpus import aligned
+from seq2seq_online.corpus.chronology import oldest_first
 from seq2seq_online.corpus.files import extension
 from seq2seq_online.corpus.formats import FORMATS, load
 from seq2seq_online.corpus.report import Report
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit
+from seq2seq_online.corpus.units import (
+    Languages,
+    Pair,
+    Reason,
+    Record,
+    Skip,
+    Translation,
+    Unit,
+    tidy,
+)
 from seq2seq_online.errors import CorpusError
 
 
@@ -24,6 +33,19 @@ def check_data(data: str | Path) -> None:
     )
 
 
+def iter_records(
+    data: str | Path,
+    languages: Languages,
+    *,
+    keep_unreviewed: bool = False,
+    report: Report | None = None,
+) -> Iterator[Record]:
+    """As `iter_pairs`, with each pair's context and date."""
+    check_data(data)
+    kept = [Reason.UNREVIEWED] if keep_unreviewed else []
+    return _records(Path(data), languages, kept, report or Report())
+
+
 def iter_pairs(
     data: str | Path,
     languages: Languages,
@@ -35,9 +57,8 @@ def iter_pairs(
 
     A fault in a file, or the lack of any usable pair, is raised when the stream comes to it.
     """
-    check_data(data)
-    kept = [Reason.UNREVIEWED] if keep_unreviewed else []
-    return _pairs(Path(data), languages, kept, report or Report())
+    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    return (Pair(record.source, record.target) for record in records)
 
 
 def read_pairs(
@@ -51,13 +72,29 @@ def read_pairs(
     return list(iter_pairs(data, languages, keep_unreviewed=keep_unreviewed, report=report))
 
 
+def read_translations(
+    data: str | Path,
+    languages: Languages,
+    keep_unreviewed: bool = False,
+    report: Report | None = None,
+) -> list[Translation]:
+    """What is to be learnt or remembered, with contexts. Of one source, the newest comes last."""
+    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    return list(oldest_first(list(records)))
+
+
 def read_segments(
-    data: str | Path, languages: Languages, *, keep_unreviewed: bool = False
+    data: str | Path,
+    languages: Languages,
+    *,
+    keep_unreviewed: bool = False,
+    report: Report | None = None,
 ) -> list[Pair]:
     """As `read_pairs`, but keeps the rows of a table or line-aligned corpus with a blank side."""
     check_data(data)
     kept = [Reason.BLANK, Reason.UNREVIEWED] if keep_unreviewed else [Reason.BLANK]
-    return list(_pairs(Path(data), languages, kept, Report()))
+    records = _records(Path(data), languages, kept, report or Report())
+    return [Pair(record.source, record.target) for record in records]
 
 
 def files_of(data: Path) -> list[Path]:
@@ -72,23 +109,23 @@ def files_of(data: Path) -> list[Path]:
     ]
 
 
-def _pairs(
+def _records(
     data: Path, languages: Languages, kept: Collection[Reason], report: Report
-) -> Iterator[Pair]:
+) -> Iterator[Record]:
     source, target = languages
     if source.lower() == target.lower():
         raise CorpusError(f"{data}: both languages are {source}. Give two different codes.")
     usable = False
     for unit in _units(data, (source, target)):
         if isinstance(unit, Skip):
-            if unit.pair is None or unit.reason not in kept:
+            if unit.record is None or unit.reason not in kept:
                 report.add(unit)
                 continue
-            unit = unit.pair
-        pair = Pair(_tidy(unit.source), _tidy(unit.target))
-        usable = usable or all(pair)
+            unit = unit.record
+        record = Record(tidy(unit.source), tidy(unit.target), tidy(unit.context), unit.changed)
+        usable = usable or bool(record.source and record.target)
         report.used += 1
-        yield pair
+        yield record
     if not usable:
         raise _nothing_usable(data, languages, report)
 
@@ -133,8 +170,3 @@ def _nothing_usable(data: Path, languages: Languages, report: Report) -> CorpusE
 
 def _is_known(path: Path) -> bool:
     return extension(path) in FORMATS and path.is_file()
-
-
-def _tidy(text: str) -> str:
-    """The same text gives the same subwords, however a tool indents it or stores its accents."""
-    return unicodedata.normalize("NFC", text.strip())

@@ -2,15 +2,18 @@
 
 import codecs
 import csv
+import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from seq2seq_online.corpus.cells import Row, is_quoted, plain_rows, quoted_rows
+from seq2seq_online.corpus.contexts import context_in, field_name
 from seq2seq_online.corpus.files import extension, record_lines, write_packed
 from seq2seq_online.corpus.headers import find_columns, resembles_header
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit, row
+from seq2seq_online.corpus.spool import Spool
+from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit, row
 from seq2seq_online.errors import CorpusError
 
 TOP_ROWS = 30  # where the header and the separator are looked for
@@ -18,7 +21,7 @@ TOP_ROWS = 30  # where the header and the separator are looked for
 # An apostrophe keeps a spreadsheet from running a cell as a formula. Other people's text may
 # start with one ('--help' lists...), so it is taken off only under the header written here.
 _FORMULA = re.compile(r"'*[=+\-@]")
-_OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)\s*")
+_OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)(\1context)?\s*")
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
@@ -42,18 +45,23 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
                 f"or missing separator, or name the columns in a header ({', '.join(languages)})."
             )
         else:
-            source, target = (_unguard(cells[i]) if guarded else cells[i] for i in columns)
-            yield row(source, target, place)
+            cells = list(map(_unguard, cells)) if guarded else cells
+            source, target = (cells[i] for i in columns)
+            named = enumerate(zip(header, cells, strict=False))
+            others = {field_name(label): cell for i, (label, cell) in named if i not in columns}
+            yield row(source, target, place, context_in(others, source))
 
 
-def write(pairs: Iterable[Pair], path: Path, languages: Languages) -> None:
+def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
+    rows: Spool[list[str]] = Spool((json.dumps(pair).encode() for pair in pairs), json.loads)
+    width = 3 if any(context for _, _, context in rows) else 2
     with write_packed(path) as file:
         # Without a byte-order mark, Excel garbles the accents.
         text = codecs.getwriter("utf-8-sig")(file)
         writer = csv.writer(text, delimiter="\t" if extension(path) == ".tsv" else ",")
-        writer.writerow([f"source ({languages[0]})", f"target ({languages[1]})"])
-        for pair in pairs:
-            writer.writerow([f"'{cell}" if _FORMULA.match(cell) else cell for cell in pair])
+        writer.writerow([f"source ({languages[0]})", f"target ({languages[1]})", "context"][:width])
+        for cells in rows:
+            writer.writerow([_guard(cell) for cell in cells[:width]])
 
 
 def _rows(path: Path, languages: Languages) -> Iterator[Row]:
@@ -121,6 +129,10 @@ def _layout(
 def _width(cells: list[str]) -> int:
     """The number of cells, without the empty ones at the end."""
     return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _unguard(cell: str) -> str:

@@ -12,6 +12,7 @@ class Passage(NamedTuple):
     note: str = ""  # what the file tells translators about it
     sigils: str = ""  # the characters that start a placeholder in it
     accepts: Callable[[str], bool] = bool  # whether the file can hold this translation
+    context: str = ""  # its msgctxt, or its key in a resource file
 
 
 class Task(NamedTuple):

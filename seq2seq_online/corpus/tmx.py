@@ -1,18 +1,24 @@
 """TMX 1.1 to 1.4, read and written a unit at a time."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
 from lxml import etree
 
+from seq2seq_online.corpus.contexts import first_context, key_in
 from seq2seq_online.corpus.files import write_packed
 from seq2seq_online.corpus.inline import Part, flatten, plain_text, tagged_pair
 from seq2seq_online.corpus.languages import best_matches
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit
+from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Translation, Unit
 from seq2seq_online.corpus.xml_files import XML_LANG, Element, place_of, stream
 
 _best_matches = lru_cache(maxsize=256)(best_matches)  # most units have the same codes
+
+# Not x-context-pre and x-context-post, which hold the neighbouring sentences.
+_CONTEXT_PROPERTIES = ("x-context", "x-msgctxt", "x-resname", "x-key")
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
@@ -26,12 +32,14 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
             continue
         source, target = (_first_text([variants[i] for i in side]) for side in matches)
         if source and target:
-            yield tagged_pair(source, target)
+            pair = tagged_pair(source, target)
+            changed = _last_change([unit, *(variants[i] for i in matches[1])])
+            yield Record(*pair, _context(unit, pair.source), changed)
         else:
             yield Skip(Reason.UNTRANSLATED if source else Reason.NO_TEXT, place)
 
 
-def write(pairs: Iterable[Pair], path: Path, languages: Languages) -> None:
+def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
     header = {
         "creationtool": "seq2seq-online",
         "creationtoolversion": "1",
@@ -48,13 +56,33 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages) -> None:
             with xml.element("body"):
                 for pair in pairs:
                     unit = etree.Element("tu")
-                    for language, text in zip(languages, pair, strict=True):
+                    if pair.context:
+                        etree.SubElement(unit, "prop", type="x-context").text = pair.context
+                    for language, text in zip(languages, pair[:2], strict=True):
                         variant = etree.SubElement(
                             unit, "tuv", {XML_LANG: language.replace("_", "-")}
                         )
                         etree.SubElement(variant, "seg").text = text
                     xml.write("\n", unit)
                 xml.write("\n")
+
+
+def _context(unit: Element, source: str) -> str:
+    # Types are compared exactly: Trados's x-Context holds hashes of the neighbouring sentences.
+    found = {prop.get("type"): prop.text for prop in unit.iter("{*}prop")}
+    named = [*map(found.get, _CONTEXT_PROPERTIES), key_in(found.get("id") or "")]  # OmegaT's
+    return first_context(named, source)
+
+
+def _last_change(elements: list[Element]) -> float | None:
+    """The latest valid date on a unit or its targets. One that was never changed has its birth."""
+    times = []
+    for element in elements:
+        if stamp := element.get("changedate") or element.get("creationdate"):
+            with suppress(ValueError):
+                date = datetime.fromisoformat(stamp.strip())
+                times.append(date.replace(tzinfo=date.tzinfo or UTC).timestamp())
+    return max(times, default=None)
 
 
 def _first_text(variants: list[Element]) -> list[Part]:

@@ -1,5 +1,6 @@
-"""What a reader yields: for each unit of a file, a pair or the reason why it gives none."""
+"""What a reader yields: for each unit of a file, a record or the reason why it gives none."""
 
+import unicodedata
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,6 +12,26 @@ class Pair(NamedTuple):
 
     source: str
     target: str
+
+
+class Translation(NamedTuple):
+    """A pair to learn or remember. Its context tells "Open" the verb from "Open" the state."""
+
+    source: str
+    target: str
+    context: str = ""
+
+
+class Record(NamedTuple):
+    """All that a file says of one translated unit."""
+
+    source: str
+    target: str
+    context: str = ""
+    changed: float | None = None  # when it was last edited, in seconds since 1970
+
+    def turned_round(self) -> "Record":
+        return self._replace(source=self.target, target=self.source)
 
 
 class Reason(StrEnum):
@@ -32,17 +53,22 @@ class Reason(StrEnum):
 
 
 class Skip(NamedTuple):
-    """A unit left out. It has a `pair` if some callers may want it all the same."""
+    """A unit left out. It has a `record` if some callers may want it all the same."""
 
     reason: Reason
     place: str
-    pair: Pair | None = None
+    record: Record | None = None
 
 
-Unit = Pair | Skip
+Unit = Record | Skip
 
 
-def row(source: str, target: str, place: str) -> Unit:
+def row(source: str, target: str, place: str, context: str = "") -> Unit:
     """A row of a table or of a line-aligned corpus."""
-    pair = Pair(source, target)
-    return pair if source.strip() and target.strip() else Skip(Reason.BLANK, place, pair)
+    record = Record(source, target, context)
+    return record if source.strip() and target.strip() else Skip(Reason.BLANK, place, record)
+
+
+def tidy(text: str) -> str:
+    """The same text gives the same subwords, however a tool indents it or stores its accents."""
+    return unicodedata.normalize("NFC", text.strip())

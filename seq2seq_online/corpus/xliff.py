@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from seq2seq_online.corpus.contexts import first_context, key_in
 from seq2seq_online.corpus.inline import flatten, plain_text, tagged_pair
 from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Skip, Unit
+from seq2seq_online.corpus.units import Languages, Pair, Reason, Record, Skip, Unit
 from seq2seq_online.corpus.xml_files import XML_LANG, Element, name_of, parse, place_of
 from seq2seq_online.errors import CorpusError
 
@@ -29,9 +30,9 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
             yield Skip(Reason.UNTRANSLATED, place)
         else:
             done = {mid for mid, mark in sentences(target).items() if has_text(mark)}
-            pair = _pair(unit, done)
-            pair = pair if forward else Pair(pair.target, pair.source)
-            yield pair if is_reviewed(unit, done) else Skip(Reason.UNREVIEWED, place, pair)
+            record = Record(*_pair(unit, done), context_of(unit))
+            record = record if forward else record.turned_round()
+            yield record if is_reviewed(unit, done) else Skip(Reason.UNREVIEWED, place, record)
 
 
 def units(root: Element, path: Path) -> Iterator[tuple[Element, str]]:
@@ -60,6 +61,20 @@ def declared_languages(unit: Element) -> Languages:
         for name, side in zip(names, (unit.find("{*}source"), unit.find("{*}target")), strict=True)
     )
     return source, target
+
+
+def context_of(unit: Element) -> str:
+    """The msgctxt of a converted PO entry, Angular's meaning, or else the resource's key."""
+    holder = unit.getparent() if is_version_2(unit) else unit
+    candidates = [
+        holder.findtext("{*}context-group/{*}context[@context-type='x-po-msgctxt']"),
+        holder.findtext("{*}context-group/{*}context[@context-type='x-gettext-msgctxt']"),
+        holder.findtext("{*}note[@from='meaning']"),
+        holder.findtext("{*}notes/{*}note[@category='meaning']"),
+        holder.get("name" if is_version_2(unit) else "resname"),
+        key_in(holder.get("id", "")),
+    ]
+    return first_context(candidates, plain_text(flatten(unit.find("{*}source"))))
 
 
 def has_text(element: Element | None) -> bool:

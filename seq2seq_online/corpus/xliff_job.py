@@ -36,7 +36,8 @@ class Document:
                 yield Skip(Reason.LOCKED, place)
             elif templates := _untranslated(unit):
                 sources = [template.text for template in templates.values()]
-                yield Gap(place, sources, partial(_fill, unit, templates, languages[1]))
+                fill = partial(_fill, unit, templates, languages[1])
+                yield Gap(place, sources, fill, xliff.context_of(unit))
             else:
                 yield Skip(Reason.TRANSLATED if _is_translated(unit) else Reason.NO_TEXT, place)
 
@@ -45,7 +46,13 @@ class Document:
             if agrees(xliff.declared_languages(unit), languages) and not _is_locked(unit):
                 templates = _unconfirmed(unit)
                 passages = [
-                    Passage(template.text, _draft(unit, mid), _note(unit), accepts=template.accepts)
+                    Passage(
+                        template.text,
+                        _draft(unit, mid),
+                        _note(unit),
+                        accepts=template.accepts,
+                        context=xliff.context_of(unit),
+                    )
                     for mid, template in templates.items()
                 ]
                 if passages:
