@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 GRAPH, VARIABLES = "saved_model.pb", "variables"
 # A copy of what `status` returns, so that mistakes are found before TensorFlow is imported.
 METADATA = Path("assets.extra/metadata.json")
+IN_CONTEXT = "_in_context"  # ends the name of a signature that also takes a context
 _NEEDED = {"export_id", "languages", "limits", "default_learner", "learners", "xla"}
 
 
@@ -95,9 +96,23 @@ class Export:
         return published["step"], published["state"]
 
     @property
+    def is_published(self) -> bool:
+        """As opposed to written by `export`."""
+        return "published" in self.metadata
+
+    @property
+    def holds_edits(self) -> bool:
+        return self.learnt[0] > 0
+
+    @property
     def languages(self) -> tuple[str, str]:
         source, target = self.metadata["languages"]
         return source, target
+
+    def signature_for(self, name: str, contexts: Iterable[str]) -> str:
+        """The signature `name`, or its twin that takes contexts, if there is one and a need."""
+        has_twin = name in self.metadata.get("in_context", [])
+        return name + IN_CONTEXT if has_twin and any(contexts) else name
 
     def check_beam_size(self, beam_size: int) -> None:
         most = self.metadata["limits"]["max_beam_size"]
@@ -113,6 +128,19 @@ class Export:
             with suppress(ConfigError, ModelError, OSError):
                 found.append(Export.find(folder))
         return [export for export in found if export.id == self.id]
+
+    @classmethod
+    def all_in(cls, export_dir: Path) -> list["Export"]:
+        """The versions that can be read, the newest first.
+
+        One that was published without any edit comes last: it only copies another, and may be
+        read-only where that one is not.
+        """
+        found = []
+        for _, folder in sorted(versions(export_dir).items(), reverse=True):
+            with suppress(ModelError, OSError):
+                found.append(cls.find(folder))
+        return sorted(found, key=lambda version: version.is_published and not version.holds_edits)
 
     @classmethod
     def find(cls, model: str | Path) -> "Export":

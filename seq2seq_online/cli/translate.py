@@ -91,7 +91,7 @@ def _translated(
         for index, found in enumerate(translator.search(window, beam_size=beam_size), done):
             if found[0].truncated:
                 print(f"line {index + 1} was cut at a length limit", file=sys.stderr)
-            for text, log_prob, score, _ in found[: n_best or 1]:
+            for text, log_prob, score, *_ in found[: n_best or 1]:
                 moses = f"{index} ||| {one_line(text)} ||| log_prob= {log_prob:.4f} ||| {score:.4f}"
                 # A remembered translation may have been wrapped over several lines.
                 output.append(moses if n_best else re.sub(r"\r?\n", " ", text))

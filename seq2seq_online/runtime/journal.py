@@ -2,23 +2,18 @@
 
 import json
 import math
-import os
 import sqlite3
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from seq2seq_online.errors import ModelError, StateError
+from seq2seq_online.database import Database
 from seq2seq_online.runtime.results import Edit, Status
 
-FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"s2so")
 _ENTRY = "id TEXT, source TEXT, target TEXT, time TEXT, signature TEXT, inputs TEXT, loss REAL"
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = f"""
 CREATE TABLE base (export_id TEXT, step INTEGER, state TEXT);
 CREATE TABLE languages (source TEXT, target TEXT);
 CREATE TABLE edits ({_ENTRY}, step INTEGER PRIMARY KEY, state TEXT);
@@ -26,11 +21,24 @@ CREATE INDEX edits_by_id ON edits (id);
 CREATE TABLE withdrawn ({_ENTRY}, step INTEGER, state TEXT);
 CREATE TABLE former_states (state TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE pending (entry TEXT);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
-_INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_FORMAT_2 = """
+ALTER TABLE edits ADD context TEXT NOT NULL DEFAULT '';
+ALTER TABLE edits ADD doubtful INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE withdrawn ADD context TEXT NOT NULL DEFAULT '';
+ALTER TABLE withdrawn ADD doubtful INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE unwanted (  -- what was undone, and no import brings back
+    source TEXT, target TEXT, context TEXT, PRIMARY KEY (source, target, context)
+) WITHOUT ROWID;
+INSERT INTO unwanted
+    SELECT source, target, context FROM withdrawn EXCEPT SELECT source, target, context FROM edits;
+"""
+_INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT_WITHDRAWN = _INSERT.replace("edits", "withdrawn")
+_INSERT_UNWANTED = "INSERT OR IGNORE INTO unwanted VALUES (?, ?, ?)"
+_DELETE_UNWANTED = "DELETE FROM unwanted WHERE source = ? AND target = ? AND context = ?"
+
+Texts = tuple[str, str, str]  # source, target and context
 
 
 class Entry(NamedTuple):
@@ -45,6 +53,12 @@ class Entry(NamedTuple):
     loss: float | None = None  # None if the reply was lost
     step: int = 0
     state: str = ""
+    context: str = ""  # kept even if the signature takes none, for the next model
+    doubtful: bool = False
+
+    @property
+    def texts(self) -> Texts:
+        return self.source, self.target, self.context
 
     @property
     def status(self) -> Status:
@@ -54,26 +68,19 @@ class Entry(NamedTuple):
     def edit(self) -> Edit:
         loss = math.nan if self.loss is None else self.loss
         time = datetime.fromisoformat(self.time)
-        return Edit(self.id, self.source, self.target, loss, *self.status, time=time)
+        return Edit(
+            self.id, self.source, self.target, loss, *self.status, time, self.context, self.doubtful
+        )
 
 
 class Journal:
     """Each change is one transaction, and on disk when it returns. Threads may share it."""
 
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
-        """Without a `path` it is kept in memory."""
-        self._name = str(path or "The journal")
-        self._lock = threading.RLock()
-        self._closed = False
-        with self._explained():
-            self._database = sqlite3.connect(
-                _uri(path, read_only), uri=True, check_same_thread=False
-            )
-        try:
-            self._prepare(read_only)
-        except BaseException:
-            self.close()
-            raise
+        """Without a `path` it is kept in memory. With `read_only` it is a copy of the file."""
+        self._database = Database(path, [_FORMAT_1, _FORMAT_2], _APPLICATION_ID, read_only)
+        self._rows = self._database.rows
+        self.stored_format = self._database.stored_format
 
     @property
     def export_id(self) -> str | None:
@@ -82,7 +89,8 @@ class Journal:
 
     @property
     def languages(self) -> tuple[str, str]:
-        return self._rows("SELECT source, target FROM languages")[0]
+        source, target = self._rows("SELECT source, target FROM languages")[0]
+        return source, target
 
     @property
     def base(self) -> Status:
@@ -110,99 +118,89 @@ class Journal:
         """Whether this state was the journal's until an edit in it was withdrawn."""
         return bool(self._rows("SELECT 1 FROM former_states WHERE state = ?", status.state))
 
+    def knows(self, status: Status) -> bool:
+        """Whether this state came from the journal's own edits, withdrawn or not."""
+        return self.holds(status) or self.once_held(status)
+
     def after(self, step: int) -> list[Entry]:
-        rows = self._rows("SELECT * FROM edits WHERE step > ? ORDER BY step", step)
-        return list(map(Entry._make, rows))
+        return _entries(self._rows("SELECT * FROM edits WHERE step > ? ORDER BY step", step))
 
     def entries(self, id: str | None = None, last: int | None = None) -> list[Entry]:
         """Oldest first: all, or those of one `id`, or only the `last` so many of either."""
         chosen, values = ("", []) if id is None else ("WHERE id = ?", [id])
         query = f"SELECT * FROM edits {chosen} ORDER BY step DESC LIMIT ?"
-        rows = self._rows(query, *values, -1 if last is None else last)
-        return list(map(Entry._make, reversed(rows)))
+        return _entries(reversed(self._rows(query, *values, -1 if last is None else last)))
+
+    def withdrawn(self) -> list[Entry]:
+        return _entries(self._rows("SELECT * FROM withdrawn ORDER BY rowid"))
+
+    def unwanted(self) -> set[Texts]:
+        """What has been undone since the last reset, and not learnt again."""
+        return {tuple(row) for row in self._rows("SELECT * FROM unwanted")}
 
     def set_languages(self, languages: tuple[str, str]) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             database.execute("DELETE FROM languages")
             database.execute("INSERT INTO languages VALUES (?, ?)", languages)
 
     def begin(self, export_id: str, base: Status) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             database.execute("DELETE FROM base")
             database.execute("INSERT INTO base VALUES (?, ?, ?)", (export_id, *base))
 
     def set_pending(self, entry: Entry | None) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             database.execute("DELETE FROM pending")
             if entry:
                 database.execute("INSERT INTO pending VALUES (?)", [json.dumps(entry)])
 
     def append(self, entry: Entry) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             database.execute(_INSERT, entry)
-            database.execute("DELETE FROM pending WHERE true")  # unqualified, it writes a page
+            database.execute(_DELETE_UNWANTED, entry.texts)
+            database.execute("DELETE FROM pending")
 
-    def rewrite(self, step: int, entries: Sequence[Entry], withdrawn: Sequence[Entry] = ()) -> None:
-        """Puts `entries` in the place of all after `step`, and sets `withdrawn` aside."""
+    def rewrite(self, step: int, entries: Sequence[Entry]) -> None:
+        """Puts `entries` in the place of all after `step`."""
         former = "INSERT OR IGNORE INTO former_states SELECT state FROM edits WHERE step > ?"
-        with self._transaction() as database:
-            database.executemany(_INSERT.replace("edits", "withdrawn"), withdrawn)
+        with self._database.transaction() as database:
             database.execute(former, [step])
             database.execute("DELETE FROM edits WHERE step > ?", [step])
             database.executemany(_INSERT, entries)
 
+    def withdraw(self, gone: Sequence[Entry], step: int, kept: Sequence[Entry]) -> None:
+        """Sets `gone` aside as unwanted, and puts `kept` in the place of all after `step`."""
+        with self._database.transaction() as database:
+            database.executemany(_INSERT_WITHDRAWN, gone)
+            database.executemany(_INSERT_UNWANTED, [entry.texts for entry in gone])
+            self.rewrite(step, kept)
+
+    def reset(self) -> None:
+        """Sets every edit aside. It is a fresh start, so any file can be imported again."""
+        with self._database.transaction() as database:
+            self.withdraw(self.entries(), self.base.step, [])
+            database.execute("DELETE FROM unwanted")
+
+    def allow(self, texts: Iterable[Texts]) -> None:
+        """Lets imports bring these back."""
+        with self._database.transaction() as database:
+            database.executemany(_DELETE_UNWANTED, texts)
+
+    def set_withdrawals(self, withdrawn: Iterable[Entry], unwanted: Iterable[Texts]) -> None:
+        """For a journal that takes over from another."""
+        with self._database.transaction() as database:
+            database.execute("DELETE FROM withdrawn")
+            database.executemany(_INSERT_WITHDRAWN, withdrawn)
+            database.executemany(_INSERT_UNWANTED, unwanted)
+
+    def make_known(self, status: Status) -> None:
+        """Records a state that a replay passes, which `rewrite` may never come to record."""
+        if not self.holds(status):
+            self._rows("INSERT OR IGNORE INTO former_states VALUES (?)", status.state)
+
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            self._database.close()
-
-    def _prepare(self, read_only: bool) -> None:
-        [(application,)] = self._rows("PRAGMA application_id")
-        [(version,)] = self._rows("PRAGMA user_version")
-        is_new = not self._rows("SELECT 1 FROM sqlite_master")
-        if not is_new and application != _APPLICATION_ID:
-            raise StateError(f"{self._name} is another program's. Choose another state folder.")
-        if version > FORMAT_VERSION:
-            raise StateError(f"{self._name} was made by a newer seq2seq-online. Upgrade this one.")
-        if read_only and (is_new or self.export_id is None):
-            raise StateError(f"{self._name} is empty. Nothing has been learnt with this folder.")
-        if not read_only:
-            # One sync a commit. On macOS only fullfsync reaches the disk.
-            settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = 1;"
-            with self._explained():
-                self._database.executescript(settings + (_SCHEMA if is_new else ""))
-
-    def _rows(self, query: str, *values: Any) -> list[Any]:
-        with self._explained():
-            return self._database.execute(query, values).fetchall()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._database:
-            yield self._database
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        with self._lock:
-            if self._closed:
-                raise ModelError(f"{self._name} is closed. Load the model again.")
-            try:
-                yield
-            except sqlite3.DatabaseError as error:
-                code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # none for bad UTF-8
-                if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-                    advice = f"is damaged ({error}). Restore it from a backup."
-                else:
-                    advice = f"cannot be written ({error}). Check its free space and permissions."
-                raise StateError(f"{self._name} {advice}") from error
+        self._database.close()
 
 
-def _uri(path: Path | None, read_only: bool) -> str:
-    if path is None:
-        return "file::memory:"
-    if not read_only:
-        return path.absolute().as_uri()
-    # A reader needs the log's files too. Where they cannot be made, nobody is writing.
-    writable = os.access(path.parent, os.W_OK, effective_ids=True)
-    frozen = not writable and not Path(f"{path}-wal").exists()
-    return f"{path.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
+def _entries(rows: Iterable[sqlite3.Row]) -> list[Entry]:
+    return [Entry(*row)._replace(doubtful=bool(row["doubtful"])) for row in rows]

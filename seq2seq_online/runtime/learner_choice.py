@@ -1,5 +1,6 @@
 """Which update signature a Translator calls, and with which settings."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from seq2seq_online.config import LEARNER_KINDS
 from seq2seq_online.errors import ModelError
 from seq2seq_online.export_folder import Export
+from seq2seq_online.runtime.journal import Entry, Texts
 from seq2seq_online.settings import build, check_names
 
 
@@ -26,6 +28,12 @@ class LearnerChoice:
             return {}
         own_hypothesis = {"hypothesis": ""} if "margin" in self.settings else {}
         return {key: [value] for key, value in (self.settings | own_hypothesis).items()}
+
+    def entry(self, export: Export, id: str | None, texts: Texts, time: str) -> Entry:
+        """An edit, as the call with which this learner teaches it to `export`."""
+        source, target, context = texts
+        signature = export.signature_for(self.signature, [context])
+        return Entry(id, source, target, time, signature, json.dumps(self.inputs), context=context)
 
     @classmethod
     def of(

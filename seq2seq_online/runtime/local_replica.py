@@ -38,7 +38,7 @@ class LocalReplica(Replica):
         self._publishing = threading.Lock()  # or two threads would take the same number
         if self.journal.export_id is None:
             self.journal.begin(export.id, self._loaded)
-        if not (self.journal.holds(self._loaded) or self.journal.once_held(self._loaded)):
+        if not self.journal.knows(self._loaded):
             _log.warning(
                 "%s does not start the journal in %s. Only that folder's edits are used.",
                 export.folder,
@@ -85,14 +85,18 @@ class LocalReplica(Replica):
 
     def withdraw(self, ids: Sequence[str] | None) -> list[Entry]:
         with self._writing():
-            chosen = [None] if ids is None else ids
-            gone = [entry for id in chosen for entry in self.journal.entries(id)]
+            if ids is None:
+                gone = self.journal.entries()
+                self._go_back(self.journal.base.step)
+                self.journal.reset()
+                return gone
+            gone = [entry for id in ids for entry in self.journal.entries(id)]
             if not gone:
                 return []
             steps = {entry.step for entry in gone}
             start = self._go_back(min(steps) - 1)
             kept = [entry for entry in self.journal.after(start.step) if entry.step not in steps]
-            self.journal.rewrite(start.step, self._advance(start, kept), gone)
+            self.journal.withdraw(gone, start.step, self._advance(start, kept))
             self._plan_snapshot()
             return gone
 
@@ -137,8 +141,8 @@ class LocalReplica(Replica):
         raise StateError(
             f"{self.export.folder} is not a state that the edits in "
             f"{self.folder.path or 'memory'} lead to, and the version that they started from is "
-            "missing or damaged. Put that version back, or carry the edits across with "
-            "`history --output=edits.tmx`, then `learn --data=edits.tmx` and a new --state_dir."
+            "missing or damaged. Put that version back, or move the edits to a new state folder "
+            "with `carry`."
         )
 
     def _restore_points(self) -> list[tuple[Status, Path]]:
@@ -170,6 +174,7 @@ class LocalReplica(Replica):
             replayed.append(entry)
             self._unsaved_seconds += time.monotonic() - began
             if len(entries) - len(replayed) in _REPLAY_SNAPSHOTS and self._snapshot_is_due():
+                self.journal.make_known(entry.status)  # or its snapshot would look like lost edits
                 self._save(entry.status)
             began = time.monotonic()
         self._held = replayed[-1].status if replayed else start

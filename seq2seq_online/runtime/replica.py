@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from tqdm import tqdm
 
 from seq2seq_online.errors import ModelError, RefusedError, StateError
-from seq2seq_online.export_folder import Export
+from seq2seq_online.export_folder import IN_CONTEXT, Export
 from seq2seq_online.runtime.journal import Entry
 from seq2seq_online.runtime.locks import ReadWriteLock
 from seq2seq_online.runtime.results import Status
@@ -59,9 +59,9 @@ class Replica(ABC):
             self._closed = True
 
     def repeated(self, entry: Entry) -> Entry | None:
-        """The last entry of this id, if it has this text."""
+        """The last entry of this id, if it has these texts and this context."""
         for last in [] if entry.id is None else self.journal.entries(entry.id, last=1):
-            if (last.source, last.target) == (entry.source, entry.target):
+            if last.texts == entry.texts:
                 return last
         return None
 
@@ -94,7 +94,7 @@ class Replica(ABC):
                         raise
                     raise StateError(
                         f"The edit {entry.id!r} cannot be learnt again ({error}) Undo it first, or "
-                        "carry the others to a new state folder with `history --output`."
+                        "move the others to a new state folder with `carry`."
                     ) from error
                 start = entry.status
                 yield entry
@@ -111,7 +111,14 @@ def status_of(model: Model) -> Status:
 
 
 def apply(model: Model, entry: Entry, expected: Status) -> Entry:
+    """Sends an entry's update, and returns the entry with the model's answer filled in."""
     texts = {"source": [entry.source], "target": [entry.target], "expected_state": [expected.state]}
+    if entry.signature.endswith(IN_CONTEXT):
+        texts["context"] = [entry.context]
     reply = model.call(entry.signature, **texts, **json.loads(entry.inputs))
-    state = reply["state"][0].decode()
-    return entry._replace(loss=reply["loss"][0], step=reply["step"][0], state=state)
+    return entry._replace(
+        loss=reply["loss"][0],
+        step=reply["step"][0],
+        state=reply["state"][0].decode(),
+        doubtful=reply.get("doubtful", [False])[0],  # earlier releases' exports do not say
+    )

@@ -1,28 +1,19 @@
-"""What a Translator returns.
-
-Programs unpack these tuples, so none gains a field: what is added is an attribute only.
-"""
+"""What a Translator returns."""
 
 from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import Literal, NamedTuple
+
+from seq2seq_online.errors import RefusedError
 
 
-class _CandidateFields(NamedTuple):
+class Candidate(NamedTuple):
+    """A translation."""
+
     text: str
     log_prob: float  # natural log, summed over the subwords and the end mark
     score: float  # log_prob normalised by length; candidates are ranked by it
     truncated: bool  # the source, or its best translation, was cut at a limit
-
-
-class Candidate(_CandidateFields):
-    """A translation."""
-
     match: float = 0.0  # how like the source the memory's nearest segment is, from 0 to 1
-
-    def __new__(cls, *fields: Any, match: float = 0.0, **named: Any) -> Self:
-        candidate = super().__new__(cls, *fields, **named)
-        candidate.match = match
-        return candidate
 
 
 class Score(NamedTuple):
@@ -41,21 +32,26 @@ class Status(NamedTuple):
     state: str  # a fingerprint of the weights
 
 
-class _EditFields(NamedTuple):
+class Edit(NamedTuple):
+    """A post-edit that was learnt."""
+
     id: str | None  # None if there was neither an id nor a state folder
     source: str
     target: str
     loss: float  # −log p(target | source) just before
     step: int
     state: str
+    time: datetime  # in UTC
+    context: str = ""
+    # The target does not look like the model's target language. It comes back for this very
+    # source, but teaches nothing else.
+    doubtful: bool = False
 
 
-class Edit(_EditFields):
-    """A post-edit that was learnt."""
+class Skipped(NamedTuple):
+    """A pair that `learn_all` did not learn."""
 
-    time: datetime | None = None  # when, in UTC; None only in an Edit that the caller built
-
-    def __new__(cls, *fields: Any, time: datetime | None = None, **named: Any) -> Self:
-        edit = super().__new__(cls, *fields, **named)
-        edit.time = time
-        return edit
+    number: int  # among the caller's pairs, from 1
+    source: str
+    reason: Literal["known", "withdrawn", "refused"]
+    error: RefusedError | None = None  # why it was refused

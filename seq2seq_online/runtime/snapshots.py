@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from seq2seq_online.permissions import make_private
 from seq2seq_online.runtime.journal import Journal
 from seq2seq_online.runtime.results import Status
 
@@ -30,8 +31,7 @@ class Snapshots:
             shutil.rmtree(draft, ignore_errors=True)
 
     def all(self) -> dict[Status, Path]:
-        named = ((_NAME.fullmatch(path.name), path) for path in self._folder.glob("*"))
-        return {Status(int(name[1]), name[2]): path for name, path in named if name}
+        return snapshots_in(self._folder)
 
     def save(self, status: Status, write: Callable[[Path], object]) -> None:
         """`write` makes the folder that it is given. A failure loses no edit, so is only logged."""
@@ -39,10 +39,11 @@ class Snapshots:
             if status in self.all():
                 return
             try:
-                self._folder.mkdir(exist_ok=True)
+                self._folder.mkdir(0o700, exist_ok=True)
                 with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=self._folder) as scratch:
                     draft = Path(scratch, "variables")
                     write(draft)
+                    make_private(draft)
                     draft.rename(self._folder / f"{status.step}-{status.state}")
             except OSError as error:
                 _log.warning("No snapshot was saved in %s (%s).", self._folder, error)
@@ -60,6 +61,11 @@ class Snapshots:
             for status, path in found.items():
                 if not (journal.holds(status) and status.step in kept):
                     self.discard(path)
+
+
+def snapshots_in(folder: Path) -> dict[Status, Path]:
+    named = ((_NAME.fullmatch(path.name), path) for path in folder.glob("*"))
+    return {Status(int(name[1]), name[2]): path for name, path in named if name}
 
 
 def thinned(base: int, steps: Sequence[int]) -> list[int]:

@@ -1,9 +1,8 @@
 """Translates with an export, and teaches it post-edits."""
 
-import json
 import uuid
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from numbers import Integral
@@ -18,16 +17,16 @@ from seq2seq_online.errors import (
     TruncationWarning,
     UnknownEditError,
 )
-from seq2seq_online.export_folder import Export
+from seq2seq_online.export_folder import IN_CONTEXT, Export
 from seq2seq_online.runtime.batching import batches_by_length
-from seq2seq_online.runtime.importing import check_pairs, unlearnt
-from seq2seq_online.runtime.journal import Entry, Journal
+from seq2seq_online.runtime.importing import Unit, is_imported, plan, refusals
+from seq2seq_online.runtime.journal import Entry, Journal, Texts
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.local_replica import LocalReplica
 from seq2seq_online.runtime.replica import Model, Replica, apply, status_of
-from seq2seq_online.runtime.results import Attention, Candidate, Edit, Score, Status
+from seq2seq_online.runtime.results import Attention, Candidate, Edit, Score, Skipped, Status
 from seq2seq_online.runtime.served_replica import ServedReplica, served_export
-from seq2seq_online.runtime.state_folder import StateFolder
+from seq2seq_online.runtime.state_folder import StateFolder, check_not_in_use, version_for
 
 
 class Translator:
@@ -59,10 +58,11 @@ class Translator:
     ) -> Self:
         """Opens one version of an export, or the newest in an export folder.
 
-        Edits are kept in `state_dir`, or else in memory only. `learn` uses the learner and
-        settings chosen at export, unless others are given here.
+        Edits are kept in `state_dir`, or else in memory only. With a `state_dir`, versions that
+        hold another state folder's edits are passed over, unless `model` names one. `learn` uses
+        the learner and settings chosen at export, unless others are given here.
         """
-        export = Export.find(model)
+        export = version_for(model, state_dir)
         translator = cls(export, _choice(export, learner, settings), state_dir)
         if export.metadata["xla"]:
             translator.warm_up()
@@ -85,6 +85,8 @@ class Translator:
         Whatever the server forgets is learnt again. `undo`, `reset` and `publish` need
         `export_dir`, the folder that it loads versions from. `timeout` is in seconds a call.
         """
+        if state_dir is not None:
+            check_not_in_use(Path(state_dir).absolute())
         from seq2seq_online.runtime.serving import ServingModel
 
         watched = None if export_dir is None else Path(export_dir)
@@ -108,9 +110,18 @@ class Translator:
     def has_attention(self) -> bool:
         return self._export.metadata.get("attention", False)
 
-    def translate(self, sources: Iterable[str], beam_size: int = DEFAULT_BEAM) -> list[str]:
-        """The best translation of each source. Gives a TruncationWarning if any was cut."""
-        best = [candidates[0] for candidates in self.search(sources, beam_size=beam_size)]
+    def translate(
+        self,
+        sources: Iterable[str],
+        beam_size: int = DEFAULT_BEAM,
+        contexts: Iterable[str] | None = None,
+    ) -> list[str]:
+        """The best translation of each source. Gives a TruncationWarning if any was cut.
+
+        A context, such as a `msgctxt` or a resource's key, chooses among the corrections of one
+        source. Without one, the latest wins.
+        """
+        best = [found[0] for found in self.search(sources, None, beam_size, contexts)]
         if cut := [index for index, candidate in enumerate(best) if candidate.truncated]:
             message = f"The segments at {cut} were cut at a limit. Send shorter ones."
             warnings.warn(message, TruncationWarning, stacklevel=2)
@@ -122,31 +133,35 @@ class Translator:
         prefix: str = "",
         n_best: int | None = None,
         beam_size: int | None = None,
+        context: str = "",
     ) -> list[Candidate]:
         """Up to `n_best` different translations that start with `prefix`, the best first."""
         _check_count(n_best, "n_best", least=1)
         if beam_size is None:
             beam_size = max(DEFAULT_BEAM, n_best or 0)
-        return self.search([source], [prefix], beam_size)[0][:n_best]
+        return self.search([source], [prefix], beam_size, [context])[0][:n_best]
 
     def search(
         self,
         sources: Iterable[str],
         prefixes: Iterable[str] | None = None,
         beam_size: int = DEFAULT_BEAM,
+        contexts: Iterable[str] | None = None,
     ) -> list[list[Candidate]]:
         """`candidates` for many sources at once."""
         self._export.check_beam_size(beam_size)
         sources = _texts(sources, "sources")
-        prefixes = _texts(
-            [""] * len(sources) if prefixes is None else prefixes, "prefixes", sources
-        )
+        blank = [""] * len(sources)
+        prefixes = _texts(blank if prefixes is None else prefixes, "prefixes", sources)
+        contexts = _texts(blank if contexts is None else contexts, "contexts", sources)
+        signature = self._export.signature_for("beam_decode", contexts)
         rows = self._call_in_batches(
-            "beam_decode",
+            signature,
             beam_size,
             source=sources,
             prefix=prefixes,
             beam_size=[beam_size] * len(sources),
+            **({"context": contexts} if signature.endswith(IN_CONTEXT) else {}),
         )
         return list(map(_candidates, rows))
 
@@ -176,42 +191,66 @@ class Translator:
             ours, theirs, [each[: len(ours)] for each in row["weights"][: len(theirs)]]
         )
 
-    def learn(self, source: str, target: str, id: str | None = None) -> Edit:
+    def learn(self, source: str, target: str, id: str | None = None, context: str = "") -> Edit:
         """Learns one post-edit. With a state folder it is on disk on return, and has an `id`.
 
-        An `id` whose text has not changed is not learnt again.
+        An `id` whose text and context have not changed is not learnt again. If the edit comes back
+        `doubtful`, tell whoever made it.
         """
-        _texts([source, target], "source and target")
+        _texts([source, target, context], "source, target and context")
         if id is None and self._replica.folder.path:
             id = uuid.uuid4().hex
-        entry = self._entry(None if id is None else _id(id), source, target)
+        texts = source, target, _storable(context, "context")
+        entry = self._entry(None if id is None else _id(id), texts)
         return self._replica.learn(entry)[0].edit
 
     def learn_all(
         self,
-        pairs: Iterable[tuple[str, str]],
+        pairs: Iterable[Sequence[str]],
         progress: Callable[[int, int], object] | None = None,
+        *,
+        skipped: Callable[[Skipped], object] | None = None,
+        skip_refused: bool = False,
+        relearn_withdrawn: bool = False,
     ) -> list[Edit]:
-        """Learns all of `pairs` in order, or none if one is refused. Returns the new edits.
+        """Imports `pairs`, each (source, target) or (source, target, context). Returns new edits.
 
-        Ids come from the texts. Pairs that are in the journal already are passed over, so an
-        interrupted call can be repeated. `progress` is given the counts done and to do.
+        Ids come from the texts. Pairs that are known already are passed over, so an interrupted
+        call can be repeated. So are those that were undone, unless `relearn_withdrawn`. If the
+        model refuses a pair, none is learnt; with `skip_refused`, all the others are.
+
+        `progress` is given the counts done and to do, and `skipped` each pair that is not learnt.
         """
-        units = unlearnt(map(_pair, pairs), self._replica.journal.entries())
-        check_pairs(units, self.score)
-        learnt: dict[str, Edit] = {}
+        journal, report = self._replica.journal, skipped or (lambda _: None)
+        given, step = list(map(_pair, pairs)), journal.head.step
+        unwanted = set() if relearn_withdrawn else journal.unwanted()
+        units, passed = plan(given, journal.entries(), unwanted)
+        for refusal in refusals(units, self.score):
+            if refusal.error and not skip_refused:
+                raise refusal.error
+            passed.append(refusal)
+        for each in sorted(passed):
+            report(each)
+        left_out = {each.number for each in passed}
+        units = [unit for unit in units if unit.number not in left_out]
+
+        learnt: list[Entry] = []
+        corrected: set[tuple[str, str]] = set()  # by other threads, since the import began
         for done, unit in enumerate(units, 1):
-            try:
-                entry, is_new = self._replica.learn(self._entry(unit.id, unit.source, unit.target))
-            except RefusedError as error:  # for its gradient, which no check foresees
-                if learnt:
-                    self._replica.withdraw(list(learnt))
-                raise unit.refused(error) from None
-            if is_new:
-                learnt[unit.id] = entry.edit
+            since, step = step, journal.head.step
+            recent = journal.after(since)
+            corrected |= {(each.source, each.context) for each in recent if not is_imported(each)}
+            outcome = self._import(unit, corrected)
+            if isinstance(outcome, Entry):
+                learnt.append(outcome)
+            elif outcome.error and not skip_refused:  # for its gradient, which no check foresees
+                self._take_back(learnt)
+                raise outcome.error
+            else:
+                report(outcome)
             if progress:
                 progress(done, len(units))
-        return list(learnt.values())
+        return [entry.edit for entry in learnt]
 
     def undo(self, id: str, *more: str) -> list[Edit]:
         """Gives the model that never learnt any text of these ids. Returns the edits withdrawn."""
@@ -246,7 +285,7 @@ class Translator:
         self.search([""])
         if self.learner:
             with suppress(RefusedError):  # as EMPTY, but only after the graph has been prepared
-                blank = self._entry("", "", "")
+                blank = self._entry("", ("", "", ""))
                 self._replica.read(lambda model: apply(model, blank, Status(0, "")))
 
     def close(self) -> None:
@@ -259,9 +298,25 @@ class Translator:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _entry(self, id: str | None, source: str, target: str) -> Entry:
+    def _entry(self, id: str | None, texts: Texts) -> Entry:
         learner = self.learner or LearnerChoice.of(self._export)  # which says why it cannot
-        return Entry(id, source, target, _now(), learner.signature, json.dumps(learner.inputs))
+        return learner.entry(self._export, id, texts, _now())
+
+    def _import(self, unit: Unit, corrected: set[tuple[str, str]]) -> Entry | Skipped:
+        if (unit.source, unit.context) not in corrected:
+            try:
+                entry, is_new = self._replica.learn(self._entry(unit.id, unit.texts))
+            except RefusedError as error:
+                return unit.refused(error)
+            if is_new:
+                return entry
+        return Skipped(unit.number, unit.source, "known")
+
+    def _take_back(self, entries: Sequence[Entry]) -> None:
+        """Unlike `undo`, this says nothing against the texts."""
+        if entries:
+            self._replica.withdraw([str(entry.id) for entry in entries])
+            self._replica.journal.allow(entry.texts for entry in entries)
 
     def _call_in_batches(
         self, signature: str, hypotheses: int, /, **inputs: list[Any]
@@ -300,7 +355,7 @@ def _choice(
 def _candidates(row: dict[str, Any]) -> list[Candidate]:
     found = zip(row["translations"][: row["count"]], row["log_probs"], row["scores"], strict=False)
     return [
-        Candidate(text.decode(), log_prob, score, row["truncated"], match=row.get("match", 0.0))
+        Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0))
         for text, log_prob, score in found
     ]
 
@@ -311,10 +366,16 @@ def _now() -> str:
 
 def _id(value: object) -> str:
     """A segment's number serves as well as its name."""
+    return _storable(str(value), "id")
+
+
+def _storable(text: str, name: str) -> str:
+    """For what is journalled, though the model may never see it to refuse it."""
     try:
-        return str(value).encode().decode()
+        text.encode()
     except UnicodeEncodeError:
-        raise ConfigError(f"The id {value!r} is not valid text.") from None
+        raise ConfigError(f"The {name} {text!r} is not valid text.") from None
+    return text
 
 
 def _check_count(value: int | None, name: str, least: int) -> None:
@@ -322,11 +383,13 @@ def _check_count(value: int | None, name: str, least: int) -> None:
         raise ConfigError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
-def _pair(value: Iterable[str]) -> tuple[str, str]:
+def _pair(value: Iterable[str]) -> Texts:
     texts = _texts(value, "each pair")
-    if len(texts) != 2:
-        raise ConfigError(f"Each pair must be a source and a target, not {len(texts)} strings.")
-    return texts[0], texts[1]
+    if len(texts) not in (2, 3):
+        raise ConfigError(
+            f"Each pair must be a source, a target and perhaps a context, not {len(texts)} strings."
+        )
+    return texts[0], texts[1], _storable("".join(texts[2:]), "context")
 
 
 def _texts(values: Iterable[str], name: str, beside: list[str] | None = None) -> list[str]:

@@ -62,7 +62,7 @@ def make_state(folder):
         return {
             "translations": translator.translate(sources),
             "log_probs": [score.log_prob for score in translator.score(sources, targets)],
-            "history": [[*edit, edit.time.isoformat()] for edit in translator.history()],
+            "history": [[*edit[:6], edit.time.isoformat()] for edit in translator.history()],
         }
 
 

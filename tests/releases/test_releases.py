@@ -52,7 +52,7 @@ def test_its_export_and_state_folder_give_what_they_gave(
     lost = shutil.ignore_patterns("snapshots") if snapshots == "lost" else None
     state = shutil.copytree(folder / "state", tmp_path / "state", ignore=lost)
     with Translator.load(folder / "export", state) as translator:
-        history = [[*edit, edit.time.isoformat()] for edit in translator.history()]
+        history = [[*edit[:6], edit.time.isoformat()] for edit in translator.history()]
         assert history == expected["learnt"]["history"]
         check(translator, expected, "learnt")
         translator.reset()

@@ -63,7 +63,7 @@ def test_on_a_full_disk_nothing_changes_and_translating_goes_on(export, state, g
     with Translator.load(export, state) as translator:
         first, _ = translator.learn_all([A, B])
         translations = translator.candidates(C.source)
-        with no_room_past((state / "journal.sqlite-wal").stat().st_size + 100):
+        with no_room_past(100):
             for change in [lambda: translator.learn(*C), lambda: translator.undo(first.id)]:
                 with pytest.raises(StateError, match=r"cannot be written.*free space"):
                     change()
@@ -120,7 +120,7 @@ def test_an_unrelated_export_is_refused_with_the_way_across(export, models, stat
     learn(export, state, A)
     metadata = models / "1/assets.extra/metadata.json"
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"export_id": "another"}))
-    with pytest.raises(StateError, match=r"another model.*`history .*--output.*then `learn"):
+    with pytest.raises(StateError, match=r"another model.*`carry .*--output_dir"):
         Translator.load(models, state)
     assert learn(export, state, A) == []  # and the refusal left the folder unlocked
 
@@ -155,7 +155,7 @@ def run_sql(statement):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (run_sql("PRAGMA user_version = 2"), "newer seq2seq-online"),
+        (run_sql("PRAGMA user_version = 3"), "newer seq2seq-online"),
         (run_sql("PRAGMA application_id = 0"), "another program's"),
         (lambda path: path.write_bytes(b"junk" * 500), "damaged.*backup"),
         (lambda path: os.truncate(path, 5000), "damaged.*backup"),

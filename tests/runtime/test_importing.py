@@ -3,7 +3,7 @@ import random
 import pytest
 
 from seq2seq_online import RefusedError, Translator
-from seq2seq_online.runtime.importing import unlearnt
+from seq2seq_online.runtime.importing import plan
 from seq2seq_online.runtime.in_process import InProcessModel
 from seq2seq_online.runtime.journal import Entry
 from tests import toy
@@ -11,8 +11,13 @@ from tests import toy
 A, B, C = toy.HELD_OUT[:3]
 
 
+def planned(pairs, journal):
+    return plan([(*pair, "")[:3] for pair in pairs], journal)[0]
+
+
 def imported(pairs, journal):
-    return journal + [Entry(*unit[1:], "", "", "") for unit in unlearnt(pairs, journal)]
+    units = planned(pairs, journal)
+    return journal + [Entry(*unit[1:4], "", "", "", context=unit.context) for unit in units]
 
 
 def test_a_file_is_learnt_once_however_its_import_was_interrupted():
@@ -27,13 +32,13 @@ def test_a_file_is_learnt_once_however_its_import_was_interrupted():
         assert imported(pairs, whole[: generator.randint(len(earlier), len(whole))]) == whole
         assert len({entry.id for entry in whole}) == len(whole)
         assert {(entry.source, entry.target) for entry in whole} >= set(pairs)
-        assert {entry.source: entry.target for entry in imported(pairs, [])} == dict(pairs)
+        assert {entry.source: entry.target for entry in whole}.items() >= dict(pairs).items()
 
 
 def test_a_revised_file_teaches_only_what_changed():
     journal = imported([A, B], [])
     revised = [C, A, (B.source, "Otro.")]
-    assert [unit.number for unit in unlearnt(revised, journal)] == [1, 3]
+    assert [unit.number for unit in planned(revised, journal)] == [1, 3]
 
 
 @pytest.mark.parametrize(

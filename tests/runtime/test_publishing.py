@@ -34,7 +34,7 @@ def test_l8_a_published_version_learns_on_and_applies_nothing_twice(
     shutil.rmtree(state / "snapshots")
     updates.clear()
     state_dir = {"same": state, "new": tmp_path / "new", None: None}[folder]
-    with Translator.load(models, state_dir) as translator:
+    with Translator.load(models / "2", state_dir) as translator:
         assert translator.learn(*C).step == 3
         assert updates == [C.source] and graph.holds(wanted)
 
