@@ -23,7 +23,8 @@ def main(address: str, model: str, path: str) -> None:
         # gRPC converts no types: 1 becomes an int32, and 1.0 a float32.
         inputs={name: tf.make_tensor_proto(rows) for name, rows in example["inputs"].items()},
     )
-    with grpc.insecure_channel(address) as channel:
+    direct = [("grpc.enable_http_proxy", 0)]  # never through the host in $https_proxy
+    with grpc.insecure_channel(address, direct) as channel:
         try:
             reply = PredictionServiceStub(channel).Predict(request, timeout=TIMEOUT)
         except grpc.RpcError as error:

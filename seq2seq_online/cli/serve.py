@@ -13,7 +13,7 @@ from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.access import Secrets, is_loopback
+from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow
 
 _KEY, _SECRET = "SEQ2SEQ_API_KEY", "SEQ2SEQ_WEBHOOK_SECRET"
@@ -80,6 +80,11 @@ def _secrets(flags: absl_flags.FlagValues) -> Secrets:
     if not key and not is_loopback(flags.host):
         raise ConfigError(
             f"--host={flags.host} lets other machines in, so it needs an API key. "
+            f"Set {_KEY}, or give --api_key_file."
+        )
+    if not key and not can_tell_accounts():
+        raise ConfigError(
+            "This system does not say which account a caller has, so the server needs an API key. "
             f"Set {_KEY}, or give --api_key_file."
         )
     try:

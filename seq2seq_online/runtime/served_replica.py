@@ -19,6 +19,7 @@ from seq2seq_online.runtime.journal import Entry
 from seq2seq_online.runtime.local_replica import LocalReplica
 from seq2seq_online.runtime.replica import Model, Replica, T, apply, status_of
 from seq2seq_online.runtime.results import Status
+from seq2seq_online.runtime.serving import ServingModel
 from seq2seq_online.runtime.state_folder import StateFolder
 
 _ATTEMPTS = 3
@@ -33,7 +34,7 @@ def served_export(model: Model, name: str) -> Export:
 
 class ServedReplica(Replica):
     def __init__(
-        self, export: Export, folder: StateFolder, model: Model, export_dir: Path | None
+        self, export: Export, folder: StateFolder, model: ServingModel, export_dir: Path | None
     ) -> None:
         """`export_dir` is the folder that the server watches. The caller closes `folder`."""
         super().__init__(export, folder)
@@ -44,6 +45,8 @@ class ServedReplica(Replica):
             self._local_export()
         if self.journal.export_id is None:
             self.journal.begin(export.id, self._lasting(status_of(model)))
+        if self.journal.pending:
+            model.assume_update(self.journal.head.state)
         self._retrying(self._settle)
 
     def read(self, work: Callable[[Model], T]) -> T:
@@ -116,7 +119,7 @@ class ServedReplica(Replica):
         return base
 
     def _retrying(self, step: Callable[[], None]) -> None:
-        """Safe, since every update names the state that it expects."""
+        """Safe, since every update names the state that it expects, and none overlaps another."""
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 return step()
@@ -155,6 +158,7 @@ class ServedReplica(Replica):
                 raise
 
     def _catch_up(self) -> None:
+        self._model.await_update()
         status, pending = status_of(self._model), self.journal.pending if self._in_doubt else None
         if not self.journal.holds(status):
             if pending and status.step == self.journal.head.step + 1 and self._is_same_export():

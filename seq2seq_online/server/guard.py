@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it: its origin, its key and its size."""
+"""What every request passes before a route sees it: its origin, its caller and its size."""
 
 import re
 
@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seq2seq_online.server import limits
-from seq2seq_online.server.access import Secrets, is_loopback
+from seq2seq_online.server.access import Secrets, is_loopback, is_own_account
 from seq2seq_online.server.replies import RequestError, failure, too_large
 
 _WITHOUT_KEY = re.compile(r"/|/page/[\w.]+|/health|/webhooks/weblate")  # the last is signed
@@ -41,7 +41,9 @@ class Guard:
             await send(message)
 
         try:
-            self._check_caller(headers, path)
+            self._check_origin(headers, path)
+            if not _WITHOUT_KEY.fullmatch(path):
+                self._check_caller(headers, scope)
             _check_size(int(headers.get("content-length", 0)), most)
         except RequestError as error:
             return await failure(error)(scope, receive, with_headers)
@@ -49,7 +51,7 @@ class Guard:
             scope["method"] = headers.get("x-http-method-override", "POST").upper()
         await self._app(scope, counted, with_headers)
 
-    def _check_caller(self, headers: Headers, path: str) -> None:
+    def _check_origin(self, headers: Headers, path: str) -> None:
         host = headers.get("host", "")
         name = re.sub(r":\d+$", "", host).removeprefix("[").removesuffix("]")
         if not self._secrets.api_key and not is_loopback(name):
@@ -60,9 +62,25 @@ class Guard:
         embedded = path != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if headers.get("origin") not in own or embedded:
             raise RequestError(403, "Forbidden", "A page from another origin may not call this.")
-        if not _WITHOUT_KEY.fullmatch(path) and not self._secrets.admit(headers):
+
+    def _check_caller(self, headers: Headers, scope: Scope) -> None:
+        if not self._secrets.api_key and not _is_own(scope):
+            message = (
+                "Without an API key, only the account that started the server may call it. "
+                "Start it with a key, in SEQ2SEQ_API_KEY or --api_key_file, and send that key."
+            )
+            raise RequestError(403, "Forbidden", message)
+        if not self._secrets.admit(headers):
             message = "The API key is missing or wrong. Send it in the MMT-ApiKey header."
             raise RequestError(401, "Authentication", message)
+
+
+def _is_own(scope: Scope) -> bool:
+    """Looked up once a connection, since it takes some milliseconds."""
+    known = scope["state"]["connection"]
+    if not known.get("is_own") and scope["client"]:
+        known["is_own"] = is_own_account(scope["client"], scope["server"])
+    return known.get("is_own", False)
 
 
 def _check_size(size: int, most: int) -> None:

@@ -1,8 +1,10 @@
 """The socket, and the uvicorn server on it."""
 
 import socket
+from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.server.app import create_app
@@ -32,10 +34,18 @@ def url_of(bound: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _Connection(H11Protocol):
+    """Gives the requests of one connection a dict to share, as `scope["state"]["connection"]`."""
+
+    def __init__(self, app_state: dict[str, Any], **others: Any) -> None:
+        super().__init__(app_state=app_state | {"connection": {}}, **others)
+
+
 def http_server(services: Services) -> uvicorn.Server:
     """Its `run` answers the requests under way at SIGTERM or SIGINT, then passes the signal on."""
     config = uvicorn.Config(
         create_app(services),
+        http=_Connection,
         lifespan="off",
         ws="none",
         log_level="warning",

@@ -5,11 +5,13 @@ The default one is the server's state folder itself, and the others are numbered
 
 import re
 import shutil
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from seq2seq_online.export_folder import sync
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.pool import Pool
@@ -18,6 +20,7 @@ from seq2seq_online.server.replies import RequestError, invalid, not_found
 
 DEFAULT = 1
 FOLDER = "memories"
+_OWNER_ONLY = 0o700
 Memory = dict[str, Any]  # id, name, description and creationDate, as ModernMT has them
 Load = Callable[[Path], Translator]
 
@@ -34,7 +37,9 @@ class Memories:
         """`most` can be loaded besides `default`. Without `load` there are no others."""
         self.default, self.is_served = default, load is None
         self._load, self._folder, self._records = load, folder / FOLDER, records
-        self._pool = Pool(self._open, most)
+        self._pool, self._creating = Pool(self._open, most), threading.Lock()
+        if self._folder.exists():  # earlier releases left it open to every account
+            self._folder.chmod(_OWNER_ONLY)
 
     @property
     def loaded(self) -> int:
@@ -71,12 +76,15 @@ class Memories:
             raise _default_only()
         if len(self.all()) >= limits.MEMORIES:
             raise RequestError(409, "Limit", f"There are {limits.MEMORIES} memories. Delete one.")
-        statement = "INSERT INTO memories (name, description) VALUES (?, ?) RETURNING *"
-        (memory,) = self._records(statement, name, description)
-        if self._path(memory["id"]).exists():  # its record is lost: another's edits are in there
-            self._records("DELETE FROM memories WHERE id = ?", memory["id"])
-            return self.create(name, description)
-        return memory
+        with self._creating:  # so that the highest id is this one's
+            while True:
+                statement = "INSERT INTO memories (name, description) VALUES (?, ?)"
+                self._records(statement, name, description)
+                (memory,) = self._records("SELECT * FROM memories ORDER BY id DESC LIMIT 1")
+                if not self._path(memory["id"]).exists():
+                    return memory
+                # That folder's record is lost, and another client's edits are in it.
+                self._records("DELETE FROM memories WHERE id = ?", memory["id"])
 
     def describe(self, id: str, name: str | None, description: str | None) -> Memory:
         memory = self.get(id)
@@ -106,6 +114,8 @@ class Memories:
 
     def _open(self, id: int) -> Translator:
         assert self._load
+        self._folder.mkdir(_OWNER_ONLY, exist_ok=True)
+        sync(self._folder.parent)
         return self._load(self._path(self.get(id)["id"]))  # it may have been deleted meanwhile
 
     def _path(self, id: int) -> Path:

@@ -2,15 +2,21 @@
 
 import gzip
 import http.client
+import os
 import random
+import socket
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from seq2seq_online.errors import StateError
-from seq2seq_online.server import limits, records
+from seq2seq_online.server import access, limits, records
+from seq2seq_online.server.uploads import as_file
 from tests.server.client import EN_ES, unit
 
 EDIT = unit("Open the file.", "Abra el informe.")
@@ -55,6 +61,55 @@ def test_with_a_key_only_the_page_and_health_are_open(start, translator):
     assert all(client.get(path).ok for path in ["/", "/page/main.js", "/health"])
     assert client.get("/memories", headers={"MMT-ApiKey": "sesame", "Host": "mt.example"}).ok
     assert client.get("/metrics", headers={"Authorization": "Bearer sesame"}).ok
+
+
+def test_without_a_key_another_account_is_told_to_set_one(start, translator, monkeypatch):
+    monkeypatch.setattr(access, "os", SimpleNamespace(geteuid=lambda: os.geteuid() + 1))
+    client = start()
+    assert statuses(client, {"MMT-ApiKey": "any word"}) == {403}
+    assert "SEQ2SEQ_API_KEY" in client.error("GET", "/memories")[1]
+    assert translator.history() == [] and client.get("/health").ok
+    assert start(api_key="sesame").get("/memories", headers={"MMT-ApiKey": "sesame"}).ok
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run curl as another user")
+def test_without_a_key_curl_is_answered_only_for_the_servers_own_user(client):
+    command = ["curl", "-qs", "--noproxy", "*", "-w", "%{http_code}", f"{client.url}/memories"]
+    for user, status in (0, b"200"), (65534, b"403"):
+        assert subprocess.run(command, user=user, capture_output=True).stdout[-3:] == status
+
+
+@pytest.mark.parametrize(
+    ("host", "called"),
+    [("127.0.0.1", "127.0.0.1"), ("127.0.0.1", "::ffff:127.0.0.1"), ("::1", "::1")],
+)
+def test_a_connection_is_our_own_only_while_we_hold_its_other_end(host, called):
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with ExitStack() as held:
+        try:
+            listener = held.enter_context(socket.create_server((host, 0), family=family))
+            caller = socket.create_connection((called, listener.getsockname()[1]))
+        except OSError:
+            pytest.skip("This machine has no IPv6.")
+        accepted = held.enter_context(listener.accept()[0])
+        ends = accepted.getpeername()[:2], accepted.getsockname()[:2]
+        with caller:
+            assert access.is_own_account(*ends)
+        assert not access.is_own_account(*ends)
+
+
+def test_the_memories_folder_and_uploads_are_their_owners_alone(start, translator, state_dir):
+    def is_private(path):
+        return not path.stat().st_mode & 0o077
+
+    client = start(load=lambda folder: Mock(wraps=translator, close=Mock()))
+    client.translate("", hints=client.data("POST", "/memories", json={"name": "A"})["id"])
+    assert is_private(state_dir / "memories")
+    (state_dir / "memories").chmod(0o755)  # as an earlier release made it
+    start()
+    assert is_private(state_dir / "memories")
+    with as_file("a.txt", b"Hi", ".txt") as path:
+        assert is_private(path.parent)
 
 
 def test_an_id_or_a_file_name_never_becomes_a_path(client, state_dir, tmp_path):

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from seq2seq_online.runtime import serving
 from seq2seq_online.runtime.serving import ServingModel
 from tests.serving import binary
 from tests.serving.relay import Relay
@@ -29,6 +30,19 @@ def server(request, export, tmp_path):
 def served(server):
     with closing(ServingModel(server.address, "manuals", PATIENCE)) as model:
         yield model
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    """For tests that lose requests: an unanswered update is waited out in a moment."""
+    unanswered = serving._Unanswered
+    monkeypatch.setattr(serving, "_LONGEST_PAUSE", 0.1)
+    monkeypatch.setattr(serving, "_Unanswered", lambda *sent: unanswered(*sent)._replace(seconds=0))
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(serving, "UPDATE_SECONDS", PATIENCE)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ PATIENCE = 600  # seconds; a signature's first call is slow, and more so on a bu
 
 
 class Server:
-    """Serves `export_dir` as "manuals", on ports that outlast a restart."""
+    """Serves `export_dir` as "manuals", on gRPC and REST ports that outlast a restart."""
 
     def __init__(self, back_end, export_dir):
         with (
@@ -32,7 +32,7 @@ class Server:
 
     def restart(self, role="learner"):
         self.stop()
-        self.running = self._back_end(self._ports | deployment.flags(role, self.export_dir.parent))
+        self.running = self._back_end(deployment.flags(role, self.export_dir.parent) | self._ports)
 
     def stop(self):
         if self.running:

@@ -1,8 +1,8 @@
 """A stand-in for tensorflow_model_server, on loopback.
 
 It runs the real SavedModel, and follows Serving's source for the model config, the newest version,
-warm-up records, deadlines, status codes and REST's columnar JSON. It does not batch, and runs one
-request at a time.
+warm-up records, deadlines, status codes and REST's columnar JSON. Like Serving, it runs gRPC calls
+side by side, and goes on with one whose caller has gone. It does not batch.
 """
 
 import json
@@ -18,6 +18,7 @@ from tensorflow_serving.apis import get_model_metadata_pb2, predict_pb2
 from tensorflow_serving.apis import prediction_service_pb2_grpc as service
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
+from seq2seq_online.runtime.locks import ReadWriteLock
 from tests.serving import session
 
 GRPC_CODES = {code.value[0]: code for code in grpc.StatusCode}
@@ -29,7 +30,7 @@ class StandIn(service.PredictionServiceServicer):
     def __init__(self, flags):
         text = Path(flags["--model_config_file"]).read_text()
         (self.config,) = text_format.Parse(text, ModelServerConfig()).model_config_list.config
-        self.version, self.lock, self.stopping = None, threading.Lock(), threading.Event()
+        self.version, self.lock, self.stopping = None, ReadWriteLock(), threading.Event()
         self._load_newest()
         self.grpc = grpc.server(
             ThreadPoolExecutor(4), options=[("grpc.max_receive_message_length", -1)]
@@ -62,7 +63,7 @@ class StandIn(service.PredictionServiceServicer):
         base = Path(self.config.base_path)
         version = max(int(child.name) for child in base.iterdir() if child.name.isdecimal())
         if version != self.version:
-            with self.lock:
+            with self.lock.writing():  # versions share a Session
                 self.servable = session.load(base / str(version))
                 for request in session.warmup_requests(base / str(version)):
                     self.servable.predict(request)
@@ -76,7 +77,7 @@ class StandIn(service.PredictionServiceServicer):
 
     def Predict(self, request, context):
         try:
-            with self.lock:
+            with self.lock.reading():
                 timeout_in_ms = max(1, int(min(1000 * context.time_remaining(), 2**31 - 1)))
                 outputs = self.find(request.model_spec.name).predict(request, timeout_in_ms)
         except tf.errors.OpError as error:
@@ -119,7 +120,7 @@ class Rest(BaseHTTPRequestHandler):
         specs = servable.signature(name).inputs
         inputs = {k: tf.make_tensor_proto(v, specs[k].dtype) for k, v in body["inputs"].items()}
         request = predict_pb2.PredictRequest(model_spec={"signature_name": name}, inputs=inputs)
-        with standin.lock:
+        with standin.lock.reading():
             outputs = {key: value.tolist() for key, value in servable.predict(request).items()}
         return outputs if len(outputs) > 1 else outputs.popitem()[1]
 

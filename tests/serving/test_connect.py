@@ -68,6 +68,7 @@ def test_l7_edits_outlast_both_ends_and_a_backup_restores_elsewhere(server, stat
         assert holds(*EDITS) and texts(translator) == EDITS
 
 
+@pytest.mark.usefixtures("short_waits")
 def test_each_edit_is_learnt_once_whatever_befalls_its_calls(server, relay, state, holds):
     chance = random.Random(0)
     faults = ["lose request", "lose reply", server.restart, None]
@@ -79,6 +80,7 @@ def test_each_edit_is_learnt_once_whatever_befalls_its_calls(server, relay, stat
 
 
 @pytest.mark.parametrize("last", ["lose request", "lose reply"])
+@pytest.mark.usefixtures("short_waits")
 def test_an_unanswered_edit_is_finished_by_the_next_connection(server, relay, state, holds, last):
     with server.connect(state, relay.address) as translator:
         relay.faults = {"update": ["lose request", "lose request", last]}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -11,7 +12,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from seq2seq_online.config import DEFAULT_BEAM
 from seq2seq_online.runtime.batching import batches_by_length
+from seq2seq_online.runtime.serving import MOST_ROWS
 from tests import toy
 from tests.serving import binary, session
 from tests.serving.deployment import EXAMPLES, SERVICES
@@ -78,12 +81,26 @@ def test_mistakes_get_the_documented_statuses(server, grpc_client):
         grpc_client(REQUESTS["status"], model="novels")
 
 
-def test_ports_are_on_loopback_and_only_the_reader_batches():
+def test_only_the_learners_grpc_and_the_readers_rest_are_open_on_loopback():
+    ports = {role: service["ports"] for role, service in SERVICES.items()}
+    assert ports == {"learner": ["127.0.0.1:8500:8500"], "reader": ["127.0.0.1:8511:8501"]}
+    assert not set(SERVICES["learner"]["networks"]) & set(SERVICES["reader"]["networks"])
+
+
+@pytest.mark.parametrize(
+    ("role", "folder"), [("learner", "manuals"), ("reader", "manuals-readers")]
+)
+def test_a_server_mounts_only_the_folder_that_it_serves(role, folder):
+    volumes = [re.sub(r"\$\{MODELS.*\}", "MODELS", each) for each in SERVICES[role]["volumes"]]
+    assert volumes == [f"MODELS/{folder}:/models/{folder}:ro", ".:/config:ro"]
+    assert f'base_path: "/models/{folder}"' in (EXAMPLES / f"{role}.config").read_text()
+
+
+def test_only_the_reader_batches_and_no_more_than_a_translator_would():
     for role, service in SERVICES.items():
-        assert {port.split(":")[0] for port in service["ports"]} == {"127.0.0.1"}
         assert ("--enable_batching=true" in service["command"]) == (role == "reader")
-    most = max(map(len, batches_by_length([1] * 1000)))
-    assert f"max_batch_size {{ value: {most} }}" in (EXAMPLES / "batching.config").read_text()
+    assert max(map(len, batches_by_length([1] * 1000, DEFAULT_BEAM))) == MOST_ROWS
+    assert f"max_batch_size {{ value: {MOST_ROWS} }}" in (EXAMPLES / "batching.config").read_text()
 
 
 @pytest.mark.skipif(

@@ -1,12 +1,17 @@
 """ServingModel: its deadlines, retries and errors."""
 
+import select
+import socket
 import sys
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
 from seq2seq_online.errors import ConfigError, ModelError, RefusedError, UnavailableError
+from seq2seq_online.runtime import serving
 from seq2seq_online.runtime.serving import ServingModel
 from tests import toy
 from tests.serving.server import PATIENCE
@@ -78,19 +83,50 @@ def test_text_crosses_the_wire_byte_for_byte(served):
         assert text.decode().startswith(prefix)
 
 
-def test_a_stopped_server_is_unavailable_and_comes_back_without_its_updates(
-    server, served, monkeypatch
-):
+def test_a_stopped_server_is_unavailable_and_comes_back_without_its_updates(server, served):
     served.call("update", **EDIT)
     server.stop()
     with (
-        monkeypatch.context() as impatient,
-        pytest.raises(UnavailableError, match="Check that it runs"),
+        closing(ServingModel(server.address, "manuals", timeout=1)) as impatient,
+        pytest.raises(UnavailableError, match="opens only once the model has loaded"),
     ):
-        impatient.setattr("seq2seq_online.runtime.serving._PAUSES", (0.01,))
-        step(served)
+        step(impatient)
     server.restart()
     assert step(served) == 0
+
+
+def test_a_slow_restart_is_waited_for(server, served, monkeypatch):
+    slept = []
+
+    def sleep(seconds):  # two minutes pass, without the wait
+        slept.append(seconds)
+        if server.running:
+            time.sleep(0.05)
+        elif sum(slept) > 120:
+            server.restart()
+
+    server.stop()
+    monkeypatch.setattr(serving, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
+    assert step(served) == 0 and sum(slept) > 120
+
+
+def test_the_environments_proxy_gets_nothing(server, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        for name in "grpc_proxy", "https_proxy", "http_proxy":
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in "no_grpc_proxy", "no_proxy":
+            monkeypatch.delenv(name, raising=False)
+        with closing(ServingModel(server.address, "manuals")) as model:
+            assert step(model) == 0
+        assert select.select([proxy], [], [], 0)[0] == []
+
+
+def test_no_request_has_more_rows_than_a_reader_takes(relay):
+    sources = [source for source, _ in toy.TRAIN[:33]]
+    with closing(ServingModel(relay.address, "manuals", PATIENCE)) as model:
+        vectors = model.call("encode", source=sources)["vector"]
+        assert relay.seen == ["encode", "encode"] and len(vectors) == 33
+        assert vectors[-1] == pytest.approx(model.call("encode", source=sources[-1:])["vector"][0])
 
 
 def test_a_wrong_name_is_named(server, served):
