@@ -16,7 +16,7 @@ from seq2seq_online.corpus.reading import (
     read_segments,
     read_translations,
 )
-from seq2seq_online.corpus.report import Report
+from seq2seq_online.corpus.report import Report, reporting
 from seq2seq_online.corpus.spool import Spool, spool_pairs, spread
 from seq2seq_online.corpus.units import Pair, Reason, Translation
 
@@ -36,6 +36,7 @@ __all__ = [
     "read_pairs",
     "read_segments",
     "read_translations",
+    "reporting",
     "spool_pairs",
     "spread",
     "survey",

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from seq2seq_online.corpus.files import extension, is_gzipped, read_lines, write_packed
 from seq2seq_online.corpus.languages import best_matches
-from seq2seq_online.corpus.units import Languages, Translation, Unit, row
+from seq2seq_online.corpus.rows import row
+from seq2seq_online.corpus.units import Languages, Translation, Unit
 from seq2seq_online.errors import CorpusError
 
 

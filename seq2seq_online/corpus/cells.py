@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, tee
 from pathlib import Path
@@ -10,6 +11,9 @@ from seq2seq_online.corpus.files import record_lines
 from seq2seq_online.errors import CorpusError
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+
+# The module's own limit of 128 KB would make one long cell look like a fault in the quoting.
+csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 
 def plain_rows(path: Path) -> Iterator[Row]:
@@ -34,28 +38,61 @@ def quoted_rows(path: Path, delimiter: str, *, strict: bool = True) -> Iterator[
             ) from error
 
 
+def width(cells: list[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def is_quoted(lines: Iterable[str]) -> bool:
-    """Whether a TSV file quotes its cells, as spreadsheets do and corpus tools do not."""
+    """Whether a TSV file quotes its cells, as spreadsheets do and corpus tools do not.
+
+    Every row has a say, so that one odd row cannot change how the others are read.
+    """
+    rows, signs = 0, Counter[str]()
+    for found in _signs_of_each_row(lines):
+        rows += bool(found)
+        signs.update(found)
+    if signs["all quoted"] > max(1, rows / 2):
+        return True
+    if not signs["stray"]:
+        has_bare = signs["bare"] or signs["bare comma"]
+        return bool(signs["needed"]) or not (signs["needless"] and has_bare)
+    like_excel = not (signs["needless"] or signs["bare comma"])  # it quotes commas between tabs too
+    return signs["needed"] >= signs["stray"] or (like_excel and signs["comma"] > signs["stray"])
+
+
+def _signs_of_each_row(lines: Iterable[str]) -> Iterator[set[str]]:
+    """What quotation marks do in each row. They are `stray` where no spreadsheet would put them."""
     parsed, raw = tee(lines)
     reader = csv.reader(parsed, delimiter="\t", strict=True)
-    needed = needless = bare = False
-    done = 0
-    try:
-        for cells in reader:
-            record = list(islice(raw, reader.line_num - done))
-            done = reader.line_num
-            if len(record) > 1 and all(line.count("\t") == len(cells) - 1 for line in record):
-                return False  # whole rows, which a quotation over several sentences would join
-            text = "".join(record)
-            for cell in filter(None, cells):
-                if '"' + cell.replace('"', '""') + '"' not in text:
-                    if '"' in cell:
-                        return False
-                    bare = True
-                elif re.search('["\t\r\n]', cell):
-                    needed = True
-                elif "," not in cell:  # Excel quotes commas even between tabs
-                    needless = True
-    except csv.Error:
-        return False
-    return needed or not (needless and bare)
+    while True:
+        done = reader.line_num
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
+        record = list(islice(raw, reader.line_num - done))
+        if cells is None or _joins_rows(record, cells):
+            yield {"stray"}
+            continue
+        text = "".join(record)
+        signs = {_sign(cell, text) for cell in cells if cell and not cell.isdigit()}
+        if signs and signs <= {"needed", "comma", "needless"}:
+            signs.add("all quoted")
+        yield {"stray"} if "stray" in signs else signs
+
+
+def _joins_rows(record: list[str], cells: list[str]) -> bool:
+    """Whether these are whole rows, which a quotation over several sentences has joined."""
+    tabs = {line.count("\t") for line in record}
+    return len(record) > 1 and len(tabs) == 1 and tabs.pop() >= len(cells) - 1
+
+
+def _sign(cell: str, record: str) -> str:
+    if '"' + cell.replace('"', '""') + '"' not in record:
+        return "stray" if '"' in cell else "bare comma" if "," in cell else "bare"
+    if re.search('["\t\r\n]', cell):
+        return "needed"
+    return "comma" if "," in cell else "needless"

@@ -4,54 +4,113 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from babel import Locale, localedata
 
-from seq2seq_online.corpus.languages import best_matches, parse
+from seq2seq_online.corpus.languages import UNMISTAKABLE, best_matches, parse
 from seq2seq_online.corpus.units import Languages
 from seq2seq_online.errors import CorpusError
 
-ROLES = (
-    {"source", "src", "original", "msgid", "origen"},
-    {"target", "tgt", "trg", "translation", "msgstr", "destino", "traduccion"},
+_ENGLISH_ROLES = (
+    "source src original msgid",
+    "target tgt trg translation translations translated localized localised msgstr",
 )
-_FILLERS = {"text", "texto", "segment", "sentence", "string", "term"}.union(*ROLES)
-_FILLER = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_FILLERS))})(?![^\W_])")
+_OTHER_ROLES = (
+    "origen origem origine originale quelle quelltext ausgangstext bron оригинал 原文",
+    "destino traduccion traducido traducao traduction cible traduzione ziel zieltext ubersetzung "
+    "vertaling перевод 译文 譯文 訳文",
+)
+_ROLES = [set(f"{a} {b}".split()) for a, b in zip(_ENGLISH_ROLES, _OTHER_ROLES, strict=True)]
+_TEXTS = {"text", "texto", "texte", "segment", "sentence", "string", "term"}
+_FILLER = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_TEXTS.union(*_ROLES)))})(?![^\W_])")
 _CODE = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?")
+_LONGEST_LABEL = 60
 
 
-def find_columns(labels: Sequence[str], languages: Languages, place: str) -> tuple[int, int] | None:
+class Columns(NamedTuple):
+    source: int
+    target: int
+    by_language: bool = False  # the target's label names its language, and not just its role
+
+
+class _Meaning(NamedTuple):
+    code: str = ""  # the language that a label names,
+    side: int | None = None  # or else its side: 0 or 1
+
+
+def find_columns(labels: Sequence[str], languages: Languages, place: str) -> Columns | None:
     """The positions of the source and the target, or None unless the labels name both."""
     meanings = [_meaning(label, languages) for label in labels]
-    found = []
-    for side, matches in enumerate(best_matches([code for code, _ in meanings], languages)):
-        found.append(matches or [i for i, meaning in enumerate(meanings) if meaning == ("", side)])
-    if not all(found):
+    if all(meaning == _Meaning() for meaning in meanings):
         return None
-    for language, matches in zip(languages, found, strict=True):
+    named = best_matches([meaning.code for meaning in meanings], languages)
+    sources, targets = (
+        matches or [i for i, meaning in enumerate(meanings) if meaning.side == side]
+        for side, matches in enumerate(named)
+    )
+    if targets and not sources:  # as in `Text, Translation`
+        sources = [i for i, label in enumerate(labels) if _fold(label) == "text"]
+    if not (sources and targets):
+        return None
+    for language, matches in zip(languages, (sources, targets), strict=True):
         if len(matches) > 1:
             raise CorpusError(
                 f"{place}: {labels[matches[0]]!r} and {labels[matches[1]]!r} could both be "
                 f"{language}. Rename one, or use full codes (es-MX) here and in the languages."
             )
-    return found[0][0], found[1][0]
+    return Columns(sources[0], targets[0], bool(named[1]))
 
 
 def resembles_header(labels: Sequence[str], languages: Languages) -> bool:
-    """True of `en, de` and `key, en`, but not of `English, Inglés`, which is a translation."""
-    codes = [code for label in labels if (code := _meaning(label, languages)[0])]
-    return len(set(codes)) > 1 or (len(codes) == 1 and any(best_matches(codes, languages)))
+    """Whether a first row that `find_columns` cannot read is unsafe to take for a pair.
+
+    True of `en, de`, `key, en` and `Our translation, Theirs`, but not of `English, Inglés` or
+    `Target folder, Carpeta de destino`, where one cell translates the other.
+    """
+    meanings = [_meaning(label, languages) for label in labels if label.strip()]
+    codes = [meaning.code for meaning in meanings if meaning.code]
+    if len(set(codes)) > 1 or (len(codes) == 1 and any(best_matches(codes, languages))):
+        return True
+    if codes and any(meaning.side is not None for meaning in meanings):
+        return True
+    first, second = (_sides_mentioned(label, languages) for label in labels[:2])
+    return (first == {1} and 1 not in second) or (second == {0} and 0 not in first)
+
+
+def is_in_one_tongue(labels: Sequence[str], languages: Languages) -> bool:
+    """True of `es, en`, which can only be a header. `English, Español` may be a pair."""
+    english = {*" ".join(_ENGLISH_ROLES).split(), *_names(("en", "en"))}
+
+    def is_foreign(word: str) -> bool:
+        known = word in _names(languages) or any(word in role for role in _ROLES)
+        return known and word not in english
+
+    return len({any(map(is_foreign, _words(label))) for label in labels}) == 1
+
+
+def names_other_languages(labels: Sequence[str], languages: Languages) -> bool:
+    """True of `en, de` and `English, German` in a table that should hold English and Spanish."""
+    codes = {code for label in labels if (code := _meaning(label, languages).code)}
+    ours = {code for code in codes if any(best_matches([code], languages))}
+    written = {_fold(label) for label in labels}
+    # Not `In, En` or `It, Es`, whose words happen to be codes.
+    others = {code for code in codes - ours if code[:2] in UNMISTAKABLE or code not in written}
+    return len(ours) == len(others) == 1 and is_in_one_tongue(labels, languages)
+
+
+def _meaning(label: str, languages: Languages) -> _Meaning:
+    return _Meaning() if len(label) > _LONGEST_LABEL else _short_label(label, languages)
 
 
 @lru_cache(maxsize=1024)
-def _meaning(label: str, languages: Languages) -> tuple[str, int | None]:
-    """The language code that a label gives, or else the side (0 or 1) that it names."""
+def _short_label(label: str, languages: Languages) -> _Meaning:
     text = _fold(label)
     if rest := _FILLER.sub("", text).strip(" _-:*"):
         name, _, bracket = rest.replace("[", "(").partition("(")
-        return _code(bracket.strip(" )]"), name.strip(" _-"), languages), None
+        return _Meaning(_code(bracket.strip(" )]"), name.strip(" _-"), languages))
     words = set(_FILLER.findall(text))
-    return "", next((side for side in (1, 0) if words & ROLES[side]), None)
+    return _Meaning(side=next((side for side in (1, 0) if words & _ROLES[side]), None))
 
 
 def _code(bracket: str, name: str, languages: Languages) -> str:
@@ -64,21 +123,59 @@ def _code(bracket: str, name: str, languages: Languages) -> str:
         # Most three-letter words are also the code of some small language.
         known = len(language.language or "") == 2
         code = text if known or any(best_matches([text], languages)) else ""
+    code = code or _with_region(text, languages)
     return bracket if code and re.match(f"{re.escape(code)}[-_]", bracket) else code
+
+
+def _with_region(text: str, languages: Languages) -> str:
+    """The code for `Spanish - MX`, `US English` or `Spanish, Mexico`."""
+    words = _words(text)
+    for name, region in (words[:1], words[1:]), (words[-1:], words[:-1]):
+        code = _names(languages).get("".join(name))
+        if code and (territory := _territories().get(" ".join(region))):
+            return f"{code}-{territory}"
+    return ""
+
+
+def _sides_mentioned(label: str, languages: Languages) -> set[int]:
+    """The sides whose role or language is among the words of a short label."""
+    words = _words(label)
+    if len(words) > 3 or label.rstrip().endswith((".", "?", "!", "…")):
+        return set()
+    codes = [_names(languages).get(word, "") for word in words]
+    codes += [word for word in re.findall(r"\b[A-Z]{2}\b", label) if not label.isupper()]
+    named = best_matches(codes, languages)
+    return {side for side in (0, 1) if named[side] or _ROLES[side].intersection(words)}
 
 
 @cache
 def _names(languages: Languages) -> dict[str, str]:
     """The code of each language by its name in English and in the two languages of the pair."""
     locales = ["en", *(language.language for language in map(parse, languages) if language)]
-    return {
+    names = {
         _fold(name): code
         for locale in locales
         if locale and localedata.exists(locale)
         for code, name in Locale(locale).languages.items()
     }
+    return names | ({"castellano": "es"} if "es" in locales else {})
+
+
+@cache
+def _territories() -> dict[str, str]:
+    """The code of each territory, by that code and by its name in English."""
+    names = Locale("en").territories
+    by_name = {" ".join(_words(name)): code for code, name in names.items()}
+    return by_name | {code.lower(): code for code in names} | {"uk": "GB", "latam": "419"}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _fold(text))
 
 
 def _fold(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold().strip())
+    text = text.casefold().strip()
+    if text.isascii():
+        return text
+    letters = unicodedata.normalize("NFKD", text)
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -9,6 +9,7 @@ from seq2seq_online.corpus.files import check_output, extension, write_packed
 from seq2seq_online.corpus.formats import FORMATS, NOT_IN_XML, load
 from seq2seq_online.corpus.gaps import Document, Gap
 from seq2seq_online.corpus.languages import agrees, describe
+from seq2seq_online.corpus.path_languages import other_language
 from seq2seq_online.corpus.report import Report
 from seq2seq_online.corpus.units import Languages, Reason, Skip
 from seq2seq_online.errors import CorpusError, ModelError
@@ -46,7 +47,16 @@ class Job:
 
     def check_languages(self, languages: Languages) -> None:
         """Raises CorpusError unless the file, or a part of it, is for these languages."""
-        check_declared(self._document.declared_languages(), languages, self._path)
+        declared = self._document.declared_languages()
+        check_declared(declared, languages, self._path)
+        if any(target for _, target in declared):
+            return
+        for path in filter(None, [self._path, self._output]):
+            if other := other_language(path, languages):
+                raise CorpusError(
+                    f"{path}: its path says {other}, but the model is {describe(languages)}. "
+                    "Use another model or path, or declare the target language in the input file."
+                )
 
     def fill(self, translate: Translate, languages: Languages) -> Report:
         """Calls `translate` once, with each distinct source in context, and writes the output."""

@@ -6,28 +6,36 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeGuard
 
-from seq2seq_online.corpus.contexts import context_in, field_name
+from seq2seq_online.corpus.contexts import field_name
 from seq2seq_online.corpus.files import record_lines, write_packed
 from seq2seq_online.corpus.headers import find_columns
-from seq2seq_online.corpus.units import Languages, Translation, Unit, row
+from seq2seq_online.corpus.path_languages import other_language
+from seq2seq_online.corpus.rows import row
+from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit
 from seq2seq_online.errors import CorpusError
 
 _EXAMPLE = 'Give one {"source": "...", "target": "..."} a line.'
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
+    other = other_language(path, languages)
     for number, line in enumerate(record_lines(path), 1):
-        if line.strip():
-            place = f"{path}, line {number}"
-            record = _record(line, place)
-            keys = _sides(record, languages, place)
-            source, target = (_text(record, key, place) for key in keys)
-            others = {
-                field_name(key): value
-                for key, value in record.items()
-                if key not in keys and _is_text(value)
-            }
-            yield row(source, target, place, context_in(others, source))
+        if not line.strip():
+            continue
+        place = f"{path}, line {number}"
+        record = _record(line, place)
+        source_key, target_key, by_language = _sides(record, languages, place)
+        keys = source_key, target_key
+        if other and not by_language:
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
+            continue
+        source, target = (_text(record, key, place) for key in keys)
+        fields = {
+            field_name(key): str(value)
+            for key, value in record.items()
+            if key not in keys and (_is_text(value) or isinstance(value, bool))
+        }
+        yield row(source, target, place, fields)
 
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
@@ -53,13 +61,13 @@ def _record(line: str, place: str) -> dict[str, object]:
     return nested if isinstance(nested, dict) else record
 
 
-def _sides(record: dict[str, object], languages: Languages, place: str) -> list[str]:
-    """The keys of the source and the target."""
+def _sides(record: dict[str, object], languages: Languages, place: str) -> tuple[str, str, bool]:
+    """The keys of the source and the target, and whether the latter names a language."""
     keys = list(record)
     if "source" in record and "target" in record:
-        return ["source", "target"]
+        return "source", "target", False
     if columns := find_columns(keys, languages, place):
-        return [keys[column] for column in columns]
+        return keys[columns.source], keys[columns.target], columns.by_language
     raise CorpusError(f"{place}: no {' and '.join(languages)} among {keys}. {_EXAMPLE}")
 
 

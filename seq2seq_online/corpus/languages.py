@@ -10,6 +10,11 @@ from seq2seq_online.corpus.units import Languages
 if TYPE_CHECKING:
     from langcodes import Language
 
+# Codes of widely translated languages that are seldom anything else in a name or a header.
+UNMISTAKABLE = frozenset(
+    "bg de en es fi fr hu ja ko lt lv nb nl pl pt ro ru sk sl sv th zh".split()  # noqa: SIM905
+)
+
 
 @cache
 def parse(code: str) -> "Language | None":

@@ -10,8 +10,10 @@ from pathlib import Path
 import polib
 
 from seq2seq_online.corpus.files import extension, open_binary
-from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Unit
+from seq2seq_online.corpus.languages import agrees, describe, parse
+from seq2seq_online.corpus.marks import judged
+from seq2seq_online.corpus.path_languages import gettext_folder, languages_in, other_language
+from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Unit, turned_round
 from seq2seq_online.errors import CorpusError
 
 Catalogue = polib.POFile | polib.MOFile
@@ -19,15 +21,20 @@ Catalogue = polib.POFile | polib.MOFile
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     catalogue, _ = load(path)
-    source, target = declared = declared_languages(catalogue, path)
-    forward = agrees(declared, languages)
+    source, target = declared_languages(catalogue, path)
+    found = describe((source, target))
+    if not target:
+        named = languages_in(path)  # a catalogue is named for the language of its translations
+        target = named[0] if len(named) == 1 else other_language(path, languages)
+        found = f"its path says {target}" if target else found
+    forward = agrees((source, target), languages)
     backward = agrees((source or "en", target), languages[::-1])  # msgids are English by custom
     _, forms = plural_forms(catalogue.metadata.get("Plural-Forms", "")) or (2, [1, 0])
     for number, entry in enumerate(catalogue, 1):
         place = place_of(entry, number, path)
         text = entry.msgstr_plural.get(forms[1], "") if entry.msgid_plural else entry.msgstr
         if not (forward or backward):
-            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {describe(declared)}")
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {found}")
         elif entry.obsolete:
             yield Skip(Reason.OBSOLETE, place)
         elif not entry.msgid.strip():
@@ -37,8 +44,8 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         elif isinstance(entry, polib.POEntry) and entry.fuzzy:
             yield Skip(Reason.FUZZY, place)
         else:
-            record = Record(entry.msgid, text, entry.msgctxt or "")
-            yield record if forward else record.turned_round()
+            unit = judged(Record(entry.msgid, text, entry.msgctxt or ""), place)
+            yield unit if forward else turned_round(unit)
 
 
 def load(path: Path) -> tuple[Catalogue, bytes]:
@@ -68,10 +75,11 @@ def load(path: Path) -> tuple[Catalogue, bytes]:
 
 
 def declared_languages(catalogue: Catalogue, path: Path) -> Languages:
-    folder = path.absolute().parent
-    by_place = folder.parent.name if folder.name == "LC_MESSAGES" else ""
     header = catalogue.metadata
-    return header.get("X-Source-Language", ""), header.get("Language") or by_place
+    target = header.get("Language", "")
+    if not parse(target):  # empty, or still the template's `LANGUAGE`
+        target = gettext_folder(path)
+    return header.get("X-Source-Language", ""), target
 
 
 def plural_forms(rule: str) -> tuple[int, list[int]] | None:

@@ -18,6 +18,7 @@ from babel.messages.plurals import get_plural
 from seq2seq_online.corpus import po
 from seq2seq_online.corpus.gaps import Gap
 from seq2seq_online.corpus.languages import parse
+from seq2seq_online.corpus.marks import draft_in, is_marked
 from seq2seq_online.corpus.placeholders import by_position, intact, placeholders, sigils_of
 from seq2seq_online.corpus.tasks import Passage, Task
 from seq2seq_online.corpus.units import Languages, Reason, Skip, tidy
@@ -56,7 +57,7 @@ class Document:
             sources = _sources(entry)
             if entry.obsolete:
                 yield Skip(Reason.OBSOLETE, place)
-            elif entry.msgstr or any(entry.msgstr_plural.values()):
+            elif any(draft_in(entry.msgid, text) for text in _texts(entry)):
                 yield Skip(Reason.FUZZY if entry.fuzzy else Reason.TRANSLATED, place)
             elif "read-only" in entry.flags:  # Weblate's lock
                 yield Skip(Reason.LOCKED, place)
@@ -67,19 +68,20 @@ class Document:
                 yield Gap(place, sources, fill, tidy(entry.msgctxt or ""))
 
     def tasks(self, languages: Languages) -> Iterator[Task]:
-        for index, entry in enumerate(self._catalogue):
+        # Stored documents number their passages, so those with only a tool's mark must come last.
+        for index, entry in sorted(enumerate(self._catalogue), key=lambda e: _only_marked(e[1])):
             sources = _sources(entry)
-            drafts = [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+            drafts = _texts(entry)
             closed = (
                 entry.obsolete or "read-only" in entry.flags or not all(map(str.strip, sources))
             )
-            if closed or (any(drafts) and not entry.fuzzy):
+            if closed or (any(drafts) and not entry.fuzzy and not _only_marked(entry)):
                 continue
             forms = ["singular", "plural"] if entry.msgid_plural else [""]
             passages = [
                 Passage(
                     source,
-                    draft,
+                    draft_in(source, draft),
                     note=" · ".join(filter(None, [form, entry.msgctxt, entry.comment])),
                     sigils=sigils_of(entry.flags),
                     context=tidy(entry.msgctxt or ""),
@@ -149,6 +151,15 @@ class Document:
 
 def _sources(entry: polib.POEntry) -> list[str]:
     return [entry.msgid, entry.msgid_plural] if entry.msgid_plural else [entry.msgid]
+
+
+def _texts(entry: polib.POEntry) -> list[str]:
+    return [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+
+
+def _only_marked(entry: polib.POEntry) -> bool:
+    """Whether nothing but a tool's mark in its text shows that the entry is unfinished."""
+    return not entry.fuzzy and is_marked(entry.msgid, _texts(entry)[0])
 
 
 def _plural_texts(entry: polib.POEntry, rule: str, singular: str, plural: str) -> list[str]:

@@ -90,9 +90,9 @@ def read_segments(
     keep_unreviewed: bool = False,
     report: Report | None = None,
 ) -> list[Pair]:
-    """As `read_pairs`, but keeps the rows of a table or line-aligned corpus with a blank side."""
+    """As `read_pairs`, but keeps the rows of a table or line-aligned corpus that lack a side."""
     check_data(data)
-    kept = [Reason.BLANK, Reason.UNREVIEWED] if keep_unreviewed else [Reason.BLANK]
+    kept = [Reason.BLANK, Reason.MARK, *([Reason.UNREVIEWED] if keep_unreviewed else [])]
     records = _records(Path(data), languages, kept, report or Report())
     return [Pair(record.source, record.target) for record in records]
 
@@ -162,6 +162,8 @@ def _nothing_usable(data: Path, languages: Languages, report: Report) -> CorpusE
         for reason, count in report.skipped.most_common()
     )
     cure = "Check the languages, and that both sides have text."
+    if "its path says" in reasons:
+        cure = "Check the languages. If the path misleads, rename it, or name them in the file."
     if report.skipped[Reason.UNREVIEWED]:
         cure = "Confirm the translations, or convert them with `corpus --keep_unreviewed`."
     found = f" ({reasons})" if reasons else ""

@@ -1,6 +1,10 @@
 """The account of what was used and what was skipped."""
 
+import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from seq2seq_online.corpus.units import Reason, Skip
 
@@ -29,3 +33,12 @@ class Report:
             if count > PLACES_KEPT:
                 lines.append("    ...")
         return "\n".join(lines)
+
+
+@contextmanager
+def reporting(data: str | Path) -> Iterator[Report]:
+    """A report for reading `data`, shown on standard error if more than headers was skipped."""
+    report = Report()
+    yield report
+    if report.skipped.keys() - {Reason.HEADING}:
+        print(f"{data}\n{report}", file=sys.stderr)

@@ -5,51 +5,39 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from seq2seq_online.corpus.cells import Row, is_quoted, plain_rows, quoted_rows
-from seq2seq_online.corpus.contexts import context_in, field_name
+from seq2seq_online.corpus.cells import Row, is_quoted, plain_rows, quoted_rows, width
+from seq2seq_online.corpus.contexts import field_name
 from seq2seq_online.corpus.files import extension, record_lines, write_packed
-from seq2seq_online.corpus.headers import find_columns, resembles_header
+from seq2seq_online.corpus.headers import find_columns
+from seq2seq_online.corpus.layout import TOP_ROWS, Layout, laid_out
+from seq2seq_online.corpus.path_languages import other_language
+from seq2seq_online.corpus.rows import row
 from seq2seq_online.corpus.spool import Spool
-from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit, row
+from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit
 from seq2seq_online.errors import CorpusError
-
-TOP_ROWS = 30  # where the header and the separator are looked for
 
 # An apostrophe keeps a spreadsheet from running a cell as a formula. Other people's text may
 # start with one ('--help' lists...), so it is taken off only under the header written here.
 _FORMULA = re.compile(r"'*[=+\-@]")
 _OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)(\1context)?\s*")
+# Weblate's way with such a cell is to put it between apostrophes, and to escape its bars.
+_WEBLATES_FORMULA = re.compile(r"'((?:[=+\-@%]|\\\|).*)'", re.DOTALL)
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
-    rows = _rows(path, languages)
-    top = list(islice(rows, TOP_ROWS))
-    start, header, columns = _layout(top, path, languages)
-    for number, cells in top[:start]:
-        if _width(cells):
-            yield Skip(Reason.HEADING, f"{path}, line {number}")
-    guarded = _OWN_HEADER.fullmatch("\t".join(header[:2]))
-    for number, cells in chain(top[start:], rows):
-        place = f"{path}, line {number}"
-        overflows = len(cells) > len(header) and _width(cells) > max(2, _width(header))
-        if not _width(cells):
-            yield row("", "", place)
-        elif cells == header:  # files joined end to end
+    other = other_language(path, languages)
+    for place, cells, layout in laid_out(_rows(path, languages), path, languages):
+        if layout is None:
             yield Skip(Reason.HEADING, place)
-        elif overflows or len(cells) <= max(columns):
-            raise CorpusError(
-                f"{place}: expected {len(header)} columns, found {len(cells)}. Look for a stray "
-                f"or missing separator, or name the columns in a header ({', '.join(languages)})."
-            )
+        elif not width(cells):
+            yield row("", "", place)
+        elif other and not layout.columns.by_language:
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
         else:
-            cells = list(map(_unguard, cells)) if guarded else cells
-            source, target = (cells[i] for i in columns)
-            named = enumerate(zip(header, cells, strict=False))
-            others = {field_name(label): cell for i, (label, cell) in named if i not in columns}
-            yield row(source, target, place, context_in(others, source))
+            yield _unit(cells, layout, place, languages)
 
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
@@ -81,9 +69,9 @@ def _delimiter(path: Path, languages: Languages) -> str:
         top = list(islice(quoted_rows(path, delimiter, strict=False), TOP_ROWS))
         # "English, Spanish" in a sentence is no header if the row has a stronger separator.
         whole = [(n, cells) for n, cells in top if set(stronger).isdisjoint("".join(cells))]
-        if _header(whole, path, languages):
+        if any(find_columns(cells, languages, f"{path}, line {n}") for n, cells in whole):
             return delimiter
-        pairs[delimiter] = sum(_width(cells) == 2 for _, cells in top)
+        pairs[delimiter] = sum(width(cells) == 2 for _, cells in top)
     if extension(path) == ".tsv":
         return "\t"
     best, second, _ = sorted(",;\t", key=lambda delimiter: -pairs[delimiter])
@@ -95,40 +83,21 @@ def _delimiter(path: Path, languages: Languages) -> str:
     return best
 
 
-def _header(top: list[Row], path: Path, languages: Languages) -> tuple[int, tuple[int, int]] | None:
-    """The header's position among the rows, and the two columns to read."""
-    found = None
-    for index, (number, cells) in enumerate(top):
-        if columns := find_columns(cells, languages, f"{path}, line {number}"):
-            found = index, columns
-        elif found:  # `Source, Target` may stand right above `en, es`
-            break
-    return found
-
-
-def _layout(
-    top: list[Row], path: Path, languages: Languages
-) -> tuple[int, list[str], tuple[int, int]]:
-    """Where the data starts, the header's cells, and the two columns to read."""
-    if found := _header(top, path, languages):
-        index, columns = found
-        return index + 1, top[index][1], columns
-    first = next((i for i, (_, cells) in enumerate(top) if _width(cells) > 1), None)
-    if first is None:
-        return 0, ["", ""], (0, 1)
-    number, cells = top[first]
-    if resembles_header(cells, languages):
+def _unit(cells: list[str], layout: Layout, place: str, languages: Languages) -> Unit:
+    header, columns = layout.header, layout.columns[:2]
+    overflows = len(cells) > len(header) and width(cells) > max(2, width(header))
+    if overflows or len(cells) <= max(columns):
         raise CorpusError(
-            f"{path}, line {number}: {cells} looks like a header, but not for "
-            f"{' and '.join(languages)}. Check the languages, or add a header that names them."
+            f"{place}: expected {len(header)} columns, found {len(cells)}. Look for a stray "
+            f"or missing separator, or name the columns in a header ({', '.join(languages)})."
         )
-    titles = [i for i, (_, cells) in enumerate(top[:first]) if len(cells) == _width(cells) == 1]
-    return max(titles, default=-1) + 1, ["", ""], (0, 1)
-
-
-def _width(cells: list[str]) -> int:
-    """The number of cells, without the empty ones at the end."""
-    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    if _OWN_HEADER.fullmatch("\t".join(header[:2])):
+        cells = list(map(_unguard, cells))
+    elif "fuzzy" in header:
+        cells = list(map(_unguard_weblates, cells))
+    named = enumerate(zip(header, cells, strict=False))
+    fields = {field_name(label): cell for i, (label, cell) in named if cell and i not in columns}
+    return row(cells[columns[0]], cells[columns[1]], place, fields)
 
 
 def _guard(cell: str) -> str:
@@ -137,3 +106,8 @@ def _guard(cell: str) -> str:
 
 def _unguard(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def _unguard_weblates(cell: str) -> str:
+    found = _WEBLATES_FORMULA.fullmatch(cell)
+    return found[1].replace("\\|", "|") if found else cell

@@ -12,13 +12,14 @@ from seq2seq_online.corpus.contexts import first_context, key_in
 from seq2seq_online.corpus.files import write_packed
 from seq2seq_online.corpus.inline import Part, flatten, plain_text, tagged_pair
 from seq2seq_online.corpus.languages import best_matches
+from seq2seq_online.corpus.marks import is_stand_in, judged
 from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Translation, Unit
 from seq2seq_online.corpus.xml_files import XML_LANG, Element, place_of, stream
 
 _best_matches = lru_cache(maxsize=256)(best_matches)  # most units have the same codes
 
 # Not x-context-pre and x-context-post, which hold the neighbouring sentences.
-_CONTEXT_PROPERTIES = ("x-context", "x-msgctxt", "x-resname", "x-key")
+_CONTEXT_PROPERTIES = ("x-context", "x-po-msgctxt", "x-msgctxt", "x-resname", "x-key")
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
@@ -34,7 +35,10 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         if source and target:
             pair = tagged_pair(source, target)
             changed = _last_change([unit, *(variants[i] for i in matches[1])])
-            yield Record(*pair, _context(unit, pair.source), changed)
+            if is_stand_in(pair.target, pair.source):  # a unit can be read in either direction
+                yield Skip(Reason.MARK, place)
+            else:
+                yield judged(Record(*pair, _context(unit, pair.source), changed), place)
         else:
             yield Skip(Reason.UNTRANSLATED if source else Reason.NO_TEXT, place)
 

@@ -30,7 +30,7 @@ class Record(NamedTuple):
     context: str = ""
     changed: float | None = None  # when it was last edited, in seconds since 1970
 
-    def turned_round(self) -> "Record":
+    def swapped(self) -> "Record":
         return self._replace(source=self.target, target=self.source)
 
 
@@ -41,6 +41,7 @@ class Reason(StrEnum):
     HEADING = "title or header"
     OTHER_LANGUAGES = "other languages"
     UNTRANSLATED = "untranslated"
+    MARK = "a tool's mark for a missing translation"
     UNREVIEWED = "unreviewed"
     FUZZY = "fuzzy"
     OBSOLETE = "obsolete"
@@ -63,10 +64,11 @@ class Skip(NamedTuple):
 Unit = Record | Skip
 
 
-def row(source: str, target: str, place: str, context: str = "") -> Unit:
-    """A row of a table or of a line-aligned corpus."""
-    record = Record(source, target, context)
-    return record if source.strip() and target.strip() else Skip(Reason.BLANK, place, record)
+def turned_round(unit: Unit) -> Unit:
+    """The unit of a file that is for the opposite direction."""
+    if isinstance(unit, Record):
+        return unit.swapped()
+    return unit._replace(record=unit.record and unit.record.swapped())
 
 
 def tidy(text: str) -> str:

@@ -7,7 +7,9 @@ from pathlib import Path
 from seq2seq_online.corpus.contexts import first_context, key_in
 from seq2seq_online.corpus.inline import flatten, plain_text, tagged_pair
 from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Record, Skip, Unit
+from seq2seq_online.corpus.marks import judged
+from seq2seq_online.corpus.path_languages import other_language
+from seq2seq_online.corpus.units import Languages, Pair, Reason, Record, Skip, Unit, turned_round
 from seq2seq_online.corpus.xml_files import XML_LANG, Element, name_of, parse, place_of
 from seq2seq_online.errors import CorpusError
 
@@ -17,8 +19,12 @@ _SUGGESTED = {"mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match"}
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
+    other = other_language(path, languages)
     for unit, place in units(parse(path, "xliff"), path):
         declared = declared_languages(unit)
+        if other and not declared[1]:
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
+            continue
         forward = agrees(declared, languages)
         if not forward and not agrees(declared, languages[::-1]):
             yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {describe(declared)}")
@@ -31,8 +37,8 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         else:
             done = {mid for mid, mark in sentences(target).items() if has_text(mark)}
             record = Record(*_pair(unit, done), context_of(unit))
-            record = record if forward else record.turned_round()
-            yield record if is_reviewed(unit, done) else Skip(Reason.UNREVIEWED, place, record)
+            found = judged(record, place, is_reviewed(unit, done))
+            yield found if forward else turned_round(found)
 
 
 def units(root: Element, path: Path) -> Iterator[tuple[Element, str]]:

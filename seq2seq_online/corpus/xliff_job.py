@@ -1,6 +1,6 @@
 """Filling the units of an XLIFF file, with drafts or with a translator's confirmed text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from seq2seq_online.corpus import xliff
 from seq2seq_online.corpus.gaps import Gap
 from seq2seq_online.corpus.inline import Template, flatten, plain_text, tagged_pair
 from seq2seq_online.corpus.languages import agrees, describe
+from seq2seq_online.corpus.marks import draft_in, is_marked, is_stand_in
 from seq2seq_online.corpus.placeholders import intact
 from seq2seq_online.corpus.tasks import Passage, Task
 from seq2seq_online.corpus.units import Languages, Reason, Skip
@@ -34,7 +35,7 @@ class Document:
                 yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {describe(declared)}")
             elif _is_locked(unit):
                 yield Skip(Reason.LOCKED, place)
-            elif templates := _untranslated(unit):
+            elif templates := _untranslated(unit) or _whole_if(is_stand_in, unit):
                 sources = [template.text for template in templates.values()]
                 fill = partial(_fill, unit, templates, languages[1])
                 yield Gap(place, sources, fill, xliff.context_of(unit))
@@ -42,25 +43,27 @@ class Document:
                 yield Skip(Reason.TRANSLATED if _is_translated(unit) else Reason.NO_TEXT, place)
 
     def tasks(self, languages: Languages) -> Iterator[Task]:
+        marked = []  # Stored documents number their passages, so these must come last.
         for unit, _ in self._units:
             if agrees(xliff.declared_languages(unit), languages) and not _is_locked(unit):
-                templates = _unconfirmed(unit)
-                passages = [
-                    Passage(
-                        template.text,
-                        _draft(unit, mid),
-                        _note(unit),
-                        accepts=template.accepts,
-                        context=xliff.context_of(unit),
-                    )
-                    for mid, template in templates.items()
-                ]
-                if passages:
-                    yield Task(passages, partial(_confirm, unit, templates, languages[1]))
+                if templates := _unconfirmed(unit):
+                    yield _task(unit, templates, languages[1])
+                elif templates := _whole_if(is_marked, unit):
+                    marked.append(_task(unit, templates, languages[1]))
+        yield from marked
 
     def to_bytes(self, languages: Languages) -> bytes:
         tree = self._root.getroottree()
         return etree.tostring(tree, encoding="UTF-8", xml_declaration=True) + b"\n"
+
+
+def _task(unit: Element, templates: Templates, language: str) -> Task:
+    note, context = _note(unit), xliff.context_of(unit)
+    passages = [
+        Passage(template.text, _draft(unit, mid), note, accepts=template.accepts, context=context)
+        for mid, template in templates.items()
+    ]
+    return Task(passages, partial(_confirm, unit, templates, language))
 
 
 def _is_locked(unit: Element) -> bool:
@@ -107,6 +110,15 @@ def _untranslated(unit: Element) -> Templates:
     return {mid: template for mid, template in templates.items() if template.has_text}
 
 
+def _whole_if(has_mark: Callable[[str, str], bool], unit: Element) -> Templates:
+    """The whole unit, if a tool has put such a mark in its target."""
+    source, target = unit.find("{*}source"), unit.find("{*}target")
+    if target is None or not xliff.has_text(source):
+        return {}
+    texts = (plain_text(flatten(side)) for side in (source, target))
+    return {None: Template(source)} if has_mark(*texts) else {}
+
+
 def _unconfirmed(unit: Element) -> Templates:
     """What has no translation yet, and what has only a draft."""
     marks = xliff.sentences(unit.find("{*}target"))
@@ -130,7 +142,7 @@ def _draft(unit: Element, mid: str | None) -> str:
         return ""
     sides = [unit.find("{*}source" if mid is None else "{*}seg-source"), unit.find("{*}target")]
     source, target = (side if mid is None else xliff.sentences(side)[mid] for side in sides)
-    return tagged_pair(flatten(source, seal=True), flatten(target, seal=True)).target
+    return draft_in(*tagged_pair(flatten(source, seal=True), flatten(target, seal=True)))
 
 
 def _note(unit: Element) -> str:

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from seq2seq_online.corpus import Reason, read_pairs, read_segments, survey
@@ -131,3 +134,108 @@ def test_json_lines_layouts(save):
         ("three", "tres"),
         ("5.10", "5,10"),
     ]
+
+
+SWAPPED = "Buenos días.\tGood morning.\nSí, señor.\tYes, sir.\n"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Translated text\tSource text",
+        "Translation\tText",
+        "Spanish - MX\tEnglish - US",
+        "Mexican Spanish\tUS English",
+        "Spanish, Latin America\tEnglish, UK",
+        "Castellano\tEnglish",
+        "Texto traducido\tTexto original",
+        "Übersetzung\tQuelle",
+        "es\ten\nSource\tTarget",
+    ],
+)
+def test_a_header_with_the_target_first_is_read_the_right_way_round(save, header):
+    assert read_pairs(save("a.tsv", f"{header}\n{SWAPPED}"), EN_ES) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Final translation\tCopy",
+        "Reviewed Spanish\tMaster English",
+        "Output\tSource",
+        "Copy ES\tCopy EN",
+        "Source\tGerman",
+    ],
+)
+def test_an_unclear_header_is_refused(save, header):
+    with pytest.raises(CorpusError, match=r"line 1: .* looks like a header"):
+        read_pairs(save("a.tsv", f"{header}\n{SWAPPED}"), EN_ES)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("Target folder", "Carpeta de destino"), ("Source", "Fuente"), ("Translation", "Traducción")],
+)
+def test_a_first_pair_may_speak_of_sources_and_targets(save, pair):
+    assert read_pairs(save("a.tsv", "\t".join(pair) + "\n" + TABS), EN_ES) == [pair, *PAIRS]
+
+
+def test_a_pair_that_looks_like_a_header_drops_no_row_above_it(save):
+    text = TABS * 3 + "Original\tTraducción\n" + TABS
+    with pytest.raises(CorpusError, match=r"line 7: .* but line 1 above it looks like a pair"):
+        read_pairs(save("a.tsv", text), EN_ES)
+    wanted = [*PAIRS * 3, ("Original", "Traducción"), *PAIRS]
+    assert read_pairs(save("a.tsv", "en\tes\n" + text), EN_ES) == wanted
+
+
+@pytest.mark.parametrize("gap", ["", ",,\n", "\n"])
+def test_a_title_that_names_the_languages_is_not_the_header(save, gap):
+    title, rows = f"English,Spanish,\n{gap}", "1,Go,Ve\n2,No,No\n"
+    path = save("a.csv", f"{title}ID,Source,Target\n{rows}")
+    assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("No", "No")]
+    for header in ("ID,Before,After\n", ""):
+        with pytest.raises(CorpusError, match="has 3 columns, but .* names only 2"):  # noqa: RUF043
+            read_pairs(save("a.csv", title + header + rows), EN_ES)
+
+
+@pytest.mark.parametrize(("first", "times"), [("en\tes\n", 1), ("en\tes\n", 40), ("", 40)])
+@pytest.mark.parametrize("second", ["es\ten\n", "\nSpanish\tEnglish\n", "\ufeffTarget\tSource\n"])
+def test_each_of_two_joined_tables_is_read_by_its_own_header(save, first, times, second):
+    path = save("a.tsv", first + TABS * times + second + SWAPPED)
+    assert read_pairs(path, EN_ES) == PAIRS * (times + 1)
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [("en\tde", "not for en and es"), ("Español\tEnglish", "header that swaps the columns")],
+)
+def test_a_joined_table_that_cannot_be_trusted_is_refused(save, second, message):
+    with pytest.raises(CorpusError, match=f"line 4: .* {message}"):
+        read_pairs(save("a.tsv", f"en\tes\n{TABS}{second}\n{SWAPPED}"), EN_ES)
+
+
+def test_words_that_are_also_codes_are_pairs(save):
+    pairs = [*PAIRS, ("In", "En"), ("Is", "Es"), ("English", "Español"), ("German", "Alemán")]
+    text = "en\tes\n" + "".join(f"{source}\t{target}\n" for source, target in pairs)
+    assert read_pairs(save("a.tsv", text), EN_ES) == pairs
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+@pytest.mark.parametrize(
+    ("line", "pair"),
+    [
+        (f'"{"a" * 140_000}"\t"b"\n', ("a" * 140_000, "b")),
+        ('A 5" disk\tUn disco de 5"\n', ('A 5" disk', 'Un disco de 5"')),
+        ("Typed in\tTecleado\n", ("Typed in", "Tecleado")),
+    ],
+    ids=["huge", "stray mark", "bare"],
+)
+def test_one_odd_row_does_not_change_how_the_others_are_read(save, quoting, line, pair):
+    pairs = [*PAIRS, ('Say "go"', 'Di "ve"')]
+    csv.writer(text := io.StringIO(), delimiter="\t", quoting=quoting).writerows(pairs)
+    assert read_pairs(save("a.tsv", text.getvalue() + line), EN_ES) == [*pairs, pair]
+
+
+def test_a_broken_row_among_quoted_ones_is_named(save):
+    with pytest.raises(CorpusError, match="line 3: a stray quotation mark"):
+        read_pairs(save("a.tsv", '"Go"\t"Ve"\n"No"\t"No"\n"Go," I said\tVe\n'), EN_ES)
