@@ -164,7 +164,7 @@ def _names(languages: Languages) -> dict[str, str]:
 @cache
 def _territories() -> dict[str, str]:
     """The code of each territory, by that code and by its name in English."""
-    names = Locale("en").territories
+    names = {str(code): name for code, name in Locale("en").territories.items()}
     by_name = {" ".join(_words(name)): code for code, name in names.items()}
     return by_name | {code.lower(): code for code in names} | {"uk": "GB", "latam": "419"}
 

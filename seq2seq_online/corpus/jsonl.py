@@ -10,8 +10,8 @@ from seq2seq_online.corpus.contexts import field_name
 from seq2seq_online.corpus.files import record_lines, write_packed
 from seq2seq_online.corpus.headers import find_columns
 from seq2seq_online.corpus.path_languages import other_language
-from seq2seq_online.corpus.rows import row
-from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit
+from seq2seq_online.corpus.rows import row, row_by_roles
+from seq2seq_online.corpus.units import Languages, Translation, Unit
 from seq2seq_online.errors import CorpusError
 
 _EXAMPLE = 'Give one {"source": "...", "target": "..."} a line.'
@@ -26,16 +26,16 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         record = _record(line, place)
         source_key, target_key, by_language = _sides(record, languages, place)
         keys = source_key, target_key
-        if other and not by_language:
-            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
-            continue
         source, target = (_text(record, key, place) for key in keys)
         fields = {
             field_name(key): str(value)
             for key, value in record.items()
             if key not in keys and (_is_text(value) or isinstance(value, bool))
         }
-        yield row(source, target, place, fields)
+        if by_language:
+            yield row(source, target, place, fields)
+        else:
+            yield row_by_roles(source, target, place, fields, languages, other)
 
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:

@@ -108,6 +108,9 @@ def _next_layout(
         if names_other_languages(ours, languages):
             raise _not_our_header(cells, place, languages)
         return None
+    elsewhere = {*columns[:2]}.isdisjoint(layout.columns[:2])
+    if elsewhere and len(cells) == len(layout.header) and layout.header[columns.source].strip():
+        return None  # a row with its languages in columns of their own
     same = columns[:2] == layout.columns[:2]
     if is_in_one_tongue([cells[columns.source], cells[columns.target]], languages):
         is_subheading = not has_data and {*columns[:2]} == {*layout.columns[:2]}

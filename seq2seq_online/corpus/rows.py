@@ -1,8 +1,14 @@
 """From a row of a table, a line-aligned corpus or JSON Lines to a unit."""
 
 from seq2seq_online.corpus.contexts import context_in
+from seq2seq_online.corpus.languages import agrees, describe
 from seq2seq_online.corpus.marks import is_stand_in, judged, says_draft
-from seq2seq_online.corpus.units import Reason, Record, Skip, Unit
+from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Unit, turned_round
+
+_LANGUAGE_FIELDS = (
+    ("sourcelanguage", "sourcelang", "srclang", "sourcelocale"),
+    ("targetlanguage", "targetlang", "tgtlang", "trglang", "targetlocale"),
+)
 
 
 def row(source: str, target: str, place: str, fields: dict[str, str] | None = None) -> Unit:
@@ -14,3 +20,23 @@ def row(source: str, target: str, place: str, fields: dict[str, str] | None = No
     if not fields:
         return judged(Record(source, target), place)
     return judged(Record(source, target, context_in(fields, source)), place, not says_draft(fields))
+
+
+def row_by_roles(
+    source: str, target: str, place: str, fields: dict[str, str], languages: Languages, other: str
+) -> Unit:
+    """A row whose sides are not labelled by language, which its fields or its path may tell.
+
+    `other` is the language that the path names, if that is not one of `languages`.
+    """
+    first, second = (next(filter(None, map(fields.get, names)), "") for names in _LANGUAGE_FIELDS)
+    locale = fields.get("locale", "")  # of either side
+    if not second and not any(agrees((locale, ""), (ours, "")) for ours in languages):
+        second = locale
+    if other and not (second or locale):
+        return Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
+    if agrees((first, second), languages):
+        return row(source, target, place, fields)
+    if agrees((first, second), languages[::-1]):
+        return turned_round(row(source, target, place, fields))
+    return Skip(Reason.OTHER_LANGUAGES, f"{place}: {describe((first, second))}")

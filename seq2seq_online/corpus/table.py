@@ -14,7 +14,7 @@ from seq2seq_online.corpus.files import extension, record_lines, write_packed
 from seq2seq_online.corpus.headers import find_columns
 from seq2seq_online.corpus.layout import TOP_ROWS, Layout, laid_out
 from seq2seq_online.corpus.path_languages import other_language
-from seq2seq_online.corpus.rows import row
+from seq2seq_online.corpus.rows import row, row_by_roles
 from seq2seq_online.corpus.spool import Spool
 from seq2seq_online.corpus.units import Languages, Reason, Skip, Translation, Unit
 from seq2seq_online.errors import CorpusError
@@ -34,10 +34,12 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
             yield Skip(Reason.HEADING, place)
         elif not width(cells):
             yield row("", "", place)
-        elif other and not layout.columns.by_language:
-            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: its path says {other}")
         else:
-            yield _unit(cells, layout, place, languages)
+            source, target, fields = _taken_apart(cells, layout, place, languages)
+            if layout.columns.by_language:
+                yield row(source, target, place, fields)
+            else:
+                yield row_by_roles(source, target, place, fields, languages, other)
 
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
@@ -83,7 +85,10 @@ def _delimiter(path: Path, languages: Languages) -> str:
     return best
 
 
-def _unit(cells: list[str], layout: Layout, place: str, languages: Languages) -> Unit:
+def _taken_apart(
+    cells: list[str], layout: Layout, place: str, languages: Languages
+) -> tuple[str, str, dict[str, str]]:
+    """The source, the target and the other fields of a row."""
     header, columns = layout.header, layout.columns[:2]
     overflows = len(cells) > len(header) and width(cells) > max(2, width(header))
     if overflows or len(cells) <= max(columns):
@@ -97,7 +102,7 @@ def _unit(cells: list[str], layout: Layout, place: str, languages: Languages) ->
         cells = list(map(_unguard_weblates, cells))
     named = enumerate(zip(header, cells, strict=False))
     fields = {field_name(label): cell for i, (label, cell) in named if cell and i not in columns}
-    return row(cells[columns[0]], cells[columns[1]], place, fields)
+    return cells[columns[0]], cells[columns[1]], fields
 
 
 def _guard(cell: str) -> str:

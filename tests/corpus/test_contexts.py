@@ -3,6 +3,7 @@
 import csv
 import json
 
+import polib
 import pytest
 from lxml import etree
 
@@ -40,6 +41,11 @@ def test_each_format_gives_its_context(tmp_path, file):
     path = saved(tmp_path, *file)
     assert read_translations(path, EN_ES) == WANTED
     assert read_pairs(path, EN_ES) == [("Open", "Abrir"), ("Open", "Abierto")]
+
+
+def test_a_compiled_catalogue_has_its_contexts_too(tmp_path):
+    polib.pofile(str(saved(tmp_path, *FILES[0]))).save_as_mofile(str(tmp_path / "a.mo"))
+    assert sorted(read_translations(tmp_path / "a.mo", EN_ES)) == sorted(WANTED)
 
 
 @pytest.mark.parametrize("file", FILES[:5])

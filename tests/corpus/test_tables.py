@@ -239,3 +239,11 @@ def test_one_odd_row_does_not_change_how_the_others_are_read(save, quoting, line
 def test_a_broken_row_among_quoted_ones_is_named(save):
     with pytest.raises(CorpusError, match="line 3: a stray quotation mark"):
         read_pairs(save("a.tsv", '"Go"\t"Ve"\n"No"\t"No"\n"Go," I said\tVe\n'), EN_ES)
+
+
+def test_rows_that_name_their_own_languages_are_read_by_them(save):
+    rows = "en,es-MX,Go,Ve\nen,de,Go,Geh\nes,en,Sí,Yes\n"
+    path = save("a.csv", f"source_lang,target_lang,source,target\n{rows}")
+    assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("Yes", "Sí")]
+    path = save("b.csv", "locale,source,target\nde,Go,Geh\nes,Go,Ve\nen,No,No\n")
+    assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("No", "No")]
