@@ -43,6 +43,7 @@ setup(
         "tqdm>=4.66,<5",
     ],
     extras_require={
+        "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "server": SERVER,
         "serving": ["tensorflow-serving-api>=2.21,<3"],
         "dev": [

@@ -1,4 +1,4 @@
-"""Imports TensorFlow with the settings that it reads only once, at import."""
+"""Imports TensorFlow and Keras with the settings that they read only once, at import."""
 
 import ctypes
 import gc
@@ -7,25 +7,75 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from seq2seq_online.errors import ConfigError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_NVIDIA_DEVICES = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
 
 
 def start_tensorflow(own_process: bool = False) -> None:
-    """Does nothing to a TensorFlow that is already imported, nor to settings already made.
+    """Does nothing to a TensorFlow that is already imported, nor to its settings already made.
 
-    Only in a process of our own does it also silence TensorFlow and tune the allocators.
+    Only in a process of our own does it also silence TensorFlow, tune the allocators, name the
+    GPUs and override Keras's settings. In another's, Keras settings that do not suit are refused.
     """
-    if "tensorflow" not in sys.modules:
+    is_first = "tensorflow" not in sys.modules
+    if is_first:
         # By itself TensorFlow turns these kernels on only for recent Intel processors.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        # Or the first process would take all of a GPU's memory.
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
         if own_process:
             os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+            _use_keras_defaults()
             _keep_freed_memory()
             gc.set_threshold(100_000)  # or looking for cycles takes a third of loading a graph
-        with _silenced_stderr() if own_process else nullcontext():
-            importlib.import_module("tensorflow")
+    with _silenced_stderr() if is_first and own_process else nullcontext():
+        _import_keras()
     importlib.import_module("tensorflow_text")  # registers the tokenizer's operations
+    if is_first and own_process and (gpus := gpu_notice()):
+        print(gpus, file=sys.stderr)
+
+
+def gpu_notice() -> str:
+    """The GPUs that TensorFlow found, or that it found none. "" if there is none to find."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not any(path.exists() for path in _NVIDIA_DEVICES):
+        return ""
+    config = importlib.import_module("tensorflow").config
+    if gpus := config.list_physical_devices("GPU"):
+        details = map(config.experimental.get_device_details, gpus)
+        return "GPUs: " + ", ".join(each.get("device_name", "unnamed") for each in details)
+    return (
+        "This machine has an NVIDIA driver, but TensorFlow can use no GPU, so it runs on the CPU. "
+        "Install seq2seq-online with its `gpu` extra, which brings CUDA's libraries."
+    )
+
+
+def _use_keras_defaults() -> None:
+    """They are TensorFlow and float32, whatever the user has set for other projects."""
+    for name in [*os.environ]:
+        if name.startswith("KERAS_") or name == "TF_USE_LEGACY_KERAS":
+            del os.environ[name]
+    os.environ["KERAS_HOME"] = os.devnull  # so that keras.json is neither read nor written
+
+
+def _import_keras() -> None:
+    cure = "Set KERAS_BACKEND=tensorflow before Python starts: it overrides keras.json."
+    try:
+        importlib.import_module("tensorflow")
+        config = importlib.import_module("keras").config
+    except (ImportError, ValueError) as error:
+        raise ConfigError(f"Keras cannot start ({error}). {cure}") from error
+    if config.backend() != "tensorflow":
+        raise ConfigError(f"Keras's backend is {config.backend()}, not tensorflow. {cure}")
+    if config.floatx() != "float32":
+        raise ConfigError(
+            f"Keras's floatx is {config.floatx()}, not float32. "
+            'Change it in keras.json, or call keras.config.set_floatx("float32") first.'
+        )
 
 
 def _keep_freed_memory() -> None:
