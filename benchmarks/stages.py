@@ -115,15 +115,15 @@ def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
     from seq2seq_online.models import build_model
     from seq2seq_online.text.tokenizer import Tokenizer
     from seq2seq_online.training.batches import Batcher
-    from seq2seq_online.training.examples import encode_pairs
-    from seq2seq_online.training.loop import choose_strategy
+    from seq2seq_online.training.devices import choose_strategy
+    from seq2seq_online.training.examples import EncodedCorpus
     from seq2seq_online.training.step import TrainingStep
 
     recipe, strategy = workload.recipe(architecture, size), choose_strategy("auto")
     sentences, rows = _sentences(folder), recipe.training.batch_size
     pairs = [Pair(*sentences.draw(2)) for _ in range(rows * (WARM_UP_CALLS + BATCH_REPEATS))]
     tokenizer = Tokenizer((folder / VOCABULARY).read_bytes())
-    batcher = Batcher(encode_pairs(pairs, tokenizer, tokenizer, LENGTH), recipe.training)
+    batcher = Batcher(EncodedCorpus(pairs, tokenizer, tokenizer, LENGTH), recipe.training)
     with strategy.scope():
         model = build_model(recipe.model, tokenizer.size, tokenizer.size)
         step = TrainingStep(model, recipe.training, strategy)

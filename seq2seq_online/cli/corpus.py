@@ -11,7 +11,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_languages(flags)
     formats = "a .tmx, .tsv, .csv or .jsonl file to convert to, or a prefix for line-aligned files"
     define_path(flags, "output", formats, required=False)
-    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed XLIFF targets too", flags)
+    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed targets and rows too", flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:

@@ -4,7 +4,7 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.scoring import scores
 from seq2seq_online.cli.shared_flags import DATA, define_model, define_path
-from seq2seq_online.corpus import read_segments
+from seq2seq_online.corpus import read_segments, reporting
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
@@ -17,7 +17,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues) -> None:
     export = Export.find(flags.model)
-    pairs = read_segments(flags.data, export.languages)
+    with reporting(flags.data) as report:
+        pairs = read_segments(flags.data, export.languages, report=report)
 
     start_tensorflow(own_process=True)
     with Translator(export, learner=None) as translator:

@@ -3,7 +3,7 @@
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_model, define_path, define_set
-from seq2seq_online.corpus import check_output, read_pairs
+from seq2seq_online.corpus import check_output, read_pairs, reporting
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
@@ -30,9 +30,13 @@ def run(flags: absl_flags.FlagValues) -> None:
     if flags.learner == "none" and flags.held_out:
         raise ConfigError("--learner=none forgets nothing. Leave out --held_out.")
     learner = None if flags.learner == "none" else LearnerChoice.of(export, flags.learner, settings)
-    pairs = read_pairs(flags.data, export.languages)
-    held_out = read_pairs(flags.held_out, export.languages) if flags.held_out else []
-    flags.output_dir.mkdir(parents=True, exist_ok=True)
+    with reporting(flags.data) as report:
+        pairs = read_pairs(flags.data, export.languages, report=report)
+    held_out = []
+    if flags.held_out:
+        with reporting(flags.held_out) as report:
+            held_out = read_pairs(flags.held_out, export.languages, report=report)
+    flags.output_dir.mkdir(0o700, parents=True, exist_ok=True)  # it will hold the user's text
     check_output(flags.output_dir / "result.json", inputs=())
 
     start_tensorflow(own_process=True)

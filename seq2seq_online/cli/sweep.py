@@ -30,7 +30,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         raise ConfigError("--model, --dev and --test go together. Give all three, or none.")
     task = TaskPaths(*paths) if all(paths) else None
     grid = load_grid(flags.config, task, parse_overrides(flags.set))
-    flags.output_dir.mkdir(parents=True, exist_ok=True)
+    flags.output_dir.mkdir(0o700, parents=True, exist_ok=True)  # it will hold the user's text
     check_output(flags.output_dir / "sweep.json", inputs=())
 
     from seq2seq_online.experiments.sweep.report import sweep_summary, write_sweep

@@ -7,7 +7,7 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_languages, define_path, define_set
 from seq2seq_online.config import load_recipe, shipped_recipes
-from seq2seq_online.corpus import iter_pairs, read_pairs, spool_pairs
+from seq2seq_online.corpus import iter_pairs, read_pairs, reporting, spool_pairs
 from seq2seq_online.settings import parse_overrides
 from seq2seq_online.startup import start_tensorflow
 from seq2seq_online.training.cluster import STRATEGIES, find_place
@@ -37,8 +37,10 @@ def run(flags: absl_flags.FlagValues) -> None:
     if recipe.is_model_parallel and strategy_name == "auto":
         strategy_name = "one"
     place = find_place(strategy_name)
-    dev = read_pairs(flags.dev, flags.languages) if flags.dev else []
-    pairs = spool_pairs(iter_pairs(flags.train, flags.languages))
+    with reporting(flags.dev) as report:
+        dev = read_pairs(flags.dev, flags.languages, report=report) if flags.dev else []
+    with reporting(flags.train) as report:
+        pairs = spool_pairs(iter_pairs(flags.train, flags.languages, report=report))
 
     def open_run() -> Run:
         how = {"hold_out": not dev, "init_from": flags.init_from, "chief": place.is_chief}

@@ -13,6 +13,7 @@ import numpy as np
 from seq2seq_online.corpus import Pair, spread
 from seq2seq_online.errors import RefusedError
 from seq2seq_online.metrics import bleu
+from seq2seq_online.metrics.words import split_words
 from seq2seq_online.runtime.results import Attention
 from seq2seq_online.runtime.translator import Translator
 
@@ -48,10 +49,11 @@ class Analysis:
     points: list[Point]
     explained_variance: list[float]
     attention: list[Attention]
+    languages: tuple[str, str] = ("", "")
 
 
-def count_words(pairs: Iterable[Pair]) -> Counter[str]:
-    return Counter(word for pair in pairs for word in _words(pair.source))
+def count_words(pairs: Iterable[Pair], language: str) -> Counter[str]:
+    return Counter(word for pair in pairs for word in _words(pair.source, language))
 
 
 def analyze(
@@ -59,12 +61,14 @@ def analyze(
 ) -> Analysis:
     """`counts` are those of the training sources. Rarity is a source's mean frequency rank."""
     sources, references = map(list, zip(*pairs, strict=True))
+    source_language, language = translator.languages
+    length_of = {source: len(split_words(source, source_language)) for source in sources}
     hypotheses = [found[0].text for found in translator.search(sources)]
-    ranked = (counts or count_words(pairs)).most_common()
+    ranked = (counts or count_words(pairs, source_language)).most_common()
     ranks = {word: rank for rank, (word, _) in enumerate(ranked, 1)}
     rarities = [
-        statistics.fmean([ranks.get(word, len(ranks) + 1) for word in _words(source)] or [0])
-        for source in sources
+        statistics.fmean([ranks.get(word, len(ranks) + 1) for word in words] or [0])
+        for words in (_words(source, source_language) for source in sources)
     ]
     shown = spread(list(dict.fromkeys(sources)), _MOST_VECTORS)
     vectors = _unless_refused(shown, lambda source: translator.encode([source])[0])
@@ -73,24 +77,29 @@ def analyze(
     attention = {}
     if translator.has_attention:
         outputs = dict(zip(sources, hypotheses, strict=True))
-        readable = sorted(outputs, key=lambda source: abs(len(source.split()) - _READABLE_WORDS))
+        readable = sorted(outputs, key=lambda source: abs(length_of[source] - _READABLE_WORDS))
         attention = _unless_refused(
             readable[:_HEAT_MAPS], lambda source: translator.attention(source, outputs[source])
         )
-    lengths = [len(source.split()) for source in sources]
+    lengths = [length_of[source] for source in sources]
     return Analysis(
-        bleu(hypotheses, references),
-        grouped_bleu(lengths, hypotheses, references, _LONGEST_N_GRAM),
-        grouped_bleu(rarities, hypotheses, references),
+        bleu(hypotheses, references, language),
+        grouped_bleu(lengths, hypotheses, references, language, _LONGEST_N_GRAM),
+        grouped_bleu(rarities, hypotheses, references, language),
         bool(counts),
         [Point(source, *xy) for source, xy in zip(vectors, coordinates.tolist(), strict=True)],
         explained,
         [each for each in attention.values() if each.weights],
+        translator.languages,
     )
 
 
 def grouped_bleu(
-    keys: Sequence[float], hypotheses: Sequence[str], references: Sequence[str], first: float = 0
+    keys: Sequence[float],
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    language: str = "",
+    first: float = 0,
 ) -> list[Group]:
     """Groups of about equal size, by rising `keys`. Equal keys share one, as all up to `first`."""
     count = min(_MOST_GROUPS, max(1, len(keys) // _SMALLEST_GROUP))
@@ -101,7 +110,8 @@ def grouped_bleu(
     for index in range(len(limits)):
         members = np.flatnonzero(places == index).tolist()
         held = [keys[member] for member in members]
-        score = bleu(*([texts[member] for member in members] for texts in (hypotheses, references)))
+        ours, theirs = ([texts[member] for member in members] for texts in (hypotheses, references))
+        score = bleu(ours, theirs, language)
         groups.append(Group(min(held), max(held), len(members), score))
     return groups
 
@@ -124,5 +134,5 @@ def _unless_refused(sources: Iterable[str], call: Callable[[str], Result]) -> di
     return results
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
+def _words(text: str, language: str) -> list[str]:
+    return re.findall(r"\w+", " ".join(split_words(text.lower(), language)))

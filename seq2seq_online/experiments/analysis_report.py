@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from seq2seq_online.experiments import pages
 from seq2seq_online.experiments.analysis import Analysis, Group
 from seq2seq_online.metrics import bleu_signature
+from seq2seq_online.metrics.words import split_words
 from seq2seq_online.runtime.results import Attention
 
 FORMAT_VERSION = 1
@@ -19,7 +20,8 @@ _LABELS = 14
 def write_analysis(analysis: Analysis, folder: Path) -> Path:
     """Returns the page's path."""
     files: dict[str, bytes] = {}
-    parts = [pages.paragraph(f"BLEU {analysis.bleu:.1f} ({bleu_signature()}), at beam 5.")]
+    signature = bleu_signature(analysis.languages[1])
+    parts = [pages.paragraph(f"BLEU {analysis.bleu:.1f} ({signature}), at beam 5.")]
 
     def show(name: str, title: str, figure: Figure) -> None:
         files[name] = pages.png(figure)
@@ -71,7 +73,7 @@ def _bars(groups: Sequence[Group], key: str) -> Figure:
 def _scatter(analysis: Analysis) -> Figure:
     figure = Figure(figsize=(8.5, 6.5), layout="constrained")
     axes, points = figure.subplots(), analysis.points
-    lengths = [len(point.source.split()) for point in points]
+    lengths = [len(split_words(point.source, analysis.languages[0])) for point in points]
     dots = axes.scatter([p.x for p in points], [p.y for p in points], 14, lengths, alpha=0.7)
     figure.colorbar(dots, label="source words")
     # The shortest source of each horizontal band is named, so that no two names overlap.

@@ -24,6 +24,8 @@ td { font-variant-numeric: tabular-nums; unicode-bidi: plaintext }
 td:first-child { overflow-wrap: normal }
 mark { background: #ffe0b2 }
 """
+_KANA_AND_HAN = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so marked one by one
+_WORD = re.compile(rf"([{_KANA_AND_HAN}]|[^\W{_KANA_AND_HAN}]+)")
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,8 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 def _cell(cell: object) -> str:
     if not isinstance(cell, Marked):
         return escape(str(cell))
-    wanted = set(re.findall(r"\w+", cell.reference))
+    wanted = set(_WORD.findall(cell.reference))
     return "".join(
         f"<mark>{escape(part)}</mark>" if place % 2 and part not in wanted else escape(part)
-        for place, part in enumerate(re.split(r"(\w+)", cell.text))
+        for place, part in enumerate(_WORD.split(cell.text))
     )

@@ -62,7 +62,7 @@ def result(simulation: Simulation) -> dict[str, Any]:
         "settings": learner.settings if learner else {},
         "static_bleu": simulation.static_bleu,
         "adapted_bleu": simulation.adapted_bleu,
-        "bleu_signature": bleu_signature(),
+        "bleu_signature": bleu_signature(simulation.language),
         "median_translate_ms": statistics.median(simulation.translate_ms),
         "median_update_ms": statistics.median(simulation.update_ms) if learner else None,
         "truncated": simulation.truncated,

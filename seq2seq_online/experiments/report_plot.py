@@ -35,7 +35,7 @@ def _quality(axes: Axes, simulation: Simulation) -> None:
     if simulation.learner:
         systems.insert(0, (f"adapted ({simulation.learner.name})", simulation.adapted, "tab:blue"))
     for name, hypotheses, colour in systems:
-        curve = running_bleu(hypotheses, simulation.references)
+        curve = running_bleu(hypotheses, simulation.references, simulation.language)
         label = f"{name}: {curve[-1]:.1f}"
         axes.plot(numbers[settled:], curve[settled:], color=colour, label=label)
     axes.set(title="Quality and time along the document", ylabel="BLEU of all segments so far")
@@ -43,12 +43,12 @@ def _quality(axes: Axes, simulation: Simulation) -> None:
 
 
 def _gain(axes: Axes, simulation: Simulation) -> None:
-    references = simulation.references
+    references, language = simulation.references, simulation.language
     parts = max(1, min(_MOST_PARTS, len(references) // _FEWEST_SEGMENTS))
     edges = np.linspace(0, len(references), parts + 1).round().astype(int)
     gains = [
-        bleu(simulation.adapted[start:end], references[start:end])
-        - bleu(simulation.static[start:end], references[start:end])
+        bleu(simulation.adapted[start:end], references[start:end], language)
+        - bleu(simulation.static[start:end], references[start:end], language)
         for start, end in pairwise(edges)
     ]
     colours = ["tab:blue" if gain >= 0 else "tab:red" for gain in gains]

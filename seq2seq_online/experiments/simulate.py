@@ -31,6 +31,7 @@ class Simulation:
     truncated: list[int] = field(default_factory=list)  # segment numbers, from 1
     refused: dict[int, str] = field(default_factory=dict)  # segment number -> why it was not learnt
     held_out: "Simulation | None" = None  # other text, before and after all the learning
+    language: str = ""  # of the translations, which decides how they are cut into words
 
     @property
     def references(self) -> list[str]:
@@ -38,20 +39,22 @@ class Simulation:
 
     @cached_property
     def static_bleu(self) -> float:
-        return bleu(self.static, self.references)
+        return bleu(self.static, self.references, self.language)
 
     @cached_property
     def adapted_bleu(self) -> float:
-        return bleu(self.adapted, self.references)
+        return bleu(self.adapted, self.references, self.language)
 
     @cached_property
     def comparison(self) -> Comparison:
-        return compare(self.static, self.adapted, self.references)
+        return compare(self.static, self.adapted, self.references, self.language)
 
     @cached_property
     def recall(self) -> dict[str, tuple[Recall, Recall]]:
         """R0 and R1, each for the static and the adapted system."""
-        static, adapted = (new_word_recall(h, self.references) for h in (self.static, self.adapted))
+        static, adapted = (
+            new_word_recall(h, self.references, self.language) for h in (self.static, self.adapted)
+        )
         return {name: (static[name], adapted[name]) for name in static}
 
     @property
@@ -67,7 +70,8 @@ def simulate(
 
     `held_out` is translated before and after, and never learnt.
     """
-    result = Simulation(pairs, translator.learner)
+    language = translator.languages[1]
+    result = Simulation(pairs, translator.learner, language=language)
     before = translated(translator, held_out)
     if translator.learner:
         result.static.extend(translated(translator, pairs))
@@ -76,7 +80,7 @@ def simulate(
     if not held_out:
         return result
     after = translated(translator, held_out)
-    return replace(result, held_out=Simulation(held_out, None, before, after))
+    return replace(result, held_out=Simulation(held_out, None, before, after, language=language))
 
 
 def rehearse(translator: Translator) -> None:

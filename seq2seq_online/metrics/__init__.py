@@ -1,30 +1,46 @@
-"""Translation quality, as sacrebleu computes it."""
+"""Translation quality, as sacrebleu computes it. `language` is that of the translations."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
+from seq2seq_online.metrics.words import CHINESE, UNSPACED, script_of
 
-def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> float:
-    """Cased corpus BLEU with sacrebleu's defaults."""
+
+def bleu_tokenizer(language: str) -> str:
+    """sacrebleu's choice, but characters where it would need MeCab or has no way to find words."""
+    script = script_of(language)
+    if script in CHINESE:
+        return "zh"
+    return "char" if script in (*UNSPACED, "Kore") else BLEU.TOKENIZER_DEFAULT
+
+
+def bleu_metric(language: str) -> BLEU:
     # `force` only silences a warning about text that looks tokenised.
-    return BLEU(force=True).corpus_score(list(hypotheses), [list(references)]).score
+    return BLEU(force=True, tokenize=bleu_tokenizer(language))
+
+
+def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str = "") -> float:
+    """Cased corpus BLEU."""
+    return bleu_metric(language).corpus_score(list(hypotheses), [list(references)]).score
 
 
 def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
     return CHRF().corpus_score(list(hypotheses), [list(references)]).score
 
 
-def bleu_signature() -> str:
-    metric = BLEU()
+def bleu_signature(language: str) -> str:
+    metric = bleu_metric(language)
     metric.corpus_score([""], [[""]])  # the signature counts the references that it has seen
     return str(metric.get_signature())
 
 
-def running_bleu(hypotheses: Sequence[str], references: Sequence[str]) -> list[float]:
+def running_bleu(
+    hypotheses: Sequence[str], references: Sequence[str], language: str
+) -> list[float]:
     """`bleu` of the first segment, of the first two, and so on."""
-    metric = BLEU(force=True)
+    metric = bleu_metric(language)
     scores = [metric.corpus_score([h], [[r]]) for h, r in zip(hypotheses, references, strict=True)]
     totals = np.cumsum([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores], axis=0)
     return [

@@ -1,15 +1,17 @@
 """Two systems on one text: BLEU, chrF and TER, each with a paired bootstrap (Koehn, 2004)."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics import CHRF, TER
 from sacrebleu.metrics.base import Metric
 
+from seq2seq_online.metrics import bleu_metric
+from seq2seq_online.metrics.words import CHINESE, UNSPACED, script_of, split_words
+
 RESAMPLES, SEED = 1000, 12345  # sacrebleu's, so that `sacrebleu --paired-bs` gives the same p
-_METRICS = {"BLEU": BLEU(force=True), "chrF": CHRF(), "TER": TER()}
 
 
 class Difference(NamedTuple):
@@ -29,22 +31,47 @@ class Comparison(NamedTuple):
     edits_saved: list[int]  # by the adapted system in each segment, as TER counts them
 
 
-def compare(static: Sequence[str], adapted: Sequence[str], references: Sequence[str]) -> Comparison:
+def compare(
+    static: Sequence[str], adapted: Sequence[str], references: Sequence[str], language: str = ""
+) -> Comparison:
+    metrics = _metrics(language)
     systems = [list(zip(each, references, strict=True)) for each in (static, adapted)]
     counts = {  # [system, segment, statistic]
-        name: np.array([[_counts(name, *segment) for segment in each] for each in systems], float)
-        for name in _METRICS
+        name: np.array([[_counts(metric, *segment) for segment in each] for each in systems], float)
+        for name, metric in metrics.items()
     }
     static_edits, adapted_edits = counts["TER"][:, :, 0]
     return Comparison(
-        {name: _bootstrap(metric, counts[name]) for name, metric in _METRICS.items()},
+        {name: _bootstrap(metric, counts[name]) for name, metric in metrics.items()},
         (static_edits - adapted_edits).astype(int).tolist(),
     )
 
 
+class _CharacterTER(TER):
+    """For Thai and the like, whose words sacrebleu has no way to find."""
+
+    def __init__(self, language: str) -> None:
+        super().__init__()
+        self._language = language
+        self.tokenizer_signature = "char"
+
+    def _preprocess_segment(self, sent: str) -> str:
+        return " ".join(split_words(sent.lower(), self._language))
+
+
+@cache
+def _metrics(language: str) -> dict[str, Metric]:
+    script, ter = script_of(language), TER()
+    if script in (*CHINESE, "Jpan"):
+        ter = TER(normalized=True, asian_support=True)  # the second does nothing without the first
+    elif script in UNSPACED:
+        ter = _CharacterTER(language)
+    return {"BLEU": bleu_metric(language), "chrF": CHRF(), "TER": ter}
+
+
 @lru_cache(2**16)  # TER is slow, and a sweep compares every learner with one static system
-def _counts(metric: str, hypothesis: str, reference: str) -> list[float]:
-    return _METRICS[metric]._extract_corpus_statistics([hypothesis], [[reference]])[0]
+def _counts(metric: Metric, hypothesis: str, reference: str) -> list[float]:
+    return metric._extract_corpus_statistics([hypothesis], [[reference]])[0]
 
 
 def _bootstrap(metric: Metric, counts: np.ndarray) -> Difference:

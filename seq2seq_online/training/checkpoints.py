@@ -14,8 +14,6 @@ from seq2seq_online.text.codec import Codec
 from seq2seq_online.training.run import Run
 from seq2seq_online.training.vocabularies import load_codec
 
-__all__ = ["Checkpoints", "diverged", "load_codec", "load_model"]
-
 
 class Checkpoints:
     """All that resuming needs: the step fixes the batch order, the dropout and the rate."""

@@ -18,8 +18,8 @@ _BATCH = 32
 class DevScorer:
     """Takes at most `most` pairs, evenly spread over the set."""
 
-    def __init__(self, decoder: Decoder, pairs: Sequence[Pair], most: int) -> None:
-        self._decoder = decoder
+    def __init__(self, decoder: Decoder, pairs: Sequence[Pair], most: int, language: str) -> None:
+        self._decoder, self._language = decoder, language
         sample = spread(pairs, most)
         self._pairs = sorted(sample, key=lambda pair: len(pair.source))
         texts = tf.TensorSpec([None], tf.string)
@@ -34,7 +34,8 @@ class DevScorer:
             hypotheses += [text.decode() for text in best.numpy()]
             loss, tokens = loss + float(batch_loss), tokens + int(batch_tokens)
         references = [pair.target for pair in self._pairs]
-        return {"dev_loss": loss / max(tokens, 1), "dev_bleu": bleu(hypotheses, references)}
+        score = bleu(hypotheses, references, self._language)
+        return {"dev_loss": loss / max(tokens, 1), "dev_bleu": score}
 
     def _on_batch(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
         decoder, codec, limits = self._decoder, self._decoder.codec, self._decoder.settings

@@ -33,6 +33,18 @@ def choose_strategy(name: str) -> tf.distribute.Strategy:
     return tf.distribute.OneDeviceStrategy("/GPU:0" if gpus else "/CPU:0")
 
 
+def describe_devices(strategy: tf.distribute.Strategy) -> str:
+    """Such as `GPU:0, GPU:1`, or `the CPU`."""
+    if isinstance(strategy, tf.distribute.OneDeviceStrategy | tf.distribute.MirroredStrategy):
+        devices = strategy.extended.worker_devices
+    else:  # a layer a device, or one of several workers
+        devices = local_devices()
+    names = [device.rpartition("/")[2].removeprefix("device:") for device in devices]
+    local = "the CPU" if names == ["CPU:0"] else ", ".join(names)
+    others = strategy.num_replicas_in_sync - len(names)
+    return local + (f", and {others} more on other workers" if others > 0 else "")
+
+
 class Team:
     """The processes that train one model. Only their chief writes, and it decides for all."""
 

@@ -30,13 +30,8 @@ def hold_out(pairs: Sequence[Pair], most: int) -> tuple[Sequence[Pair], list[Pai
     return kept, [pairs[index] for index in sorted(held)]
 
 
-def masked_sentences(pairs: Sequence[Pair], recipe: Recipe) -> list[Pair]:
+def masked_sentences(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Sequence[Pair]:
     """The pairs as the model reads and writes them: by sentence, and with slots for spans."""
-    return list(spooled_sentences(pairs, recipe, recipe.training.seed))
-
-
-def spooled_sentences(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Sequence[Pair]:
-    """The same, on disk."""
     find, share = SpanFinder(recipe.spans), recipe.spans.synthetic * recipe.spans.enabled
     sentences = spool_pairs(
         Pair(source.decode(), target.decode())
@@ -81,14 +76,6 @@ class EncodedCorpus:
             (ours, theirs), ids = np.split(self._records[row], [2])
             source[place, :ours], target[place, :theirs] = ids[:ours], ids[ours:]
         return Batch(source, target)
-
-
-def encode_pairs(
-    pairs: Sequence[Pair], source: Tokenizer, target: Tokenizer, max_tokens: int
-) -> Batch:
-    """The same, in memory."""
-    corpus = EncodedCorpus(pairs, source, target, max_tokens)
-    return corpus.take(np.arange(len(corpus)), corpus.lengths().max(axis=1))
 
 
 def _rows(tokenizer: Tokenizer, texts: tf.Tensor) -> list[list[int]]:

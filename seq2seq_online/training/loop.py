@@ -16,18 +16,17 @@ from seq2seq_online.config import DecodingSettings
 from seq2seq_online.corpus import Pair
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.errors import ConfigError, TrainingError
+from seq2seq_online.metrics import bleu_tokenizer
 from seq2seq_online.models import Seq2Seq, build_model
 from seq2seq_online.training.checkpoints import Checkpoints, diverged
 from seq2seq_online.training.curves import EventLog, draw_curves
 from seq2seq_online.training.dev_scores import DevScorer
-from seq2seq_online.training.devices import Team, choose_strategy
+from seq2seq_online.training.devices import Team, choose_strategy, describe_devices
 from seq2seq_online.training.history import History, Scores
 from seq2seq_online.training.optimizers import learning_rate
 from seq2seq_online.training.preparation import prepare
 from seq2seq_online.training.run import Run
 from seq2seq_online.training.step import TrainingStep
-
-__all__ = ["choose_strategy", "train"]
 
 _LOGGED_EVERY = 50  # steps
 _DRAWN_EVERY = 30  # seconds: a small corpus takes less time to pass over than the curves to draw
@@ -80,13 +79,15 @@ class _Trainer:
             raise TrainingError(f"{run.folder} differs from the chief's. Share it among workers.")
         self._history = History(run.scores, self._step)
         decoder = Decoder(model, codec, DecodingSettings())
-        self._score_dev = DevScorer(decoder, dev, settings.dev_segments) if dev else dict
-        self._dev_set = {"dev_set": zlib.crc32(json.dumps(list(dev)).encode())} if dev else {}
+        language = run.languages[1]
+        self._score_dev = DevScorer(decoder, dev, settings.dev_segments, language) if dev else dict
+        self._dev_set = {"dev_set": _dev_set_id(dev, language)} if dev else {}
         self._log = EventLog(run.logs) if self._team.is_chief else None
+        self._say(f"Training on {describe_devices(strategy)}")
         self._say(f"{summary}, {_size(model, run)}, from step {self._step:,} of {self._total:,}")
 
     def train_until(self, deadline: float) -> bool:
-        ended = self._step == self._total or self._history.has_stalled(self._settings.patience)
+        ended = self._step >= self._total or self._history.has_stalled(self._settings.patience)
         hidden = None if self._team.is_chief else True  # None: shown only on a terminal
         drawn = time.monotonic()
         with tqdm(total=self._total, initial=self._step, unit="step", disable=hidden) as bar:
@@ -166,6 +167,12 @@ class _Trainer:
     def _say(self, message: str) -> None:
         if self._team.is_chief:
             tqdm.write(message, file=sys.stderr)
+
+
+def _dev_set_id(dev: Sequence[Pair], language: str) -> int:
+    """Scores can be compared only if they are of the same text, cut into words the same way."""
+    cut = bleu_tokenizer(language).removeprefix("13a")  # stored ids without a tokenizer mean 13a
+    return zlib.crc32((json.dumps(list(dev)) + cut).encode())
 
 
 def _size(model: Seq2Seq, run: Run) -> str:

@@ -8,7 +8,7 @@ from seq2seq_online.corpus import Pair, write_atomically
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.training.batches import Batcher
 from seq2seq_online.training.devices import Team
-from seq2seq_online.training.examples import EncodedCorpus, hold_out, spooled_sentences
+from seq2seq_online.training.examples import EncodedCorpus, hold_out, masked_sentences
 from seq2seq_online.training.run import Run
 from seq2seq_online.training.splitting import Splitter
 from seq2seq_online.training.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
@@ -31,7 +31,7 @@ def prepare(
     held: list[Pair] = []
     if run.holds_out:
         pairs, held = hold_out(pairs, settings.dev_segments)
-    sentences = spooled_sentences(pairs, recipe, settings.seed)
+    sentences = masked_sentences(pairs, recipe, settings.seed)
     if team.is_chief and not run.has_checkpoint():
         if held:
             with write_atomically(run.held_out) as file:
@@ -42,7 +42,7 @@ def prepare(
         elif settings.seed == _VOCABULARY_SEED:
             learn_vocabularies(run, sentences)
         else:
-            learn_vocabularies(run, spooled_sentences(pairs, recipe, _VOCABULARY_SEED))
+            learn_vocabularies(run, masked_sentences(pairs, recipe, _VOCABULARY_SEED))
     team.chiefs()
 
     codec = load_codec(run)

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,17 +18,6 @@ from seq2seq_online.export_folder import check_not_a_pattern
 
 FORMAT_VERSION = 2
 _MANIFEST = "run.json"
-# Settings of the shipped recipes when runs had format 1, and now. The command that started such a
-# run resumes it as it was.
-_RETUNED = {
-    ("training.passes", 8, 14),
-    ("training.passes", 12, 22),
-    ("training.dropout", 0.12, 0.15),
-    ("training.dropout", 0.15, 0.25),
-    ("training.average_passes", 1, 3),
-    ("training.subword_splits", 0.0, 0.05),
-    ("training.patience", 0, 6),
-}
 
 
 @dataclass(frozen=True)
@@ -38,7 +28,6 @@ class Run:
     corpus_digest: str
     holds_out: bool = False  # keeps some of the corpus as its dev set
     init_from: Path | None = None  # the run whose vocabulary and weights it starts with
-    format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
         check_not_a_pattern(self.folder)
@@ -94,7 +83,6 @@ class Run:
                 manifest["corpus_digest"],
                 manifest.get("holds_out", False),
                 origin and Path(origin),
-                manifest["format_version"],
             )
         except (ValueError, KeyError, TypeError, ConfigError) as error:
             raise ModelError(f"{path} is damaged ({error!r}). Restore it from a backup.") from error
@@ -150,16 +138,16 @@ class Run:
         if best and not (self.best / "checkpoint").exists():
             raise ModelError(f"{self.folder} has scored no pass on dev, so none is its best.")
 
-    def _changes(self, wanted: "Run", prefixes: tuple[str, ...] = ("",)) -> list[str]:
+    def _changed(self, wanted: "Run") -> list[tuple[str, object, object]]:
+        """Each setting that differs, with this run's value and the wanted one."""
         before, after = self.recipe.flat(), wanted.recipe.flat()
-        changed = [
-            (key, old, after[key]) for key, old in before.items() if after.get(key, old) != old
-        ]
+        return [(key, old, after[key]) for key, old in before.items() if after.get(key, old) != old]
+
+    def _changes(self, wanted: "Run", prefixes: tuple[str, ...] = ("",)) -> list[str]:
         changes = [
             f"{key} was {old} and is now {new}"
-            for key, old, new in changed
+            for key, old, new in self._changed(wanted)
             if key.startswith(prefixes)
-            and not (self.format_version == 1 and (key, old, new) in _RETUNED)
         ]
         if self.languages != wanted.languages:
             changes.append(f"the languages were {','.join(self.languages)}")
@@ -184,9 +172,12 @@ class Run:
             elif self.init_from.exists():  # or else it has only been moved
                 changes.append(f"it was started from {self.init_from}")
         if changes:
+            # A shipped recipe may have been tuned since, so the same command need not be enough.
+            flags = (f"--set={key}={json.dumps(old)}" for key, old, _ in self._changed(wanted))
+            how = f" ({restoring})" if (restoring := shlex.join(flags)) else ""
             raise TrainingError(
                 f"{self.folder} holds another run: {'; '.join(changes)}. "
-                "Resume it as it was started, or choose a new --run_dir."
+                f"Resume it as it was started{how}, or choose a new --run_dir."
             )
 
 
@@ -209,7 +200,7 @@ def check_ensemble(runs: Sequence[Run]) -> None:
 @contextmanager
 def sole_trainer(folder: Path) -> Iterator[None]:
     """Holds `folder` for one `train`. A second would mix its vocabulary with these weights."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)  # it will hold some of the corpus
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:

@@ -28,13 +28,8 @@ _WORD_FORMS = {
 _INFIX_SHARE = 0.04
 
 
-def with_synthetic_spans(pairs: Sequence[Pair], share: float, seed: int) -> list[Pair]:
-    """`pairs`, of which about `share` have gained spans."""
-    return list(add_synthetic_spans(pairs, share, seed))
-
-
 def add_synthetic_spans(pairs: Sequence[Pair], share: float, seed: int) -> Iterator[Pair]:
-    """The same, a pair at a time."""
+    """`pairs`, of which about `share` have gained spans."""
     generator = random.Random(seed)
     chosen = bytes(generator.random() < share for _ in range(len(pairs)))
     sample = spread(pairs, MOST_PAIRS) if any(chosen) else []

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -68,3 +69,17 @@ def test_awkward_segments_are_ranked_drawn_and_stay_text(export, hosts, tmp_path
     nothing = Analysis(0, [Group(1, 1, 1, 0)], [Group(1, 1, 1, 0)], False, [], [0, 0], [])
     assert "no attention" in write_analysis(nothing, tmp_path).read_text()
     assert not (tmp_path / "attention.png").exists()
+
+
+def test_text_without_spaces_is_measured_and_scored_by_its_characters():
+    copying_stand_in = SimpleNamespace(
+        languages=("ja", "zh"),
+        has_attention=False,
+        search=lambda sources: [[SimpleNamespace(text=source)] for source in sources],
+        encode=lambda sources: [[1.0, len(sources[0])]],
+    )
+    analysis = analyze(
+        copying_stand_in, [Pair(text, text) for text in ("保存文件", "请先保存PDF文件")]
+    )
+    assert analysis.bleu == pytest.approx(100)
+    assert analysis.by_length == [(4, 7, 2, pytest.approx(100))]

@@ -55,7 +55,7 @@ def test_the_report_can_be_checked_with_sacrebleu(simulation, tmp_path):
 def test_running_bleu_is_corpus_bleu_of_each_beginning(simulation):
     hypotheses, references = simulation.static, simulation.references
     wanted = [sacrebleu.corpus_bleu(hypotheses[:n], [references[:n]]).score for n in range(1, 18)]
-    assert running_bleu(hypotheses, references) == pytest.approx(wanted)
+    assert running_bleu(hypotheses, references, "es") == pytest.approx(wanted)
 
 
 def test_an_example_is_a_corrected_word_used_for_a_new_source():

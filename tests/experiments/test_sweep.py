@@ -195,3 +195,17 @@ def test_the_tables_of_several_tasks(sweep, tmp_path):
     assert page.read_text(encoding="utf-8").count("data:image/png") == 4
     for path in ("toy/gain.png", "toy/time.png", "año 2/adagrad/report.html"):
         assert (out / "tasks" / path).stat().st_size > 10_000
+
+
+def test_chinese_is_scored_as_chinese_when_a_cell_runs_and_when_it_is_read_back(
+    sweep, export, tmp_path
+):
+    path = shutil.copytree(export, tmp_path / "zh-model") / "assets.extra/metadata.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"languages": ["en", "zh"]}))
+    (tmp_path / "a.tsv").write_text(
+        "请先保存这个文件\t请先保存这个文件\n" * 4, "utf-8"
+    )  # it copies
+    sweep.task.update(model="zh-model", dev="a.tsv", test="a.tsv")
+    for _ in range(2):
+        (found,) = sweep([0.5])
+        assert (found.static_dev.static_bleu, found.trials[0].bleu) == pytest.approx((100, 100))

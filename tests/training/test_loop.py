@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from seq2seq_online import cli
 from seq2seq_online.corpus import Pair
@@ -10,7 +11,8 @@ from seq2seq_online.errors import ConfigError, ModelError, TrainingError
 from seq2seq_online.text.subwords import learn_subwords
 from seq2seq_online.training import loop
 from seq2seq_online.training.checkpoints import load_model
-from seq2seq_online.training.loop import choose_strategy, train
+from seq2seq_online.training.devices import choose_strategy
+from seq2seq_online.training.loop import train
 from seq2seq_online.training.optimizers import learning_rate
 from seq2seq_online.training.run import Run, sole_trainer
 from tests import toy
@@ -64,6 +66,18 @@ def test_a_mirrored_run_records_dev_scores_and_can_be_loaded(tmp_path):
     assert second["dev_loss"] < first["dev_loss"]
     assert 0 <= second["dev_bleu"] <= 100
     assert all(np.isfinite(weight).all() for weight in weights(run))
+
+
+def test_a_chinese_dev_set_is_scored_by_its_characters(tmp_path, monkeypatch):
+    dev = [Pair(source, "请先保存这个文件") for source, _ in PAIRS[:4]]
+
+    def perfect_stand_in(self, source, target):
+        return [target, tf.constant(0.0), tf.constant(1)]
+
+    monkeypatch.setattr(loop.DevScorer, "_on_batch", perfect_stand_in)
+    run = Run.start_or_resume(tmp_path, miniature.recipe(), ("en", "zh"), dev)
+    train(run, dev, dev)
+    assert json.loads(run.scores.read_text())["dev_bleu"] == pytest.approx(100)
 
 
 def test_t5_divergence_names_its_step_and_spares_the_last_checkpoint(tmp_path):

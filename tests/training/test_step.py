@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.models import build_model
 from seq2seq_online.training.batches import Batch
-from seq2seq_online.training.loop import choose_strategy
+from seq2seq_online.training.devices import choose_strategy
 from seq2seq_online.training.optimizers import OPTIMIZERS
 from seq2seq_online.training.step import TrainingStep
 from tests import toy

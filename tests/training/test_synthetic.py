@@ -1,7 +1,7 @@
 import re
 from xml.etree import ElementTree
 
-from seq2seq_online.training.synthetic import with_synthetic_spans
+from seq2seq_online.training.synthetic import add_synthetic_spans
 from tests import toy
 
 PAIRS = toy.pairs()
@@ -11,7 +11,7 @@ GLOSSARY |= {word.strip(): other.strip() for word, other in toy.ADJECTIVES.items
 
 def test_tags_go_round_words_that_translate_each_other():
     compared = 0
-    for pair in with_synthetic_spans(PAIRS, 1.0, seed=0):
+    for pair in list(add_synthetic_spans(PAIRS, 1.0, seed=0)):
         ours, theirs = (sorted(re.findall(r"{\w+}|&#\d+;", side)) for side in pair)
         assert ours == theirs
         bare = [re.sub(r"{\w+}|&#\d+;[st]?", "", side) for side in pair]
@@ -27,7 +27,7 @@ def test_tags_go_round_words_that_translate_each_other():
 
 
 def test_the_share_and_the_seed_decide_which_pairs_change():
-    changed = with_synthetic_spans(PAIRS, 0.25, seed=1)
+    changed = list(add_synthetic_spans(PAIRS, 0.25, seed=1))
     assert 0.15 < sum(a != b for a, b in zip(changed, PAIRS, strict=True)) / len(PAIRS) < 0.35
-    assert with_synthetic_spans(PAIRS, 0.25, seed=1) == changed
-    assert with_synthetic_spans(PAIRS, 0.0, seed=1) == PAIRS
+    assert list(add_synthetic_spans(PAIRS, 0.25, seed=1)) == changed
+    assert list(add_synthetic_spans(PAIRS, 0.0, seed=1)) == PAIRS

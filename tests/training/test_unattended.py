@@ -2,8 +2,11 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
+import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ from matplotlib.image import imread
 from seq2seq_online.config import load_recipe
 from seq2seq_online.corpus import read_pairs
 from seq2seq_online.errors import ModelError, TrainingError
+from seq2seq_online.settings import parse_overrides
 from seq2seq_online.training import loop
 from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.history import History
@@ -122,12 +126,13 @@ def test_without_dev_some_pairs_are_held_out_and_a_terminal_shows_a_bar(
 ):
     given = []
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr(loop, "DevScorer", lambda _, dev, most: given.extend(dev) or dict)
+    monkeypatch.setattr(loop, "DevScorer", lambda _, dev, *rest: given.extend(dev) or dict)
     run = start(tmp_path, hold_out=True)
     loop.train(run, PAIRS)
     assert read_pairs(run.held_out, LANGUAGES) == given
     assert len(set(given) & set(PAIRS)) == 3
     said = capsys.readouterr().err
+    assert "Training on the CPU\n" in said
     assert "57 pairs (0 left out as too long, 3 held out" in said
     assert re.search(r"10/10 \[[\d:]+<00:00, .* pass 1, loss [\d.]+, [\d,]+ tokens/s", said)
 
@@ -183,13 +188,24 @@ def test_a_run_of_format_1_resumes_as_its_release_would_have(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["attention_small", "lstm_small", "tiny"])
-def test_the_command_that_started_a_run_of_format_1_still_resumes_it(name, tmp_path):
-    """A shipped recipe that is tuned anew needs its line in `_RETUNED`."""
-    folder = shutil.copytree(RELEASED / "run", tmp_path / "run")
+def test_a_run_whose_recipe_was_tuned_since_resumes_with_the_flags_that_are_named(name, tmp_path):
+    folder, pairs = shutil.copytree(RELEASED / "run", tmp_path / "run"), toy.TRAIN[:24]
     shutil.copy(RELEASED / f"{name}.json", folder / "run.json")
-    run = Run.start_or_resume(folder, load_recipe(name), LANGUAGES, toy.TRAIN[:24])
-    assert run.recipe == Run.open(folder).recipe
-    with pytest.raises(TrainingError, match=r"training\.passes was"):
-        Run.start_or_resume(
-            folder, load_recipe(name, {"training.passes": 99}), LANGUAGES, toy.TRAIN[:24]
-        )
+    with pytest.raises(TrainingError, match=r"training\.passes was") as refusal:
+        Run.start_or_resume(folder, load_recipe(name, {"training.passes": 99}), LANGUAGES, pairs)
+    flags = shlex.split(re.search(r"started \((.*)\)", str(refusal.value))[1])
+    recipe = load_recipe(name, parse_overrides([flag.removeprefix("--set=") for flag in flags]))
+    assert Run.start_or_resume(folder, recipe, LANGUAGES, pairs).recipe == recipe
+
+
+def test_the_run_that_the_release_with_format_2_stored_resumes(tmp_path):
+    with tarfile.open(RELEASED.parents[1] / "releases/0.2.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / "run"
+    run = Run.start_or_resume(folder, Run.open(folder).recipe, LANGUAGES, toy.TRAIN, hold_out=True)
+    before = History(run.scores).passes
+    longer = replace(run.recipe, training=replace(run.recipe.training, passes=31))
+    assert loop.train(replace(run, recipe=longer), toy.TRAIN)
+    *earlier, added = History(run.scores).passes
+    assert earlier == before and added["dev_set"] == before[-1]["dev_set"]
+    assert added["train_loss"] == pytest.approx(before[-1]["train_loss"], abs=0.2)

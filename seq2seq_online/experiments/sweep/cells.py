@@ -82,6 +82,7 @@ def stored(cell: Cell, folder: Path) -> Simulation | None:
             cell.learner,
             static=list(cell.static if cell.learner else record["adapted"]),
             refused={int(number): code for number, code in record["refused"].items()},
+            language=cell.document.export.languages[1],
             **{key: record[key] for key in _KEPT},
         )
     except (ValueError, KeyError, TypeError, AttributeError):

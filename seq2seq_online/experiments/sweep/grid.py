@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seq2seq_online.corpus import Pair, read_pairs
+from seq2seq_online.corpus import Pair, read_pairs, reporting
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
@@ -171,6 +171,11 @@ def _task(name: str, paths: TaskPaths, learners: dict[str, Axes], limits: Limits
             for values in itertools.product(*axes.values()):
                 choice = LearnerChoice.of(export, learner, dict(zip(axes, values, strict=True)))
                 choices[repr(choice)] = choice  # a value given twice is run once
-    dev = read_pairs(paths.dev, export.languages)[: limits.dev_segments or None]
-    test = read_pairs(paths.test, export.languages)[: limits.test_segments or None]
+    dev = _document(paths.dev, export)[: limits.dev_segments or None]
+    test = _document(paths.test, export)[: limits.test_segments or None]
     return Task(name or "-".join(export.languages), export, dev, test, list(choices.values()))
+
+
+def _document(data: Path, export: Export) -> list[Pair]:
+    with reporting(data) as report:
+        return read_pairs(data, export.languages, report=report)

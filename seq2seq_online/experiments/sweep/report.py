@@ -45,7 +45,8 @@ def sweep_summary(study: Sequence[Findings]) -> str:
 def write_sweep(study: Sequence[Findings], limits: Limits, folder: Path) -> Path:
     """Returns the page's path."""
     files = record_files(study, limits)
-    parts = [_text(f"BLEU is sacrebleu's: {bleu_signature()}")]
+    signatures = {bleu_signature(each.static_dev.language) for each in study}
+    parts = [_text(f"BLEU is sacrebleu's: {', '.join(sorted(signatures))}")]
     if any(findings.static_test for findings in study):
         parts += [_text("On test, with settings chosen on dev:"), _table(_overview(study))]
     for findings in study:

@@ -39,12 +39,12 @@ class _Worker:
 
     def run(self, cell: Cell, limits: Limits | None) -> Simulation:
         translator, pairs = self._untaught(cell.document.export), cell.document.pairs
-        translator.learner = cell.learner
+        translator.learner, language = cell.learner, cell.document.export.languages[1]
         if not cell.learner:
             static = translated(translator, pairs)
-            return Simulation(pairs, None, static, static)
+            return Simulation(pairs, None, static, static, language=language)
         rehearse(translator)
-        result = Simulation(pairs, cell.learner, list(cell.static))
+        result = Simulation(pairs, cell.learner, list(cell.static), language=language)
         steps = post_edit(translator, result)
         for _ in tqdm(steps, total=len(pairs), unit="segment", leave=False, disable=self._hide):
             if limits and verdict(result, limits) != Verdict.OK:
