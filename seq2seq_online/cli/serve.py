@@ -12,6 +12,7 @@ from absl import flags as absl_flags
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
+from seq2seq_online.runtime.state_folder import check_not_in_use
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow
@@ -27,7 +28,8 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("port", 8045, "0 takes a free one", 0, 65535, flag_values=flags)
     most = "how many memories stay loaded besides the default one, each a copy of the model"
     absl_flags.DEFINE_integer("max_memories", 3, most, lower_bound=1, flag_values=flags)
-    define_path(flags, "api_key_file", f"holds the API key; else ${_KEY}", required=False)
+    key = f"holds the API key, which lets other accounts and machines in; else ${_KEY}"
+    define_path(flags, "api_key_file", key, required=False)
     secret = f"holds the secret of Weblate's webhook; else ${_SECRET}"
     define_path(flags, "webhook_secret_file", secret, required=False)
     serving = "HOST:PORT of TensorFlow Serving's gRPC; --model is then the folder that it watches"
@@ -39,6 +41,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     secrets = _secrets(flags)
     export = Export.find(flags.model)
+    check_not_in_use(flags.state_dir.absolute())  # before the slow imports
     try:
         from seq2seq_online.server.listening import bind, http_server, url_of
         from seq2seq_online.server.services import open_services
@@ -48,13 +51,13 @@ def run(flags: absl_flags.FlagValues) -> None:
         ) from error
 
     def load(state_dir: Path) -> Translator:
-        translator = Translator.load(export.folder, state_dir)
+        translator = Translator.load(flags.model, state_dir)  # which picks each memory's version
         translator.warm_up()
         return translator
 
     with bind(flags.host, flags.port) as bound:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that all below is closed
-        print(f"Loading {export.folder}", file=sys.stderr)
+        print(f"Loading {flags.model}", file=sys.stderr)
         start_tensorflow(own_process=True)
         others = None if flags.serving else load
         with (
@@ -70,9 +73,8 @@ def run(flags: absl_flags.FlagValues) -> None:
 
 
 def _connect(flags: absl_flags.FlagValues, export: Export) -> Translator:
-    watched = export.folder.absolute().parent
-    name = flags.serving_model or watched.name
-    return Translator.connect(flags.serving, name, flags.state_dir, export_dir=watched)
+    name = flags.serving_model or export.folder.absolute().parent.name
+    return Translator.connect(flags.serving, name, flags.state_dir, export_dir=flags.model)
 
 
 def _secrets(flags: absl_flags.FlagValues) -> Secrets:

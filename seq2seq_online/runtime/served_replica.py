@@ -1,10 +1,11 @@
 """A model in a server, which may restart or load another version at any moment."""
 
 import json
-import logging
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from seq2seq_online.errors import (
@@ -14,17 +15,16 @@ from seq2seq_online.errors import (
     StateError,
     UnavailableError,
 )
-from seq2seq_online.export_folder import Export
+from seq2seq_online.export_folder import GRAPH, Export, new_version
 from seq2seq_online.runtime.journal import Entry
 from seq2seq_online.runtime.local_replica import LocalReplica
 from seq2seq_online.runtime.replica import Model, Replica, T, apply, status_of
 from seq2seq_online.runtime.results import Status
 from seq2seq_online.runtime.serving import ServingModel
-from seq2seq_online.runtime.state_folder import StateFolder
+from seq2seq_online.runtime.state_folder import StateFolder, unedited_version
 
 _ATTEMPTS = 3
 SWAP_SECONDS, POLL_SECONDS = 120.0, 0.2  # waiting for the server to load a published version
-_log = logging.getLogger(__name__)
 
 
 def served_export(model: Model, name: str) -> Export:
@@ -36,15 +36,21 @@ class ServedReplica(Replica):
     def __init__(
         self, export: Export, folder: StateFolder, model: ServingModel, export_dir: Path | None
     ) -> None:
-        """`export_dir` is the folder that the server watches. The caller closes `folder`."""
+        """The caller closes `folder`.
+
+        `export_dir` is the folder that the server watches, or the version in it that a new state
+        folder is to start from.
+        """
         super().__init__(export, folder)
         self._model, self._export_dir = model, export_dir and export_dir.absolute()
+        if self._export_dir and (self._export_dir / GRAPH).exists():
+            self._export_dir = self._export_dir.parent
         self._published: Status | None = None
         self._in_doubt = True  # whether the server may have learnt the journal's pending edit
         if export_dir:
             self._local_export()
         if self.journal.export_id is None:
-            self.journal.begin(export.id, self._lasting(status_of(model)))
+            self.journal.begin(export.id, self._own_start(export_dir))
         if self.journal.pending:
             model.assume_update(self.journal.head.state)
         self._retrying(self._settle)
@@ -99,24 +105,39 @@ class ServedReplica(Replica):
         super().close()
         self._model.close()
 
-    def _lasting(self, base: Status) -> Status:
-        """A journal cannot be replayed from a state that the server's next restart loses."""
-        if base.step and self.folder.path:
-            if not self._export_dir:
-                _log.warning(
-                    "%s holds %d updates that are not in %s. Unless they were published, it loses "
-                    "them when it restarts, and the journal then no longer fits it.",
-                    self.export.folder,
-                    base.step,
-                    self.folder.path,
-                )
-            elif base not in [version.learnt for version in self._local_export().relatives()]:
+    def _own_start(self, export_dir: Path | None) -> Status:
+        """Has the server run what a new journal starts from: no edits, unless a version is named.
+
+        What it runs now may hold another client's, which `undo` publishes unasked.
+        """
+        served = status_of(self._model)
+        if not self.folder.path:
+            return served
+        if not export_dir:
+            if served.step:
                 raise StateError(
-                    f"{self.export.folder} holds updates that are neither published nor in "
-                    f"{self.folder.path}. Use the state folder that made them, or restart the "
-                    "server to drop them."
+                    f"{self.export.folder} holds {served.step} updates that are not in "
+                    f"{self.folder.path}, and may be another client's. Use the state folder that "
+                    "made them. Or connect with export_dir: the folder of versions, to start "
+                    "without them, or the version that holds them, to start with them."
                 )
-        return base
+            return served
+        if served not in [version.learnt for version in self._local_export().relatives()]:
+            raise StateError(
+                f"{self.export.folder} holds updates that are neither published nor in "
+                f"{self.folder.path}. Use the state folder that made them, or restart the "
+                "server to drop them."
+            )
+        start = unedited_version(export_dir)
+        if start.id != self.export.id:
+            raise ConfigError(
+                f"{self.folder.path} would start from {start.folder}, which is another model than "
+                f"{self.export.folder}. Name the version to start from."
+            )
+        if served != start.learnt:  # Serving loads only the highest number
+            new_version(self._watched_folder(), partial(_copy, start.folder))
+            self._await_version(lambda status: status == start.learnt, "The new state folder needs")
+        return Status(*start.learnt)
 
     def _retrying(self, step: Callable[[], None]) -> None:
         """Safe, since every update names the state that it expects, and none overlaps another."""
@@ -174,7 +195,7 @@ class ServedReplica(Replica):
                 f"{self.export.folder} is not in a state that the journal's edits lead to: another "
                 "client has updated it, or published to it. Keep to one writer, and restart the "
                 "server on the version that the edits started from, or one published from them. "
-                "Or carry them to a new state folder with `history --output`."
+                "Or move them to a new state folder with `carry`."
             )
         with _updating():
             replayed = list(self._replay(self._model, status, self.journal.after(status.step)))
@@ -193,12 +214,17 @@ class ServedReplica(Replica):
         if self._published != self.journal.head:
             with self._rebuilt() as local:
                 self._replace_served(local)
+        return self._await_version(
+            lambda status: not self._is_withdrawn(status), "The edit is undone in"
+        )
+
+    def _await_version(self, is_loaded: Callable[[Status], bool], why: str) -> Status:
         deadline = time.monotonic() + SWAP_SECONDS
-        while self._is_withdrawn(status := status_of(self._model)):
+        while not is_loaded(status := status_of(self._model)):
             if time.monotonic() > deadline:
                 raise UnavailableError(
-                    f"The edit is undone, but {self.export.folder} has not loaded the version "
-                    f"without it from {self._export_dir}. Check that it watches that folder."
+                    f"{why} the newest version in {self._export_dir}, but {self.export.folder} "
+                    "has not loaded it. Check that it watches that folder."
                 )
             time.sleep(POLL_SECONDS)
         return status
@@ -229,6 +255,10 @@ class ServedReplica(Replica):
                 f"{self.export.folder} is loaded from."
             )
         return export
+
+
+def _copy(version: Path, draft: Path) -> None:
+    shutil.copytree(version, draft)
 
 
 class _NoReplyError(Exception):

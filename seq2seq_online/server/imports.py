@@ -3,17 +3,21 @@
 import logging
 import threading
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from seq2seq_online.corpus import Pair
+from seq2seq_online.corpus import Report, Translation
 from seq2seq_online.errors import Error
+from seq2seq_online.runtime.results import Edit, Skipped
 from seq2seq_online.server import limits
+from seq2seq_online.server.edits import DOUBT
 from seq2seq_online.server.memories import Memories
 from seq2seq_online.server.replies import RequestError, not_found
 
 _FINISHED_KEPT = 10_000
+_WARNINGS_KEPT = 20
 _log = logging.getLogger(__name__)
 
 
@@ -24,12 +28,38 @@ class Job:
     progress: float = 0.0
     error: Exception | None = None
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    doubtful: int = 0
+    warnings: list[str] = field(default_factory=list)  # the first few, each naming its unit
+
+    def note_unread(self, report: Report) -> None:
+        for reason, count in report.skipped.items():
+            self.skipped[str(reason)] += count
+            for place in report.places[reason]:
+                self._warn(f"{place}: {reason}")
+
+    def note_skipped(self, unit: Skipped) -> None:
+        self.skipped[unit.reason] += 1
+        if unit.error:
+            self._warn(str(unit.error))
+
+    def note_learnt(self, edits: list[Edit]) -> None:
+        for edit in edits:
+            if edit.doubtful:
+                self.doubtful += 1
+                self._warn(f"{edit.id} ({edit.source[:40]!r}): {DOUBT}")
 
     def described(self) -> dict[str, Any]:
         """Raises what stopped it: ModernMT's jobs have no field for that, so polls would go on."""
         if self.error:
             raise self.error.with_traceback(None)
-        return {"id": self.id, "memory": self.memory, "size": self.size, "progress": self.progress}
+        job = {"id": self.id, "memory": self.memory, "size": self.size, "progress": self.progress}
+        ours = {"skipped": dict(self.skipped), "doubtful": self.doubtful}
+        return job | ours | {"warnings": list(self.warnings)}
+
+    def _warn(self, warning: str) -> None:
+        if len(self.warnings) < _WARNINGS_KEPT:
+            self.warnings.append(warning)
 
 
 class Imports:
@@ -44,8 +74,10 @@ class Imports:
     def unfinished(self) -> int:
         return len(self._unfinished)
 
-    def start(self, memory: int, pairs: list[Pair]) -> Job:
+    def start(self, memory: int, pairs: list[Translation], report: Report) -> Job:
+        """`report` has the units of the file that gave no pair."""
         job = Job(memory, len(pairs))
+        job.note_unread(report)
         with self._lock:
             if self.unfinished >= limits.UNFINISHED_IMPORTS:
                 message = (
@@ -80,7 +112,7 @@ class Imports:
         self._closed = True
         self._worker.shutdown(cancel_futures=True)
 
-    def _run(self, job: Job, pairs: list[Pair]) -> None:
+    def _run(self, job: Job, pairs: list[Translation]) -> None:
         def advance(done: int, total: int) -> None:
             job.progress = min(done / total, 0.999)
             self._memories.get(job.memory)  # deleting the memory ends its import
@@ -88,9 +120,19 @@ class Imports:
                 message = f"Stopped with the server, at pair {done} of {total}. Send it again."
                 raise RequestError(503, "Stopped", message)
 
+        def note(unit: Skipped) -> None:
+            job.note_skipped(unit)
+            if unit.error and job.skipped["refused"] == job.size:
+                raise unit.error  # or a file that gave nothing would look imported
+
         try:
-            with self._memories.use(job.memory) as translator:
-                translator.learn_all(pairs, advance)
+            with self._memories.use(job.memory, patiently=True) as translator:
+                learnt = translator.learn_all(pairs, advance, skipped=note, skip_refused=True)
+            job.note_learnt(learnt)
+            if job.warnings:  # ModernMT's SDK shows no field that it does not know
+                left_out = ", ".join(f"{count} {reason}" for reason, count in job.skipped.items())
+                message = "Import %s left out: %s. Doubtful: %d. GET /import-jobs/%s says which."
+                _log.warning(message, job.id, left_out or "none", job.doubtful, job.id)
         except Exception as error:
             job.error = error
             is_fault = not isinstance(error, Error)

@@ -17,18 +17,53 @@ def codes(languages: Languages) -> list[str]:
 
 
 def suits(asked: Languages, languages: Languages) -> bool:
-    """Any variety of a language does, and so does "", which leaves it open."""
+    """Any variety in the model's script does, and so does "", which leaves it open."""
     source, target = (
         own if code in _names(own) else code for code, own in zip(asked, languages, strict=True)
     )
     is_known = all(code in ("", *languages) or parse(code) for code in (source, target))
-    return is_known and agrees((source, target), languages)
+    in_script = all(map(_is_in_script_of, (source, target), languages))
+    return is_known and in_script and agrees((source, target), languages)
+
+
+def is_own_variety(code: str, own: str) -> bool:
+    """Whether a translation that Weblate files under `code` is in just what the model writes.
+
+    A bare language stands for its usual script and country: `zh` is `zh_Hans`, but not `zh_Hant`.
+    """
+    return _names(code)[0] in _names(own) or (
+        _variety(code) is not None and _variety(code) == _variety(own)
+    )
 
 
 def check_pair(asked: Languages, languages: Languages) -> None:
     if not suits(asked, languages):
         message = f"This model translates {describe(languages)}, not {describe(asked)}."
         raise RequestError(400, "UnsupportedLanguage", message)
+
+
+def check_teaches(taught: Languages, languages: Languages) -> None:
+    """Stricter than `check_pair`: text for one country must not change the model of another."""
+    check_pair(taught, languages)
+    countries = {found.territory for code in (taught[1], languages[1]) if (found := parse(code))}
+    if len(countries - {None}) > 1:
+        message = f"This model writes {languages[1]}, so it does not learn {taught[1]}."
+        raise RequestError(400, "UnsupportedLanguage", message)
+
+
+def _is_in_script_of(code: str, own: str) -> bool:
+    asked, written = parse(code), parse(own)
+    if not asked or not written or not (asked.script or asked.territory):
+        return True
+    return asked.maximize().script == written.maximize().script
+
+
+def _variety(code: str) -> tuple[object, ...] | None:
+    language = parse("pt-PT" if code == "pt" else code)  # as Weblate means it
+    if not language:
+        return None
+    full, modifier = language.maximize(), code.partition("@")[2].replace("latin", "")
+    return full.language, full.script, full.territory, language.variants, modifier
 
 
 def _names(code: str) -> list[str]:

@@ -20,7 +20,6 @@ from seq2seq_online.server.replies import RequestError, invalid, not_found
 
 DEFAULT = 1
 FOLDER = "memories"
-_OWNER_ONLY = 0o700
 Memory = dict[str, Any]  # id, name, description and creationDate, as ModernMT has them
 Load = Callable[[Path], Translator]
 
@@ -38,8 +37,6 @@ class Memories:
         self.default, self.is_served = default, load is None
         self._load, self._folder, self._records = load, folder / FOLDER, records
         self._pool, self._creating = Pool(self._open, most), threading.Lock()
-        if self._folder.exists():  # earlier releases left it open to every account
-            self._folder.chmod(_OWNER_ONLY)
 
     @property
     def loaded(self) -> int:
@@ -67,9 +64,10 @@ class Memories:
             raise _default_only()
         return memory["id"]
 
-    def use(self, id: int | str) -> AbstractContextManager[Translator]:
+    def use(self, id: int | str, patiently: bool = False) -> AbstractContextManager[Translator]:
+        """`patiently` waits for as long as the memory takes to load, or to get a place."""
         number = DEFAULT if id == DEFAULT else self.with_model(id)
-        return nullcontext(self.default) if number == DEFAULT else self._pool.use(number)
+        return nullcontext(self.default) if number == DEFAULT else self._pool.use(number, patiently)
 
     def create(self, name: str, description: str | None) -> Memory:
         if not self._allows(name):
@@ -114,7 +112,7 @@ class Memories:
 
     def _open(self, id: int) -> Translator:
         assert self._load
-        self._folder.mkdir(_OWNER_ONLY, exist_ok=True)
+        self._folder.mkdir(0o700, exist_ok=True)
         sync(self._folder.parent)
         return self._load(self._path(self.get(id)["id"]))  # it may have been deleted meanwhile
 

@@ -28,8 +28,8 @@ class Pool:
         return len(self._loaded)
 
     @contextmanager
-    def use(self, id: int) -> Iterator[Translator]:
-        translator = self._take(id)
+    def use(self, id: int, patiently: bool = False) -> Iterator[Translator]:
+        translator = self._take(id, None if patiently else WAIT_SECONDS)
         try:
             yield translator
         finally:
@@ -56,9 +56,9 @@ class Pool:
         for id in {*self._loaded, *self._changing}:
             self.unload(id)
 
-    def _take(self, id: int) -> Translator:
+    def _take(self, id: int, seconds: float | None) -> Translator:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._can_take(id), WAIT_SECONDS):
+            if not self._changed.wait_for(lambda: self._can_take(id), seconds):
                 raise self._why_not(id)
             if id in self._loaded:
                 self._users[id] += 1

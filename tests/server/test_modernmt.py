@@ -8,11 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from modernmt import ModernMTException
+from modernmt.modernmt import ImportJob
 
 from tests import toy
 from tests.server.client import EN_ES, journalled, texts, unit
+from tests.server.doubts import doubt_german
 
 SOURCE, USUAL, CORRECTED = "Open the file.", "Abra el archivo.", "Abra el informe."
+TOO_LONG = ("word " * 300, "palabra")
 
 
 def tmx(pairs):
@@ -28,6 +31,14 @@ def finished(sdk, job):
     while job.progress < 1:
         time.sleep(0.05)
         job = sdk.memories.get_import_status(job.id)
+    return job
+
+
+def imported(client, name, content):
+    job = client.data("POST", "/memories/1/content", files={"tmx": (name, content)})
+    while job["progress"] < 1:
+        time.sleep(0.05)
+        job = client.data("GET", f"/import-jobs/{job['id']}")
     return job
 
 
@@ -100,23 +111,80 @@ def test_a_tmx_is_imported_once(sdk, translator):
 def test_a_bad_import_says_why_and_teaches_nothing(sdk, translator):
     status, message = refusal(sdk.memories.import_tmx, 1, ("old.tmx", b"<tmx><body>"))
     assert (status, message[:7]) == (400, "old.tmx")
-    long = io.BytesIO(tmx([(SOURCE, CORRECTED), ("word " * 300, "palabra")]))
+    long = io.BytesIO(tmx([TOO_LONG]))
     status, message = refusal(lambda: finished(sdk, sdk.memories.import_tmx(1, long)))
-    assert (status, "pair 2" in message) == (413, True)
+    assert (status, "pair 1" in message) == (413, True)
     assert translator.history() == []
+
+
+def test_an_import_learns_the_rest_and_says_what_it_left_out(client, translator, caplog):
+    known, undone, new = toy.HELD_OUT[:3]
+    translator.undo(translator.learn_all([known, undone])[1].id)
+    job = imported(client, "old.tmx", tmx([known, TOO_LONG, undone, ("Close.", ""), new]))
+    assert texts(translator.history()) == [known, new]
+    assert job["skipped"] == {"untranslated": 1, "known": 1, "refused": 1, "withdrawn": 1}
+    unread, refused = job["warnings"]
+    assert unread.startswith("old.tmx") and "TOO_LONG: pair 2" in refused
+    assert "1 refused" in caplog.text and "word" not in caplog.text
+
+
+def test_a_po_file_is_imported_with_its_contexts_and_without_its_drafts(client, translator):
+    po = 'msgctxt "verb"\nmsgid "Open"\nmsgstr "Abrir"\n\n#, fuzzy\nmsgid "Save"\nmsgstr "Sal"\n'
+    assert imported(client, "es.po", po.encode())["skipped"] == {"fuzzy": 1}
+    assert [(edit.target, edit.context) for edit in translator.history()] == [("Abrir", "verb")]
+
+
+def test_a_doubtful_edit_is_flagged_in_a_way_that_the_sdk_takes(client, monkeypatch):
+    doubt_german(monkeypatch)
+    job = client.data("POST", "/memories/1/content", json=unit(SOURCE, "Öffnen Sie die Datei."))
+    assert job["doubtful"] == 1 and "target language" in job["warnings"][0]
+    assert ImportJob(job).progress == 1
+    job = imported(client, "a.tmx", tmx([("Close it.", "Schließen Sie es."), toy.HELD_OUT[0]]))
+    assert job["doubtful"] == 1 and "Close it." in job["warnings"][0]
+
+
+def test_the_latest_wording_wins_under_an_earlier_id_and_a_retry_learns_nothing(sdk, translator):
+    wordings = [("a", CORRECTED), ("b", "Abra el dibujo.")] * 2 + [("a", CORRECTED)]
+    for tuid, target in wordings:
+        for _ in range(2):
+            sdk.memories.replace(1, tuid, "en", "es", SOURCE, target)
+        assert sdk.translate("en", "es", SOURCE).translation == target
+    assert [edit.target for edit in translator.history()] == [target for _, target in wordings]
+
+
+def test_a_retry_without_an_id_learns_nothing_unless_the_edit_was_undone(sdk, translator):
+    for _ in range(2):
+        sdk.memories.add(1, "en", "es", SOURCE, CORRECTED)
+    (edit,) = translator.history()
+    translator.undo(edit.id)
+    translator.learn(*toy.HELD_OUT[0])
+    sdk.memories.add(1, "en", "es", SOURCE, CORRECTED)
+    assert texts(translator.history()) == [toy.HELD_OUT[0], (SOURCE, CORRECTED)]
+
+
+def test_a_cut_translation_is_an_error_that_names_its_segment(sdk):
+    status, message = refusal(sdk.translate, "en", "es", [SOURCE, "a" * 20_000])
+    assert (status, "Segment 2 of 2" in message) == (413, True)
+
+
+def test_empty_hints_and_every_spelling_of_a_weight_are_taken(sdk):
+    assert sdk.translate("", "es", SOURCE, hints=[], context_vector="").translation == USUAL
+    for vector in "1:1.0E-4", "9:9.9e-5, 1:1e-4", "1:1.,9:.5,":
+        assert sdk.translate("en", "es", SOURCE, context_vector=vector).contextVector == "1:1"
+    assert refusal(sdk.translate, "en", "es", SOURCE, None, "1:nan")[0] == 400
 
 
 def test_stopping_ends_an_import_and_sending_it_again_finishes_it(start, translator, monkeypatch):
     pairs, begun, learn_all = toy.HELD_OUT[:3], threading.Event(), translator.learn_all
 
-    def until_stopped(pairs, progress):
+    def until_stopped(pairs, progress, **options):
         def wait(done, total):
             begun.set()
             while True:
                 progress(done, total)
                 time.sleep(0.01)
 
-        return learn_all(pairs, wait)
+        return learn_all(pairs, wait, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(translator, "learn_all", until_stopped)

@@ -7,6 +7,7 @@ import random
 import socket
 import sqlite3
 import subprocess
+import threading
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -16,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from seq2seq_online.errors import StateError
 from seq2seq_online.server import access, limits, records
+from seq2seq_online.server.routes import monitoring
 from seq2seq_online.server.uploads import as_file
 from tests.server.client import EN_ES, unit
 
@@ -104,9 +106,6 @@ def test_the_memories_folder_and_uploads_are_their_owners_alone(start, translato
 
     client = start(load=lambda folder: Mock(wraps=translator, close=Mock()))
     client.translate("", hints=client.data("POST", "/memories", json={"name": "A"})["id"])
-    assert is_private(state_dir / "memories")
-    (state_dir / "memories").chmod(0o755)  # as an earlier release made it
-    start()
     assert is_private(state_dir / "memories")
     with as_file("a.txt", b"Hi", ".txt") as path:
         assert is_private(path.parent)
@@ -212,3 +211,17 @@ def test_records_that_are_newer_or_damaged_are_refused(tmp_path):
     (tmp_path / records.FILE).write_bytes(b"not a database" * 100)
     with pytest.raises(StateError, match="backup"):
         records.Records(tmp_path)
+
+
+def test_health_does_not_wait_for_serving_to_restart(start, translator, monkeypatch):
+    is_back, calls = threading.Event(), []
+    monkeypatch.setattr(monitoring, "HEALTH_SECONDS", 0.05)
+    monkeypatch.setattr(translator, "status", lambda: calls.append(1) or is_back.wait())
+    client = start(load=None)  # as with --serving
+    try:
+        assert [client.get("/health").status_code for _ in range(2)] == [502, 502]
+        assert len(calls) == 1
+    finally:
+        is_back.set()
+    monkeypatch.setattr(monitoring, "HEALTH_SECONDS", 300)
+    assert client.get("/health").ok

@@ -3,15 +3,20 @@
 import http.client
 import json
 import re
+import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import closing
+from unittest.mock import MagicMock, Mock
 
 import pytest
 
+from seq2seq_online import Translator
 from seq2seq_online.cli import run
+from seq2seq_online.runtime.state_folder import claimed
+from seq2seq_online.server import listening
 from tests.server.client import Client, journalled, unit
 
 
@@ -67,3 +72,34 @@ def test_mistakes_are_named_before_a_model_is_loaded(export, tmp_path, capsys, m
     monkeypatch.setenv("SEQ2SEQ_WEBHOOK_SECRET", "not-base64!")
     assert "base64" in mistake(missing)
     assert not (tmp_path / "state").exists()
+
+
+def test_a_state_folder_in_use_is_refused_before_tensorflow_is_imported(export, tmp_path):
+    script = "from seq2seq_online.cli import run; import sys; "
+    script += "print(run(sys.argv[1:]), 'tensorflow' in sys.modules)"
+    flags = ["serve", f"--model={export}", f"--state_dir={tmp_path}", "--port=0"]
+    with claimed(tmp_path):
+        done = subprocess.run(
+            [sys.executable, "-c", script, *flags], capture_output=True, text=True
+        )
+    assert done.stdout.split() == ["2", "False"] and "in use" in done.stderr
+
+
+def test_every_memory_is_loaded_from_what_the_user_named(export, tmp_path, monkeypatch):
+    """For a folder of versions, `Translator.load` then passes over other clients' edits."""
+    loaded = []
+
+    def serve_one_memory(services):
+        with services.memories.use(services.memories.create("Client B", None)["id"]):
+            return Mock()
+
+    def load(model, state_dir):
+        loaded.append(model)
+        return MagicMock()
+
+    monkeypatch.setattr(Translator, "load", load)
+    monkeypatch.setattr(listening, "http_server", serve_one_memory)
+    monkeypatch.setattr(signal, "signal", Mock())
+    for model in export.parent, export:
+        assert run(["serve", f"--model={model}", f"--state_dir={tmp_path}", "--port=0"]) == 0
+    assert loaded == [export.parent, export.parent, export, export]

@@ -5,8 +5,13 @@ import hmac
 import json
 import time
 
-from seq2seq_online.server.languages import codes, suits
+import pytest
+
+from seq2seq_online.server.languages import check_teaches, codes, is_own_variety, suits
+from seq2seq_online.server.masks import unmasked
+from seq2seq_online.server.replies import RequestError
 from tests.server.client import EN_ES, texts
+from tests.server.doubts import doubt_german
 
 SECRET = b"0123456789abcdef01234567"
 CHANGE = {
@@ -27,6 +32,16 @@ def deliver(client, secret=SECRET, age=0, path="/webhooks/weblate", **changes):
     headers = {"webhook-id": "id", "webhook-timestamp": str(now)}
     headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
     return client.post(path, data=body, headers=headers)
+
+
+def at(minute, action, *target):
+    """A change of the string. Weblate leaves out a target that is empty."""
+    stamp = f"2026-03-01T11:{minute:02}:00+00:00"
+    return {"timestamp": stamp, "action": action, "target": list(target)}
+
+
+def targets(translator):
+    return [edit.target for edit in translator.history()]
 
 
 def test_its_settings_can_be_saved_whatever_the_languages(client):
@@ -73,6 +88,10 @@ def test_other_events_teach_nothing(start, translator):
         {"action": "Suggestion added"},
         {"translation": "de"},
         {"translation": "en"},
+        {"translation": "es_MX"},
+        {"component": "glossary"},
+        {"component": "words", "path": "/webhooks/weblate?glossaries=names,words"},
+        {"action": "Translation reverted"},
         {"target": [""]},
         {"target": []},
     ]:
@@ -107,3 +126,116 @@ def test_plural_forms_are_learnt_where_their_source_is_certain(start, translator
         ("%d files", "%d archivos"),
         ("%d files", "%d dibujos"),
     ]
+
+
+def test_the_journal_has_the_translators_own_text_and_its_context(start, translator):
+    client, pair = start(webhook=SECRET), ("Now <b>Save</b> it", "Ahora <b>Mueva</b> el menú")
+    deliver(client, source=pair[:1], target=pair[1:], context="toolbar.save")
+    assert [(*edit[1:3], edit.context) for edit in translator.history()] == [
+        (*pair, "toolbar.save")
+    ]
+    assert client.translate("Now [X4X]Save[X11X] it") == "Ahora [X4X]Mueva[X11X] el menú"
+    assert client.translate(pair[0]) == pair[1]
+
+
+def test_a_source_that_is_not_xml_is_matched_with_its_tags_unmasked(start):
+    client = start(webhook=SECRET)
+    deliver(client, source=["Line<br>next"], target=["Línea<br>otra"])
+    deliver(client, source=["%s file<br>%d"], target=["Dibujo %s<br>%d"], url="/?checksum=2")
+    assert client.translate("Line<br>next") == "Línea<br>otra"
+    assert client.translate("[X0X] file<br>[X11X]") == "Dibujo [X0X]<br>[X11X]"
+
+
+def test_an_edit_that_an_earlier_release_journalled_with_masks_is_still_matched(client, translator):
+    translator.learn("[X0X]Save[X7X]", "[X0X]Mueva[X7X] ya")
+    assert client.translate("[X0X]Save[X7X]") == "[X0X]Mueva[X7X] ya"
+
+
+def test_a_mask_stands_only_for_a_tag_or_placeholder_at_its_offset():
+    question = "[X0X]A[X4X] [X9X]B[X13X] [X18X]"
+    others = ["<b>A</b> <b>B</b> all", "<em>A</em> <b>B</b> %s", "<b>A</b> <b>B</b> %s."]
+    assert unmasked(question, others).source == question
+    found = unmasked(question, [*others, "<b>A</b> <b>B</b> %s"])
+    assert found.masked("%s: <b>a</b><br><b>b</b>") == "[X18X]: [X0X]a[X4X]<br>[X9X]b[X13X]"
+
+
+@pytest.mark.parametrize(
+    ("model", "own", "others"),
+    [
+        ("zh", ["zh_Hans", "zh_CN"], ["zh_Hant", "zh_Hant_HK"]),
+        ("zh-TW", ["zh_Hant"], ["zh_Hans", "zh_Hant_HK"]),
+        ("sr", ["sr", "sr_Cyrl"], ["sr_Latn", "sr@latin", "sr@ijekavian"]),
+        ("sr-Latn", ["sr_Latn", "sr@latin"], ["sr"]),
+        ("pt-PT", ["pt", "pt_PT"], ["pt_BR"]),
+        ("pt-BR", ["pt_BR"], ["pt", "pt_PT"]),
+        ("ca", ["ca"], ["ca@valencia", "es", "", "?"]),
+        ("nb", ["nb_NO"], ["nn"]),
+    ],
+)
+def test_only_the_models_own_script_and_variety_is_learnt(model, own, others):
+    assert [code for code in own + others if is_own_variety(code, model)] == own
+
+
+def test_the_api_refuses_another_script_and_learns_no_other_countrys_text():
+    assert not suits(("en", "zh-TW"), ("en", "zh")) and not suits(("sr-Latn", "en"), ("sr", "en"))
+    assert suits(("en", "zh"), ("en", "zh-Hant")) and suits(("en", "pt-BR"), ("en", "pt-PT"))
+    check_teaches(("en-GB", "pt"), ("en-US", "pt-PT"))
+    with pytest.raises(RequestError, match="does not learn pt-BR"):
+        check_teaches(("en", "pt-BR"), ("en", "pt-PT"))
+
+
+def test_the_url_can_name_the_variety_to_learn(start, translator):
+    client, path = start(webhook=SECRET), "/webhooks/weblate?language=es_MX"
+    deliver(client, path=path, translation="es_MX", target=["Abra el cuadro."])
+    deliver(client, path=path)
+    assert targets(translator) == ["Abra el cuadro."]
+
+
+@pytest.mark.parametrize(
+    "taken_back",
+    [
+        ("Translation reverted", "A draft."),
+        ("Translation reverted",),
+        ("Translation changed",),
+        ("Marked for edit", "Mueva el informe."),
+    ],
+)
+def test_a_translation_that_is_taken_back_is_withdrawn(start, translator, taken_back):
+    client, bad = start(webhook=SECRET), at(1, "Translation added", "Mueva el informe.")
+    before = client.translate("Open the menu.")
+    deliver(client, **bad)
+    assert deliver(client, **at(2, *taken_back)).json()["data"]["withdrawn"]
+    deliver(client, **bad)  # late
+    assert (translator.history(), client.translate("Open the menu.")) == ([], before)
+
+
+def test_a_revert_to_a_confirmed_text_leaves_only_that_text(start, translator):
+    client, good, bad = start(webhook=SECRET), "Abra el cuadro.", "Mueva el informe."
+    for change, held in [
+        (at(1, "Translation added", good), [good]),
+        (at(2, "Marked for edit", "A draft."), [good]),
+        (at(3, "Translation changed", bad), [good, bad]),
+        (at(4, "Translation reverted", good), [good]),
+        (at(5, "Translation reverted", bad), [bad]),
+    ]:
+        deliver(client, **change)
+        assert targets(translator) == held
+
+
+def test_a_wording_that_is_confirmed_again_wins_but_a_repeated_delivery_does_not(start, translator):
+    client, ours, theirs = start(webhook=SECRET), "Abra el cuadro.", "Mueva el informe."
+    first = at(1, "Translation added", ours)
+    for change in first, at(2, "Translation added", theirs) | {"url": "/?checksum=2"}, first:
+        deliver(client, **change)
+    assert client.translate("Open the menu.") == theirs
+    for _ in range(2):
+        deliver(client, **at(3, "Translation approved", ours))
+    assert (client.translate("Open the menu."), targets(translator)) == (ours, [ours, theirs, ours])
+    deliver(client, **at(4, "Translation reverted"))
+    assert targets(translator) == [theirs]
+
+
+def test_a_doubtful_edit_is_flagged_in_the_reply_that_weblate_logs(start, monkeypatch):
+    doubt_german(monkeypatch)
+    reply = deliver(start(webhook=SECRET), target=["Öffnen Sie das Menü."]).json()["data"]
+    assert reply["doubtful"] and "target language" in reply["warning"]

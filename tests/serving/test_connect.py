@@ -115,12 +115,26 @@ def test_another_writers_update_is_never_taken_for_ours(server, served, relay, s
         assert holds(A) and texts(translator) == [A]
 
 
-def test_a_journal_does_not_start_from_updates_that_a_restart_loses(server, served, state, caplog):
+def test_a_journal_does_not_start_from_updates_that_a_restart_loses(server, served, state):
     served.call("update", **STRANGER)
     with pytest.raises(StateError, match="neither published nor in"):
         server.connect(state, export_dir=server.export_dir)
-    server.connect(state).close()  # without the folder, they may as well be a published version's
-    assert "holds 1 updates that are not in" in caplog.text
+    with pytest.raises(StateError, match="holds 1 updates that are not in"):
+        server.connect(state)
+
+
+def test_what_an_undo_published_reaches_the_next_client_only_if_named(server, state, holds, graph):
+    with server.connect(state / "a", export_dir=server.export_dir) as first:
+        learn(first, A, B)
+        first.undo(B[0])
+    with pytest.raises(StateError, match="another client's"):
+        server.connect(state / "b")
+    with server.connect(state / "b", export_dir=server.export_dir) as second:
+        assert holds() and second.translate([A[0]]) != [A[1]]
+    with server.connect(state / "c", export_dir=server.export_dir / "2"):
+        assert holds(A)
+    with server.connect(state / "a", export_dir=server.export_dir) as first:
+        assert holds(A) and texts(first) == [A]
 
 
 def test_a_client_without_edits_follows_the_writer(server, state):
@@ -185,7 +199,7 @@ def test_an_unrelated_export_is_refused_with_the_way_across(server, state, expor
     with server.connect(state) as translator:
         learn(translator, A)
         server.swap_to(other)
-        with pytest.raises(StateError, match="history"):
+        with pytest.raises(StateError, match="carry"):
             learn(translator, B)
         assert texts(translator) == [A]
 

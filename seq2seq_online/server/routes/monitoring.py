@@ -1,5 +1,6 @@
 """Health, and metrics for Prometheus."""
 
+import asyncio
 import time
 
 import prometheus_client as prometheus
@@ -7,18 +8,28 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from seq2seq_online.errors import UnavailableError
 from seq2seq_online.server.replies import success
 from seq2seq_online.server.services import Server, Services
 from seq2seq_online.version import __version__
 
 router = APIRouter()
+HEALTH_SECONDS = 3.0
 
 
 @router.get("/health")
-async def health(server: Server) -> Response:
+async def health(server: Server, request: Request) -> Response:
     # A model in this process is not asked: it would keep a probe waiting through a long undo.
     if server.memories.is_served:
-        await run_in_threadpool(server.memories.default.status)
+        # A call waits for Serving to restart, which a probe must not. Probes share that call.
+        asked = getattr(request.app.state, "status_call", None)
+        if not asked or asked.done():
+            asked = asyncio.ensure_future(run_in_threadpool(server.memories.default.status))
+            asked.add_done_callback(lambda call: call.cancelled() or call.exception())  # not logged
+            request.app.state.status_call = asked
+        if not (await asyncio.wait([asked], timeout=HEALTH_SECONDS))[0]:
+            raise UnavailableError(f"TensorFlow Serving did not answer in {HEALTH_SECONDS:g} s.")
+        asked.result()
     return success({"version": __version__, "languages": server.memories.default.languages})
 
 

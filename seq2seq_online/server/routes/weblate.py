@@ -1,8 +1,7 @@
-"""Learns each translation that Weblate's signed webhook reports as confirmed."""
+"""Learns what Weblate's signed webhook reports as confirmed, and withdraws what it takes back."""
 
+import hashlib
 import re
-import threading
-from collections import defaultdict
 from datetime import datetime
 from urllib.parse import urlsplit
 
@@ -11,8 +10,9 @@ from pydantic import BaseModel
 from standardwebhooks import Webhook, WebhookVerificationError
 from starlette.concurrency import run_in_threadpool
 
+from seq2seq_online.server.edits import DOUBT, Edits
 from seq2seq_online.server.fields import Text, checked, json_object
-from seq2seq_online.server.languages import suits
+from seq2seq_online.server.languages import is_own_variety
 from seq2seq_online.server.memories import DEFAULT
 from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.services import Server
@@ -23,11 +23,11 @@ _CONFIRMED = {
     "Translation added",
     "Translation changed",
     "Translation approved",
-    "Translation reverted",
     "Suggestion accepted",
 }
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_in_turn = threading.Lock()  # from comparing a change's time until it is recorded
+_REVERTED, _MARKED = "Translation reverted", "Marked for edit"
+# A change does not say that its component is a glossary. The one that Weblate makes is "glossary".
+_GLOSSARY = re.compile("glossar|terminology|termbase", re.IGNORECASE)
 
 
 class Change(BaseModel):
@@ -37,10 +37,19 @@ class Change(BaseModel):
     target: list[Text] = []  # a text for each plural form
     translation: Text = ""  # the target's language
     url: Text = ""  # of the string
+    context: Text = ""  # msgctxt, or the string's key
+    component: Text = ""
 
 
 @router.post("/webhooks/weblate")
-async def receive(server: Server, request: Request, memory: str = str(DEFAULT)) -> Response:
+async def receive(
+    server: Server,
+    request: Request,
+    memory: str = str(DEFAULT),
+    language: str = "",
+    glossaries: str = "",
+) -> Response:
+    """`language` is the code to learn, if not the model's. `glossaries` lists components."""
     if not server.secrets.webhook:
         message = "The webhook is off. Give the server its secret in SEQ2SEQ_WEBHOOK_SECRET."
         raise RequestError(403, "Forbidden", message)
@@ -51,47 +60,96 @@ async def receive(server: Server, request: Request, memory: str = str(DEFAULT)) 
         message = f"{error}. Check the add-on's secret, and both machines' clocks."
         raise RequestError(401, "Authentication", message) from None
     change = checked(Change, json_object(body))
-    if change.action not in _CONFIRMED:
+    if change.action not in {*_CONFIRMED, _REVERTED, _MARKED}:
         return _ignored(f"{change.action!r} confirms no translation")
-    if not change.translation or not suits(
-        ("", change.translation), server.memories.default.languages
+    wanted = language or server.memories.default.languages[1]
+    if not is_own_variety(change.translation, wanted):
+        return _ignored(f"it is in {change.translation!r}, and only {wanted!r} is learnt")
+    if _GLOSSARY.search(change.component) or change.component in filter(
+        None, glossaries.split(",")
     ):
-        return _ignored(f"the model does not write {change.translation!r}")
-    return await run_in_threadpool(_learn, server, memory, change, request.headers["webhook-id"])
+        return _ignored("a glossary's term is no sentence")
+    if not change.source:
+        return _ignored("it has no source")
+    return await run_in_threadpool(_apply, server, memory, change, request.headers["webhook-id"])
 
 
-def _learn(server: Server, memory: str, change: Change, delivery: str) -> Response:
-    number, time = server.memories.with_model(memory), change.timestamp.timestamp()
-    address = urlsplit(change.url)
-    string = f"weblate:{address.path}?{address.query}" if address.query else f"weblate:{delivery}"
-    # Which of three or more forms is the singular depends on a rule that is not sent.
-    forms = {f"{string}#singular": 0} if len(change.source) == len(change.target) == 2 else {}
-    forms |= {string: -1} if change.source and change.target else {}
-    learnt = []
-    with server.memories.use(number) as translator, _in_turn:
-        later = "SELECT 1 FROM deliveries WHERE memory = ? AND id = ? AND time > ?"
-        if server.records(later, number, string, time):
-            return _ignored("a later change of this string has arrived")
-        for id, form in forms.items():
-            source, target = change.source[form], change.target[form]
-            if source.strip() and target.strip():
-                learnt.append(translator.learn(*as_asked(source, target), id).id)
-        server.records("REPLACE INTO deliveries VALUES (?, ?, ?)", number, string, time)
-    return success({"learnt": learnt}) if learnt else _ignored("it has no pair of texts")
+def _apply(server: Server, memory: str, change: Change, delivery: str) -> Response:
+    number, address = server.memories.with_model(memory), urlsplit(change.url)
+    id = f"weblate:{address.path}?{address.query}" if address.query else f"weblate:{delivery}"
+    with server.memories.use(number, patiently=True) as translator:  # Weblate never sends it again
+        return _String(server, number, Edits(translator), id).apply(change)
 
 
-def as_asked(source: str, target: str) -> tuple[str, str]:
-    """The pair with its tags as the connector will send them: `[X12X]` for one at offset 12.
+class _String:
+    """One of Weblate's strings. Its last plural form has its id, and the singular `ID#singular`.
 
-    Other placeholders stay, since the model already reads `%s` and `[X12X]` alike.
+    The table `deliveries` has when it last changed, and a row for each text it was confirmed with.
     """
-    marks = defaultdict(list)
-    for tag in _TAG.finditer(source):
-        marks[tag[0]].append(f"[X{tag.start()}X]")
-    return (
-        _TAG.sub(lambda tag: f"[X{tag.start()}X]", source),
-        _TAG.sub(lambda tag: marks[tag[0]].pop(0) if marks[tag[0]] else tag[0], target),
-    )
+
+    def __init__(self, server: Server, memory: int, edits: Edits, id: str) -> None:
+        self._records, self._memory, self._edits, self._id = server.records, memory, edits, id
+        self._singular = f"{id}#singular"
+
+    def apply(self, change: Change) -> Response:
+        time = change.timestamp.timestamp()
+        with self._edits.turn:
+            last_time = self._time_of(self._id)
+            if last_time is not None and last_time > time:
+                return _ignored("a later change of this string has arrived")
+            forms = self._forms(change)
+            confirmed = {
+                id: pair for id, pair in forms.items() if self._is_confirmed(change, id, *pair)
+            }
+            withdrawn, learnt = self._edits.withdraw(self._taken_back(change, forms)), []
+            for id, (source, target) in confirmed.items():
+                if last_time == time and self._last_target(id) == target:  # delivered again
+                    learnt.append(self._edits.of(id)[-1])
+                else:
+                    learnt.append(self._edits.learn(source, target, id, change.context))
+                    self._record(_wording(id, target), time)
+            if learnt or withdrawn or change.action != _MARKED:
+                self._record(self._id, time)
+        if not learnt and not withdrawn:
+            return _ignored("it has no confirmed translation")
+        reply: dict[str, object] = {"learnt": [edit.id for edit in learnt], "withdrawn": withdrawn}
+        doubtful = any(edit.doubtful for edit in learnt)
+        return success(reply | {"doubtful": doubtful} | ({"warning": DOUBT} if doubtful else {}))
+
+    def _forms(self, change: Change) -> dict[str, tuple[str, str]]:
+        """Which of three or more forms is the singular depends on a rule that is not sent."""
+        targets = change.target or [""] * len(change.source)
+        places = {self._singular: 0} if len(change.source) == len(targets) == 2 else {}
+        return {id: (change.source[i], targets[i]) for id, i in (places | {self._id: -1}).items()}
+
+    def _taken_back(self, change: Change, forms: dict[str, tuple[str, str]]) -> list[str]:
+        """The forms whose last edit no longer stands. A new wording just outranks the old one."""
+        if change.action == _MARKED:  # a draft on top of a confirmed text says nothing against it
+            return [id for id, (_, text) in forms.items() if self._last_target(id) == text]
+        if change.action == _REVERTED:
+            return [id for id, (_, text) in forms.items() if self._last_target(id) != text]
+        return [id for id, (_, text) in forms.items() if not text.strip()]
+
+    def _is_confirmed(self, change: Change, id: str, source: str, target: str) -> bool:
+        """A revert does not say whether it restores a draft, so its text must be known."""
+        if change.action == _REVERTED:
+            is_held = any(edit.target == target for edit in self._edits.of(id))
+            return is_held or self._time_of(_wording(id, target)) is not None
+        return change.action in _CONFIRMED and bool(target.strip() and source.strip())
+
+    def _last_target(self, id: str) -> str | None:
+        return next((edit.target for edit in self._edits.of(id)[-1:]), None)
+
+    def _time_of(self, id: str) -> float | None:
+        query = "SELECT time FROM deliveries WHERE memory = ? AND id = ?"
+        return next((row["time"] for row in self._records(query, self._memory, id)), None)
+
+    def _record(self, id: str, time: float) -> None:
+        self._records("REPLACE INTO deliveries VALUES (?, ?, ?)", self._memory, id, time)
+
+
+def _wording(id: str, target: str) -> str:
+    return f"{id} {hashlib.sha256(target.encode()).hexdigest()[:16]}"
 
 
 def _ignored(reason: str) -> Response:

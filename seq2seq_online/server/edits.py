@@ -1,0 +1,108 @@
+"""What the API and the webhook need to know of a memory's edits, without reading them all."""
+
+import itertools
+import re
+import threading
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
+from seq2seq_online.runtime.results import Edit
+from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.server.masks import outline
+
+DOUBT = (
+    "The translation does not look like the model's target language. It is kept for this very "
+    "source, but teaches nothing else."
+)
+_AGAIN = re.compile(r"#again-\d+$")
+
+
+class Edits:
+    """A view of one loaded memory. It is cheap to make: the index stays with the translator."""
+
+    def __init__(self, translator: Translator) -> None:
+        self._translator = translator
+        self._index = _indexes.setdefault(translator, _Index())
+        self.turn = self._index.turn  # held from looking at the edits until they are changed
+
+    def learn(self, source: str, target: str, id: str | None, context: str = "") -> Edit:
+        """Makes this the source's latest translation. If it is so already, a retry learns nothing.
+
+        A Translator passes over a text that its id already has. So when another id has replaced
+        that text meanwhile, it is learnt under `ID#again-2`, then `ID#again-3`, and so on.
+        """
+        texts = source, target, context
+        with self.turn:
+            latest = self._current().latest.get(source)
+            if latest and _texts(latest) == texts:
+                if id is None:
+                    return latest
+            elif id is not None:
+                names = itertools.chain([id], (f"{id}#again-{n}" for n in itertools.count(2)))
+                id = next(name for name in names if self._last_texts(name) != texts)
+            return self._translator.learn(source, target, id, context)
+
+    def of(self, id: str) -> list[Edit]:
+        """All that `learn` has learnt for this id, oldest first."""
+        return list(self._current().by_id.get(id, []))
+
+    def withdraw(self, ids: list[str]) -> list[str]:
+        """Undoes them in one replay. Returns the ids of the edits that there were."""
+        with self.turn:
+            held = list(dict.fromkeys(str(edit.id) for id in ids for edit in self.of(id)))
+            if held:
+                self._translator.undo(*held)
+            return held
+
+    def sources_like(self, source: str) -> list[str]:
+        """Those that differ from it only in tags and placeholders, the latest first."""
+        return self._current().by_outline.get(outline(source), [])[::-1]
+
+    def _last_texts(self, id: str) -> tuple[str, str, str] | None:
+        return next(map(_texts, self._translator.history(id, last=1)), None)
+
+    def _current(self) -> "_Lookups":
+        return self._index.brought_up_to(self._translator)
+
+
+class _Lookups:
+    def __init__(self) -> None:
+        self.last: Edit | None = None
+        self.latest: dict[str, Edit] = {}  # by source
+        self.by_id: defaultdict[str, list[Edit]] = defaultdict(list)
+        self.by_outline: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, edit: Edit) -> None:
+        self.last = self.latest[edit.source] = edit
+        self.by_id[_AGAIN.sub("", str(edit.id))].append(edit)
+        if (key := outline(edit.source)) != edit.source:
+            self.by_outline[key].append(edit.source)
+
+
+class _Index:
+    """Follows the journal, which the page and imports change too."""
+
+    def __init__(self) -> None:
+        self.turn, self._updating = threading.RLock(), threading.Lock()
+        self._lookups = _Lookups()
+
+    def brought_up_to(self, translator: Translator) -> _Lookups:
+        with self._updating:
+            known, head = self._lookups.last, translator.history(last=1)
+            recent = []
+            if known and head and head[0].step >= known.step:
+                recent = translator.history(last=head[0].step - known.step + 1)
+            if known and recent and (recent[0].state, recent[0].time) == (known.state, known.time):
+                added = recent[1:]
+            else:  # it is new, or something was undone
+                self._lookups, added = _Lookups(), translator.history()
+            for edit in added:
+                self._lookups.add(edit)
+            return self._lookups
+
+
+_indexes: WeakKeyDictionary[Translator, _Index] = WeakKeyDictionary()
+
+
+def _texts(edit: Edit) -> tuple[str, str, str]:
+    return edit.source, edit.target, edit.context
