@@ -1,110 +1,219 @@
-"""The files that are being post-edited, and their confirmed segments."""
+"""The files that are being post-edited, and the revisions of their segments.
 
+A segment's id is `DOCUMENT:NUMBER`, counting from 1. Its first revision is learnt under that id,
+and later ones under `DOCUMENT:NUMBER.2` and so on, so that each can be undone alone.
+"""
+
+import itertools
+import re
 import uuid
+from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
+
+from pydantic import BaseModel
 
 from seq2seq_online.corpus.formats import NOT_IN_XML
 from seq2seq_online.corpus.placeholders import intact, placeholders
 from seq2seq_online.corpus.review import Review
 from seq2seq_online.corpus.tasks import Passage
-from seq2seq_online.errors import CorpusError, RefusedError
+from seq2seq_online.errors import CorpusError, StateError
+from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
-from seq2seq_online.server.fields import composed
+from seq2seq_online.server.fields import Name, Text
+from seq2seq_online.server.history import STANDING, History, as_learnt, now
 from seq2seq_online.server.memories import Memories
-from seq2seq_online.server.records import Records
+from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import RequestError, invalid, not_found, too_large
 from seq2seq_online.server.uploads import as_file
 
 _PARSED_KEPT = 16
+_MOST_LINES = 20 * limits.SEGMENTS_A_DOCUMENT  # of a text file, blank ones included
+_MOST_CHARACTERS = 40_000  # of a segment, so that a few fit in one request
+# Each match is a segment to translate. Counting them takes no time, unlike reading the file.
+_EMPTY_MSGSTR = re.compile(rb'\nmsgstr(?:\[1\])? ""\r?\n\r?\n')
+_SEGMENT_SIGNS = {".txt": re.compile(rb"[^\s\0].*"), ".po": _EMPTY_MSGSTR, ".pot": _EMPTY_MSGSTR}
+_SUMMARY = f"""SELECT id, name, memory, size, (SELECT count(DISTINCT position) FROM revisions
+    WHERE document = documents.id AND state IN {STANDING}) AS confirmed FROM documents"""
+
+
+class Confirmation(BaseModel):
+    target: Text
+    suggestion: Text = ""  # what the translator was offered
+    base: int | None = None  # the revision that they had seen, or 0 for none; None checks nothing
+    token: Name | None = None  # the same in each try of one confirmation
+    force: bool = False  # although its placeholders differ from the source's
 
 
 class Documents:
-    """A segment's id, which is its edit's too, is `DOCUMENT:NUMBER`, counting from 1."""
-
     def __init__(self, memories: Memories, records: Records) -> None:
         self._memories, self._records = memories, records
-        self._passages = lru_cache(_PARSED_KEPT)(lambda id: self._review(id).passages)
+        self.history = History(memories, records, records.folder)
+        self._passages = lru_cache(_PARSED_KEPT)(self._read_passages)
 
-    def all(self) -> list[dict[str, Any]]:
-        return self._records(
-            """SELECT id, name, size, (SELECT count(*) FROM segments WHERE document = d.id)
-            AS confirmed FROM documents AS d ORDER BY rowid DESC"""
-        )
+    def of(self, memory: int) -> list[Row]:
+        with suppress(StateError):  # it is named in the documents, and must not bar other memories
+            self.history.catch_up(memory, wait=False)
+        return self._records(f"{_SUMMARY} WHERE memory = ? ORDER BY rowid DESC", memory)
 
     def add(self, name: str, content: bytes, memory: int | str) -> str:
         memory, id = self._memories.with_model(memory), uuid.uuid4().hex[:12]
-        size, most = len(self._parsed(name, content).passages), limits.SEGMENTS_A_DOCUMENT
-        if not size:
-            raise CorpusError(f"{name}: has no segment that is still to be translated.")
-        if size > most:
-            raise too_large(f"{name} has {size} segments to translate, over {most}. Split it.")
-        statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?)"
-        self._records(statement, id, memory, name, size, content)
+        _check_at_a_glance(name, content)
+        passages = self._parsed(name, content).passages
+        _check_passages(name, passages)
+        with self._records.transaction():
+            self._memories.get(memory)  # it may have been deleted meanwhile
+            statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?)"
+            self._records(statement, id, memory, name, len(passages), content)
         return id
 
     def get(self, id: str) -> dict[str, Any]:
         document, passages = self._row(id, "id, name, memory"), self._passages(id)
-        confirmed = self._confirmed(id, passages)
-        document["segments"] = [
-            {"id": _segment_id(id, index), "source": passage.source.strip()}
-            | {"draft": passage.draft, "note": passage.note, "target": None, "suggestion": None}
-            | confirmed.get(index, {})
+        self.history.catch_up(document["memory"])
+        news = self.changes(id, since=0)
+        stored = {segment["index"]: segment for segment in news["segments"]}
+        segments = [
+            {
+                "id": _segment_id(id, index),
+                "source": as_learnt(passage.source),
+                "context": passage.context,
+            }
+            | {"draft": passage.draft, "note": passage.note}
+            | (stored.get(index) or _segment(index, []))
             for index, passage in enumerate(passages)
         ]
-        return document
+        name = self._memories.get(document["memory"])["name"]
+        return document | news | {"memory_name": name, "segments": segments}
 
-    def delete(self, id: str) -> None:
-        self._records("DELETE FROM documents WHERE id = ?", self._row(id, "id")["id"])
+    def changes(self, id: str, since: int) -> dict[str, Any]:
+        """The segments that have changed after the cursor `since`, and the next cursor."""
+        memory = self._row(id, "memory")["memory"]
+        self.history.catch_up(memory, wait=False)
+        version = self.history.version(memory)
+        changed = "SELECT position FROM revisions WHERE document = ? AND changed > ?"
+        revisions = self._revisions(id, f"position IN ({changed})", id, since)
+        segments = [_segment(*each) for each in revisions.items()]
+        cursor = max((segment["changed"] for segment in segments), default=since)
+        return {"segments": segments, "cursor": cursor, "history": version}
 
-    def confirm(self, id: str, index: int, target: str, suggestion: str, force: bool) -> str:
-        """Keeps the translation even if the model cannot learn it, and then returns why not."""
+    def delete(self, id: str, agreed: int | None) -> Row:
+        """`agreed` is how many confirmed segments the caller expects to go with it."""
+        with self.history.holding(self._row(id, "memory")["memory"]), self._records.transaction():
+            self._row(id, "id")
+            (summary,) = self._records(f"{_SUMMARY} WHERE id = ?", id)
+            if agreed is not None and summary["confirmed"] > agreed:
+                message = f"{summary['name']} is not deleted: somebody is still confirming in it."
+                raise RequestError(409, "Clash", message)
+            self._records("DELETE FROM documents WHERE id = ?", id)
+        return summary
+
+    def confirm(self, id: str, index: int, sent: Confirmation) -> dict[str, Any]:
+        """Keeps the translation even if the model cannot learn it, and then says why not."""
         memory, passages = self._row(id, "memory")["memory"], self._passages(id)
         if index >= len(passages):
             raise not_found(f"The document has only {len(passages)} segments.")
-        passage, segment = passages[index], _segment_id(id, index)
-        _check(passage, target, force)
-        remark = ""
-        with self._memories.use(memory) as translator:
-            try:
-                if translator.learner:
-                    translator.learn(composed(passage.source.strip()), target, segment)
-                else:
-                    remark = "Kept, but not learnt: the model is read-only."
-            except RefusedError as error:
-                remark = f"Kept, but not learnt: {error.reason}"
-        statement = "REPLACE INTO segments VALUES (?, ?, ?, ?, ?)"
-        self._records(statement, segment, id, passage.source, target, suggestion)
-        return remark
-
-    def reopen(self, memory: int, segment: str) -> None:
-        statement = """DELETE FROM segments WHERE id = ?
-            AND document IN (SELECT id FROM documents WHERE memory = ?)"""
-        self._records(statement, segment, memory)
+        passage, sent = passages[index], sent.model_copy(update={"target": sent.target.strip()})
+        _check_target(passage, sent.target, sent.force)
+        with self.history.changing(memory) as translator:
+            self._row(id, "id")  # it may have been deleted meanwhile
+            revision = self._revision_for(id, index, sent, translator)
+            if revision["state"] in ("pending", "kept"):  # a new model may take a kept one
+                self.history.learn(translator, revision)
+            segment = _segment(index, self._revisions(id, "position = ?", index)[index])
+        return {"target": sent.target, "remark": segment["remark"], "segment": segment} | {
+            "revision": revision["number"],
+            "history": self.history.version(memory),
+        }
 
     def finished(self, id: str) -> tuple[bytes, int]:
         """The file, and how many segments are in it: a unit is written whole or not at all."""
         review = self._review(id)
-        confirmed = self._confirmed(id, review.passages)
+        self.history.catch_up(self._row(id, "memory")["memory"])
+        segments = self.changes(id, since=0)["segments"]
+        confirmed = {each["index"]: each["target"] for each in segments if each["target"]}
         waiting = {unit for index, unit in enumerate(review.units) if index not in confirmed}
-        content = review.finish({index: row["target"] for index, row in confirmed.items()})
-        return content, sum(unit not in waiting for unit in review.units)
+        return review.finish(confirmed), sum(unit not in waiting for unit in review.units)
 
-    def _confirmed(self, id: str, passages: list[Passage]) -> dict[int, dict[str, str]]:
-        """Sources are compared, in case a later version cuts the file into other segments."""
-        rows = self._records("SELECT * FROM segments WHERE document = ?", id)
-        by_id = {(row["id"], row["source"]): row for row in rows}
-        return {
-            index: {"target": row["target"], "suggestion": row["suggestion"]}
-            for index, passage in enumerate(passages)
-            if (row := by_id.get((_segment_id(id, index), passage.source)))
-        }
+    def _revision_for(self, id: str, index: int, sent: Confirmation, translator: Translator) -> Row:
+        """The revision that holds this confirmation already, or else a pending one."""
+        passage, revisions = self._passages(id)[index], self._revisions(id, "position = ?", index)
+        tries = [each for each in revisions[index] if sent.token and each["token"] == sent.token]
+        tried = next((each for each in tries if each["target"] == sent.target), None)
+        if tried and tried["state"] != "pending":
+            return tried
+        current = _current(revisions[index])
+        if not current:
+            self._check_not_outdated(id, passage, sent, translator)
+        elif current["target"] == sent.target:
+            if _is_latest(current, translator):
+                return current
+        elif sent.base is not None and current["number"] > sent.base:
+            message = f"Somebody else has confirmed it meanwhile, as “{current['target']}”."
+            raise RequestError(409, "Clash", message)
+        if tried and tried is revisions[index][-1]:
+            return tried
+        return self._record(id, index, sent)
 
-    def _row(self, id: str, columns: str) -> dict[str, Any]:
+    def _check_not_outdated(
+        self, id: str, passage: Passage, sent: Confirmation, translator: Translator
+    ) -> None:
+        """A suggestion that is taken as it is must not replace a correction made since."""
+        query = f"""SELECT target FROM revisions WHERE source = ? AND context = ? AND target != ?
+            AND state IN {STANDING} AND document IN (SELECT id FROM documents WHERE memory = ?)"""
+        if sent.target != sent.suggestion.strip():
+            return
+        values = passage.source, passage.context, sent.target, self._row(id, "memory")["memory"]
+        if corrections := self._records(query, *values):
+            (best,) = translator.candidates(
+                as_learnt(passage.source), n_best=1, context=passage.context
+            )
+            if {"target": best.text.strip()} in corrections:
+                message = "The same source has just been corrected, and that is suggested now."
+                raise RequestError(409, "Outdated", message)
+
+    def _record(self, id: str, index: int, sent: Confirmation) -> Row:
+        passage, first = self._passages(id)[index], _segment_id(id, index)
+        query = "SELECT * FROM revisions WHERE id = ?"
+        names = itertools.chain([first], (f"{first}.{n}" for n in itertools.count(2)))
+        name = next(name for name in names if not self._records(query, name))
+        statement = """INSERT INTO revisions (id, document, position, source, context, target,
+            suggestion, time, token, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending')"""
+        texts = passage.source, passage.context, sent.target, sent.suggestion
+        with self._records.transaction():
+            self._row(id, "id")  # its memory may have been deleted meanwhile
+            self._records(statement, name, id, index, *texts, now(), sent.token)
+            return self._records(query, name)[0]
+
+    def _revisions(self, id: str, condition: str, *values: object) -> defaultdict[int, list[Row]]:
+        """By segment, oldest first."""
+        query = f"SELECT * FROM revisions WHERE document = ? AND {condition} ORDER BY number"
+        passages, found = self._passages(id), defaultdict(list)
+        for revision in self._records(query, id, *values):
+            if _is_in_place(revision, passages):
+                found[revision["position"]].append(revision)
+        return found
+
+    def _read_passages(self, id: str) -> list[Passage]:
+        """Another release may have cut the file into other segments, so revisions follow theirs."""
+        passages = self._review(id).passages
+        with self._records.transaction():
+            revisions = self._records("SELECT * FROM revisions WHERE document = ?", id)
+            if not all(_is_in_place(revision, passages) for revision in revisions):
+                places = _new_places({(r["position"], r["source"]) for r in revisions}, passages)
+                for revision in revisions:
+                    place = places.get((revision["position"], revision["source"]))
+                    statement = "UPDATE revisions SET position = coalesce(?, position) WHERE id = ?"
+                    self._records(statement, place, revision["id"])
+            statement = "UPDATE documents SET size = ? WHERE id = ? AND size != ?"
+            self._records(statement, len(passages), id, len(passages))
+        return passages
+
+    def _row(self, id: str, columns: str) -> Row:
         for row in self._records(f"SELECT {columns} FROM documents WHERE id = ?", id):
             return row
-        raise not_found("There is no such document. It may have been deleted.")
+        raise not_found("This document has been deleted, or never was on this server.")
 
     def _review(self, id: str) -> Review:
         return self._parsed(**self._row(id, "name, content"))
@@ -118,7 +227,74 @@ def _segment_id(document: str, index: int) -> str:
     return f"{document}:{index + 1}"
 
 
-def _check(passage: Passage, target: str, force: bool) -> None:
+def _current(revisions: list[Row]) -> Row | None:
+    return next((each for each in reversed(revisions) if each["state"] in STANDING), None)
+
+
+def _segment(index: int, revisions: list[Row]) -> dict[str, Any]:
+    """What the page shows. If every revision is undone, the last text lives on as a draft."""
+    current = _current(revisions) or {}
+    undone = [each for each in revisions if each["state"] == "undone" and not current]
+    return {
+        "index": index,
+        "target": current.get("target"),
+        "suggestion": current.get("suggestion"),
+        "remark": current.get("remark", ""),
+        "revision": current.get("number", 0),
+        "undone": max(undone, key=lambda each: each["changed"])["target"] if undone else None,
+        "changed": max((each["changed"] for each in revisions), default=0),
+    }
+
+
+def _is_latest(revision: Row, translator: Translator) -> bool:
+    """Whether confirming its text again would teach the memory nothing."""
+    if revision["state"] == "kept":
+        return True
+    source = as_learnt(revision["source"])
+    last = next((edit for edit in reversed(translator.history()) if edit.source == source), None)
+    return bool(last and last.id == revision["id"])
+
+
+def _is_in_place(revision: Row, passages: list[Passage]) -> bool:
+    position = revision["position"]
+    return position < len(passages) and passages[position].source == revision["source"]
+
+
+def _new_places(old: set[tuple[int, str]], passages: list[Passage]) -> dict[tuple[int, str], int]:
+    """For each position and source, the nearest free passage with that source, if there is one."""
+    free, places, shift = defaultdict(list), {}, 0
+    for index, passage in enumerate(passages):
+        free[passage.source].append(index)
+    for position, source in sorted(old):
+        if free[source]:
+            _, place = min((abs(index - position - shift), index) for index in free[source])
+            free[source].remove(place)
+            places[position, source], shift = place, place - position
+    return places
+
+
+def _check_at_a_glance(name: str, content: bytes) -> None:
+    suffix, most = PurePath(name).suffix.lower(), limits.SEGMENTS_A_DOCUMENT
+    signs = _SEGMENT_SIGNS[suffix].finditer(content) if suffix in _SEGMENT_SIGNS else iter([])
+    if next(itertools.islice(signs, most + 1, None), None):  # one may be a header or a mark
+        raise too_large(f"{name} has over {most} segments to translate. Split it.")
+    if suffix == ".txt" and content.count(b"\n") > _MOST_LINES:
+        raise too_large(f"{name} has over {_MOST_LINES} lines. Split it.")
+
+
+def _check_passages(name: str, passages: list[Passage]) -> None:
+    size, most = len(passages), limits.SEGMENTS_A_DOCUMENT
+    if not size:
+        raise CorpusError(f"{name}: has no segment that is still to be translated.")
+    if size > most:
+        raise too_large(f"{name} has {size} segments to translate, over {most}. Split it.")
+    for number, passage in enumerate(passages, 1):
+        if len(passage.source) > _MOST_CHARACTERS:
+            message = f"{name}: segment {number} has over {_MOST_CHARACTERS} characters. Split it."
+            raise too_large(message)
+
+
+def _check_target(passage: Passage, target: str, force: bool) -> None:
     if not target:
         raise invalid("target: the translation is blank.")
     if stray := set(NOT_IN_XML.findall(target)) - set(passage.source):

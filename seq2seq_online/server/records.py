@@ -1,16 +1,14 @@
 """What the server keeps beside the journals, in SQLite: memories' names, and documents."""
 
-import sqlite3
-import threading
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.errors import StateError
+from seq2seq_online.database import Database
+from seq2seq_online.runtime.state_folder import RECORDS
 
-FORMAT_VERSION = 1
-FILE = "server.sqlite"
-_SCHEMA = f"""
-BEGIN;
+FILE = RECORDS
+_FORMAT_1 = """
 CREATE TABLE memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT,  -- so that a deleted memory's id is never reused
     name TEXT, description TEXT, creationDate TEXT DEFAULT (strftime('%Y-%m-%dT%H:%M:%S+00:00'))
@@ -29,43 +27,57 @@ CREATE TABLE deliveries (  -- when each of Weblate's strings last changed
     memory INTEGER REFERENCES memories ON DELETE CASCADE, id TEXT, time REAL,
     PRIMARY KEY (memory, id)
 );
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
+# Edits are named by id and text, never by step or state, which a move to a new model changes.
+_FORMAT_2 = """
+CREATE TABLE revisions (  -- every text that a segment was confirmed with
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT UNIQUE,  -- of its edit
+    document TEXT REFERENCES documents ON DELETE CASCADE,
+    position INTEGER,  -- of its segment, from 0
+    source TEXT, context TEXT DEFAULT '', target TEXT, suggestion TEXT,
+    state TEXT,  -- history.py explains the states
+    remark TEXT DEFAULT '',  -- for the translator
+    time TEXT,  -- NULL if it comes from format 1
+    token TEXT,  -- the page's name for the confirmation, by which a repeat is known
+    changed INTEGER DEFAULT 0  -- the document's count of changes, when this last changed
+);
+CREATE INDEX revisions_by_segment ON revisions (document, position);
+CREATE INDEX revisions_by_change ON revisions (document, changed);
+CREATE INDEX revisions_by_source ON revisions (source);
+CREATE INDEX revisions_by_state ON revisions (state);
+INSERT INTO revisions (id, document, position, source, target, suggestion, state, changed)
+    SELECT id, document, substr(id, length(document) + 2) - 1, source, target, suggestion,
+    'unchecked', 1 FROM segments ORDER BY rowid;
+DROP TABLE segments;
+CREATE TABLE removals (  -- edits that were taken out of a journal, for good or for a moment
+    memory INTEGER REFERENCES memories ON DELETE CASCADE,
+    id TEXT, source TEXT, target TEXT, context TEXT,
+    time TEXT,  -- when it was first learnt
+    undone TEXT,  -- when; NULL if it is meant to be in the journal
+    PRIMARY KEY (memory, id, target)
+);
+CREATE TABLE rewrites (  -- a change of a journal that takes several writes, until the last is made
+    memory INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE, plan TEXT
+);
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+FORMAT_VERSION = len(_MIGRATIONS)
+Row = dict[str, Any]
 
 
 class Records:
-    """Each statement is on disk when it returns. Threads may share it."""
+    """Each statement, or `transaction`, is on disk when it returns. Threads may share it."""
 
     def __init__(self, state_dir: Path) -> None:
-        self._path, self._lock = state_dir / FILE, threading.Lock()
-        try:
-            self._database = sqlite3.connect(
-                self._path, isolation_level=None, check_same_thread=False
-            )
-            self._database.row_factory = sqlite3.Row
-            (version,) = self._database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise StateError(f"{self._path} was made by a newer seq2seq-online. Upgrade this.")
-            settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = 1;"
-            settings += "PRAGMA foreign_keys = ON;"
-            self._database.executescript(settings + ("" if version else _SCHEMA))
-        except sqlite3.DatabaseError as error:
-            raise self._unusable(error) from error
+        self.folder = state_dir
+        self._database = Database(state_dir / FILE, _MIGRATIONS)
 
-    def __call__(self, statement: str, *values: object) -> list[dict[str, Any]]:
-        with self._lock:
-            try:
-                return list(map(dict, self._database.execute(statement, values)))
-            except sqlite3.DatabaseError as error:
-                raise self._unusable(error) from error
+    def __call__(self, statement: str, *values: object) -> list[Row]:
+        return list(map(dict, self._database.rows(statement, *values)))
+
+    def transaction(self) -> AbstractContextManager[object]:
+        return self._database.transaction()
 
     def close(self) -> None:
-        with self._lock:
-            self._database.close()
-
-    def _unusable(self, error: Exception) -> StateError:
-        return StateError(
-            f"{self._path} cannot be used ({error}). Check its free space and permissions, "
-            "or restore it from a backup."
-        )
+        self._database.close()

@@ -40,10 +40,10 @@ def start(export, translator, state_dir, monkeypatch):
     def load(folder):
         return Translator.load(export, folder)
 
-    def started(api_key=None, webhook=None, load=load, default=translator):
+    def started(api_key=None, webhook=None, load=load, default=translator, folder=state_dir):
         held.close()
         secrets = Secrets(api_key, webhook)
-        services = held.enter_context(open_services(default, load, state_dir, secrets, 1))
+        services = held.enter_context(open_services(default, load, folder, secrets, 1))
         return held.enter_context(Client(held.enter_context(_running(services))))
 
     with ExitStack() as held:
@@ -53,6 +53,14 @@ def start(export, translator, state_dir, monkeypatch):
 @pytest.fixture
 def client(start):
     return start()
+
+
+@pytest.fixture
+def two_memories(graph, start):
+    """A client of a server that also has memory 2, "B", which loads in a moment."""
+    client = start()
+    client.data("POST", "/memories", json={"name": "B"})
+    return client
 
 
 @pytest.fixture
@@ -72,6 +80,33 @@ def browser():
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[offline])
+
+
+@pytest.fixture
+def person(browser, tmp_path):
+    """Gives a page in a browser of its own, whose timers a test can bring forward."""
+    from playwright.sync_api import expect
+
+    def opened():
+        context = held.enter_context(browser.new_context(viewport={"width": 1200, "height": 600}))
+        context.set_default_timeout(60_000)
+        context.clock.install()
+        pages.append(page := context.new_page())
+        page.on("pageerror", lambda error: faults.append(error))
+        return page
+
+    expect.set_options(timeout=60_000)
+    pages, faults = [], []
+    with ExitStack() as held:
+        yield opened
+        for number, page in enumerate(pages, 1):
+            page.screenshot(path=tmp_path / f"page-{number}.png")
+    assert faults == []
+
+
+@pytest.fixture
+def page(person):
+    return person()
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """What the page stores, and what it may write into a file."""
 
+import pytest
 from lxml import etree
 
+from seq2seq_online.server import documents, limits
 from tests.server.client import texts
+from tests.server.editing import Document, history
 
 XLIFF = b"""<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">
 <file source-language="en" target-language="es"><body>
@@ -54,3 +57,98 @@ def test_an_unusable_file_is_refused_by_its_own_name(client):
         status, message = client.error("POST", "/editor/documents", files={"file": (name, content)})
         assert (status, message.startswith(name), cause in message) == (400, True, True), message
     assert client.data("GET", "/editor/overview")["documents"] == []
+
+
+@pytest.mark.parametrize(
+    "name, piece",
+    [
+        ("lines.txt", b"Open the file.\n"),
+        ("blank.txt", b"\n"),
+        ("entries.po", b'msgid "Open the file."\nmsgstr ""\n\n'),
+    ],
+)
+def test_a_huge_document_is_refused_before_it_is_read(client, monkeypatch, name, piece):
+    monkeypatch.delattr(documents, "Review")
+    content = piece * ((limits.UPLOAD_BYTES - 1000) // len(piece))
+    status, message = client.error("POST", "/editor/documents", files={"file": (name, content)})
+    assert (status, message.startswith(name), "Split it" in message) == (413, True, True)
+
+
+def test_the_largest_document_is_taken_but_not_an_endless_segment(client):
+    most = limits.SEGMENTS_A_DOCUMENT
+    assert len(Document.of(client, *["a\n"] * most).segments()) == most
+    sent = {"file": ("a.txt", b"a\n" + b"word " * 100_000)}
+    status, message = client.error("POST", "/editor/documents", files=sent)
+    assert (status, "segment 2" in message) == (413, True)
+
+
+def test_documents_and_history_are_listed_by_memory(two_memories):
+    client = two_memories
+    ours = Document.of(client, "Open the file.", name="ours.txt")
+    theirs = Document.of(client, "Open the file.", name="theirs.txt", memory=2)
+    ours.confirm(0, "Abra lo nuestro.")
+    theirs.confirm(0, "Abra lo suyo.")
+    for memory, names in (1, ["ours.txt"]), (2, ["theirs.txt"]), (3, []):
+        listed = client.data("GET", f"/editor/overview?memory={memory}")["documents"]
+        assert [each["name"] for each in listed] == names
+    assert [row["document"] for row in history(client, memory=2)] == [
+        {"id": theirs.id, "name": "theirs.txt", "segment": 1}
+    ]
+    assert client.data("GET", theirs.path)["memory_name"] == "B"
+    assert client.error("POST", "/editor/undo", json={"id": f"{ours.id}:1", "memory": 2})[0] == 404
+    assert ours.segments() == ["Abra lo nuestro."]
+
+
+def test_an_open_page_loads_no_model_to_see_changes_and_history(two_memories, start):
+    document = Document.of(two_memories, "Open the file.", memory=2)
+    document.confirm(0, "Abra el informe.")
+    document.client = client = start(load=lambda folder: pytest.fail("It was loaded."))
+    assert [each["target"] for each in document.changes(0)["segments"]] == ["Abra el informe."]
+    assert [row["target"] for row in history(client, memory=2)] == ["Abra el informe."]
+    assert document.file() == "Abra el informe.\n"
+
+
+def test_deleting_takes_no_more_work_than_was_agreed_to(client):
+    document = Document.of(client, "Open the file.", "Close the menu.")
+    for index, target in (0, "Abra uno."), (0, "Abra dos."), (1, "Cierre."):
+        document.confirm(index, target)
+    assert client.error("DELETE", f"{document.path}?confirmed=1")[0] == 409
+    assert client.data("DELETE", f"{document.path}?confirmed=2")["confirmed"] == 2
+
+
+@pytest.mark.parametrize("meanwhile", [False, True])
+def test_a_confirmation_in_a_deleted_document_is_refused_plainly_and_not_learnt(
+    client, translator, monkeypatch, meanwhile
+):
+    document = Document.of(client, "Open the file.")
+    document.segments()
+    if meanwhile:  # after the confirmation has found its segment
+        monkeypatch.setattr(documents, "intact", lambda *_: client.data("DELETE", document.path))
+    else:
+        client.data("DELETE", document.path)
+    status, message = document.refusal(0, "Abra el informe.")
+    assert (status, "deleted" in message, translator.history()) == (404, True, [])
+
+
+def test_confirmed_work_follows_its_source_if_a_release_cuts_the_file_otherwise(start, monkeypatch):
+    document = Document.of(start(), "Open the file.", "Close the menu.", "Open the file.")
+    document.confirm(1, "Cierre.")
+    document.confirm(2, "Abra.")
+    parsed = documents.Documents._parsed
+    monkeypatch.setattr(
+        documents.Documents,
+        "_parsed",
+        lambda self, name, content: parsed(self, name, b"A\n" + content),
+    )
+    document.client = start()
+    document.confirm(1, "Primero.")
+    assert document.file() == "A\nPrimero.\nCierre.\nAbra.\n"
+
+
+def test_a_damaged_journal_is_named_and_unconfirms_nothing(two_memories, start, state_dir):
+    document = Document.of(two_memories, "Open the file.", memory=2)
+    document.confirm(0, "Abra el informe.")
+    client = start()
+    (state_dir / "memories/2/journal.sqlite").write_bytes(b"not a database" * 100)
+    assert "damaged" in client.error("GET", document.path)[1]
+    assert client.data("GET", "/editor/overview?memory=2")["documents"][0]["confirmed"] == 1

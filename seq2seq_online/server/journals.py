@@ -1,0 +1,71 @@
+"""Reading a memory's journal, whether or not its model is loaded.
+
+Open pages ask every few seconds. If that loaded models, idle pages would push out busy ones'.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from seq2seq_online.errors import ModelError
+from seq2seq_online.runtime.results import Edit
+from seq2seq_online.runtime.state_folder import JOURNAL, MEMORIES, stored_journal
+from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.server.memories import DEFAULT, Memories
+
+_COPIES_KEPT = 16
+# By id and target: True if somebody undid the edit, False if `carry`'s new model refused it.
+Withdrawn = dict[tuple[str | None, str], bool]
+
+
+class Journals:
+    def __init__(self, memories: Memories, state_dir: Path) -> None:
+        self._memories, self._state_dir = memories, state_dir
+        self._translators = WeakValueDictionary({DEFAULT: memories.default})
+        self._copy = lru_cache(_COPIES_KEPT)(_read)
+
+    @contextmanager
+    def use(self, memory: int) -> Iterator[Translator]:
+        """As `Memories.use`. While this translator stays open, it spares reading the file."""
+        with self._memories.use(memory) as translator:
+            self._translators[memory] = translator
+            yield translator
+
+    def edits(self, memory: int, id: str | None = None, last: int | None = None) -> list[Edit]:
+        """As `Translator.history`."""
+        if translator := self._translators.get(memory):
+            with suppress(ModelError):  # it has been unloaded
+                return translator.history(id, last)
+        try:
+            stat = (self._folder(memory) / JOURNAL).stat()
+        except FileNotFoundError:  # it has never been loaded
+            return []
+        edits = self._copy(self._folder(memory), (stat.st_mtime_ns, stat.st_size)).get(id, [])
+        return edits[-last:] if last else edits
+
+    def withdrawn(self, memory: int) -> Withdrawn:
+        with stored_journal(self._folder(memory)) as journal:
+            if not journal:
+                return {}
+            unwanted = journal.unwanted()
+            return {
+                (entry.id, entry.target): entry.texts in unwanted or journal.knows(entry.status)
+                for entry in journal.withdrawn()
+            }
+
+    def _folder(self, memory: int) -> Path:
+        return self._state_dir if memory == DEFAULT else self._state_dir / MEMORIES / str(memory)
+
+
+def _read(folder: Path, version: object) -> dict[str | None, list[Edit]]:
+    """The edits of each id, and under None all of them. `version` is for the cache."""
+    edits: dict[str | None, list[Edit]] = defaultdict(list)
+    with stored_journal(folder) as journal:
+        for entry in journal.entries() if journal else []:
+            edit = entry.edit
+            edits[None].append(edit)
+            edits[edit.id].append(edit)
+    return edits
