@@ -1,9 +1,9 @@
 """The page in headless Chromium. Each test leaves a screenshot in its temporary folder."""
 
 import polib
-import pytest
 from playwright.sync_api import expect
 
+from tests.server.browsing import SYNC_MS, downloaded, paste
 from tests.server.client import texts
 
 PO = b"""msgid ""
@@ -17,30 +17,6 @@ msgid "Print %s now."
 msgstr ""
 """
 MARKUP = '<img src="x" onerror="document.title=1"><b>Open</b>'
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    expect.set_options(timeout=60_000)
-    with browser.new_context(viewport={"width": 1200, "height": 600}) as context:
-        context.set_default_timeout(60_000)
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        yield page
-        page.screenshot(path=tmp_path / "page.png")
-    assert faults == []
-
-
-def paste(page, *lines):
-    page.get_by_label("Text to translate").fill("\n".join(lines))
-    page.keyboard.press("Control+Enter")
-    expect(page.locator(".segment")).to_have_count(len(lines))
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
-    return download.value.path().read_text(encoding="utf-8")
 
 
 def test_post_editing_from_the_keyboard(page, client, translator):
@@ -105,7 +81,7 @@ def test_a_po_file_is_finished_behind_a_key(page, start):
     assert [entry.msgstr for entry in entries] == ["Cierre el menú.", "Imprima %s ya."]
 
 
-def test_markup_stays_text_and_a_lost_connection_loses_nothing(page, client, translator):
+def test_markup_stays_text_and_a_dropped_save_is_sent_again(page, client, translator):
     client.data("POST", "/memories", json={"name": MARKUP})
     page.goto(client.url)
     expect(page.locator("option").last).to_have_text(MARKUP)
@@ -114,18 +90,8 @@ def test_markup_stays_text_and_a_lost_connection_loses_nothing(page, client, tra
     page.locator("#editor textarea").fill(f"{MARKUP}.")
     page.route("**/segments/*", lambda route: route.abort(), times=1)
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".remark")).to_contain_text("does not answer")
-    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.clock.fast_forward(SYNC_MS)
     expect(page.locator("#history p")).to_have_text(f"{MARKUP}.")
     expect(page.locator(".source")).to_have_text(MARKUP)
     expect(page.locator("main img, main b")).to_have_count(0)
-
-
-def test_a_label_without_a_full_stop_is_confirmed_at_once(page, client, translator):
-    page.goto(client.url)
-    paste(page, "Open the file")
-    page.keyboard.type("Abra el")
-    expect(page.locator("#ghost")).to_contain_text("archivo")
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("#history li")).to_have_count(1)
-    assert [edit.target for edit in translator.history()] == ["Abra el"]

@@ -3,8 +3,10 @@
 import { $ } from "./dom.js";
 
 // What the server refused, or its silence, as opposed to a fault in the page.
+// If it is `passing`, the same call may succeed later, or may have been carried out already.
 export class CallError extends Error {}
 
+const PASSING = [408, 429, 502, 503, 504];
 let asking = null;
 
 function askForKey() {
@@ -20,27 +22,45 @@ function askForKey() {
   return asking;
 }
 
-export async function request(method, path, body) {
+// The reply's headers and whole body. A server that hangs is given up on after `seconds`.
+export async function request(method, path, body, seconds = 120) {
   const headers = { "MMT-ApiKey": sessionStorage.getItem("key") ?? "" };
   const json = body && !(body instanceof FormData);
   if (json) headers["Content-Type"] = "application/json";
-  const response = await fetch(path, {
-    method,
-    headers,
-    body: json ? JSON.stringify(body) : body,
-    keepalive: method === "PUT", // a confirmation outlives a reload
-  }).catch(() => {
-    throw new CallError("The server does not answer. What you typed is kept: try again when it is back.");
-  });
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), 1000 * seconds);
+  let response, content;
+  try {
+    const sent = json ? JSON.stringify(body) : body;
+    // A confirmation outlives a reload, but browsers allow that for small bodies only.
+    const keepalive = method === "PUT" && sent.length < 10_000;
+    response = await fetch(path, { method, headers, body: sent, keepalive, signal: patience.signal });
+    content = await response.arrayBuffer();
+  } catch {
+    throw Object.assign(new CallError("The server does not answer."), { passing: true });
+  } finally {
+    clearTimeout(timer);
+  }
   if (response.status === 401) {
     await askForKey();
-    return request(method, path, body);
+    return request(method, path, body, seconds);
   }
-  if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: { message: `HTTP ${response.status}` } }));
-  throw Object.assign(new CallError(error.message), { type: error.type });
+  if (response.ok) return { headers: response.headers, content };
+  const error = parsed(content)?.error ?? { message: `The server answers HTTP ${response.status}.` };
+  throw Object.assign(new CallError(error.message), { type: error.type, passing: PASSING.includes(response.status) });
 }
 
-export async function call(method, path, body) {
-  return (await (await request(method, path, body)).json()).data;
+export async function call(...what) {
+  const reply = parsed((await request(...what)).content);
+  if (reply?.data) return reply.data;
+  throw Object.assign(new CallError("Something other than the server answers."), { passing: true });
+}
+
+// A proxy may answer in the server's place, and not in JSON.
+function parsed(content) {
+  try {
+    return JSON.parse(new TextDecoder().decode(content));
+  } catch {
+    return null;
+  }
 }

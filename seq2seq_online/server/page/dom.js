@@ -8,15 +8,16 @@ export function make(tag, properties, ...children) {
   return element;
 }
 
-export function showError(error) {
-  $("alert").firstChild.textContent = error?.message ?? "";
-  $("alert").hidden = !error;
-  $("alert").className = "";
-}
-
-export function showNotice(message) {
-  showError({ message });
-  $("alert").className = "notice";
+// A button that leaves the caret where it is. Tab never stops at it, so typing cannot press it.
+export function sideButton(label, action, properties = {}) {
+  const button = make("button", { className: "quiet", tabIndex: -1, ...properties }, label);
+  button.onmousedown = (event) => event.preventDefault();
+  button.onclick = (event) => {
+    event.stopPropagation();
+    // The second half of a double click would land on whatever has moved into this place.
+    if (event.detail < 2) whileDisabled(button, action);
+  };
+  return button;
 }
 
 export async function whileDisabled(button, action) {
@@ -27,3 +28,33 @@ export async function whileDisabled(button, action) {
     button.disabled = false;
   }
 }
+
+// The banner has a line for each topic, so that good news of one never hides bad news of another.
+const lines = new Map();
+
+export function warn(topic, ...content) {
+  show(topic, make("p", {}, ...content));
+}
+
+export function notify(topic, ...content) {
+  show(topic, make("p", { className: "notice" }, ...content));
+}
+
+export function clear(...topics) {
+  for (const topic of topics) {
+    lines.get(topic)?.remove();
+    lines.delete(topic);
+  }
+  $("alert").hidden = !lines.size;
+}
+
+function show(topic, line) {
+  if (lines.get(topic)?.textContent === line.textContent) return;
+  clear(topic);
+  lines.set(topic, line);
+  line.append(sideButton("×", () => clear(topic), { className: "dismiss", ariaLabel: "Dismiss" }));
+  $("alert").append(line);
+  $("alert").hidden = false;
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -25,6 +25,8 @@ export class Editor {
   #turn = 0; // an answer to an earlier turn is stale
   #timer;
   #asking = false;
+  #mayLeave = false; // Esc was the last key
+  isCompleted = false; // the grey text for this text has come, or was dropped
   element = make("div", { id: "editor" }, this.#area, this.#mirror);
 
   // `sheet` has complete(prefix), typed(text), confirm() and move(step).
@@ -52,8 +54,23 @@ export class Editor {
     this.#area.value = text;
     this.#area.ariaLabel = label;
     this.#whole = "";
+    this.isCompleted = this.#mayLeave = false;
     this.suggest(suggestion);
+    this.focus();
+  }
+
+  focus() {
     this.#area.focus({ preventScroll: true });
+  }
+
+  // For a text that the translator did not type. It is selected, so that their next key does not add to it.
+  replace(text) {
+    if (text === this.text) return;
+    this.#turn++;
+    this.#area.value = text;
+    this.#area.setSelectionRange(0, text.length);
+    this.#whole = text ? "" : this.#suggestion.text;
+    this.#draw();
   }
 
   // The translation that is offered while nothing has been typed.
@@ -73,7 +90,9 @@ export class Editor {
   #changed(deleted) {
     const turn = ++this.#turn;
     if (!this.text) this.#whole = this.#suggestion.text;
+    else if (!this.#atEnd()) this.#whole = this.text + this.#ghost.textContent; // a mend leaves the rest in view
     else if (deleted || !this.#whole.startsWith(this.text)) this.#whole = "";
+    this.isCompleted = Boolean(this.#whole) && this.#atEnd();
     this.#draw();
     this.sheet.typed(this.text);
     if (this.text && !this.#whole && this.#atEnd()) this.#completeSoon(turn);
@@ -88,8 +107,9 @@ export class Editor {
       const prefix = this.text;
       this.#asking = true;
       const rest = await this.sheet.complete(prefix).finally(() => (this.#asking = false));
-      if (turn !== this.#turn) return;
+      if (turn !== this.#turn || rest === null) return;
       this.#whole = prefix + rest;
+      this.isCompleted = true;
       this.#draw();
     }, PAUSE_MS);
   }
@@ -108,6 +128,7 @@ export class Editor {
   #drop() {
     this.#turn++;
     this.#whole = "";
+    this.isCompleted = this.#mayLeave = true;
     this.#draw();
   }
 
@@ -115,13 +136,15 @@ export class Editor {
     if (event.isComposing) return;
     const held = [event.ctrlKey || event.metaKey ? "Ctrl+" : "", event.altKey ? "Alt+" : "", event.shiftKey ? "Shift+" : ""];
     const offered = this.rest.trim();
+    const mayLeave = this.#mayLeave && !offered;
+    if (event.key !== "Shift") this.#mayLeave = false;
     const action = {
       "Ctrl+Enter": () => event.repeat || this.sheet.confirm(),
       "Alt+ArrowUp": () => this.sheet.move(-1),
       "Alt+ArrowDown": () => this.sheet.move(1),
       Enter: () => offered && this.#take(),
       Escape: () => this.#drop(),
-      Tab: offered && (() => this.#take(1)), // otherwise it moves the focus, as ever
+      Tab: !mayLeave && (() => offered && this.#take(1)), // one too many must not send typing elsewhere
     }[held.join("") + event.key];
     if (action) {
       event.preventDefault();

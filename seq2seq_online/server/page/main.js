@@ -1,57 +1,143 @@
 // Starting, listing and opening documents. The address's fragment names the open one.
 
 import { CallError, call, request } from "./api.js";
-import { $, make, showError, showNotice, whileDisabled } from "./dom.js";
+import { $, clear, counted, make, notify, warn, whileDisabled } from "./dom.js";
+import { Job, draftsOf, forgetDrafts } from "./job.js";
 import { Sheet } from "./sheet.js";
 
-let sheet = null;
+const DEFAULT_MEMORY = "1";
+const RETRY_MS = 2000;
+const NUMBERS_LISTED = 10;
 
+let sheet = null;
+let turn = 0; // an answer to an earlier turn is stale
+
+// Each tab keeps its own choice, and a new tab starts from the last one made.
+const chosenMemory = () => sessionStorage.getItem("memory") ?? localStorage.getItem("memory") ?? DEFAULT_MEMORY;
+
+function chooseMemory(id) {
+  for (const storage of [sessionStorage, localStorage]) storage.setItem("memory", id);
+}
+
+// "#DOCUMENT:3" leads to the third segment.
 async function route() {
-  const { languages, memories, documents } = await call("GET", "editor/overview");
-  const id = location.hash.slice(1);
-  const job = id ? await call("GET", `editor/documents/${encodeURIComponent(id)}`).catch(showError) : null;
-  if (id !== location.hash.slice(1)) return;
-  $("languages").textContent = languages.join(" → ");
-  $("title").textContent = job?.name ?? "";
+  const [id, number] = location.hash.slice(1).split(":");
+  const mine = ++turn;
+  if (sheet?.job.id !== id) {
+    sheet?.close(); // before any wait, so that nothing of one client's shows under another's
+    sheet = null;
+    $("work").hidden = $("tools").hidden = $("leftovers").hidden = true;
+    $("title").textContent = $("memory-name").textContent = "";
+    $("documents").replaceChildren();
+    if (id) $("start").hidden = true;
+    try {
+      await open(id, () => mine === turn);
+    } catch (error) {
+      if (error.passing) setTimeout(() => mine === turn && route(), RETRY_MS);
+      throw error;
+    }
+  }
+  if (mine === turn && number && sheet) {
+    sheet.show(number - 1);
+    history.replaceState(null, "", `#${id}`);
+  }
+}
+
+async function open(id, isWanted) {
+  let job = null;
+  try {
+    if (id) job = await Job.open(id);
+  } catch (error) {
+    if (error.type !== "NotFoundException") throw error;
+    if (isWanted()) showLeftovers(id, error.message);
+  }
+  if (!isWanted()) return;
+  if (job) chooseMemory(job.memory);
+  const overview = await call("GET", `editor/overview?memory=${chosenMemory()}`);
+  if (!isWanted()) return;
+  clear("call");
+  $("languages").textContent = overview.languages.join(" → ");
   $("start").hidden = Boolean(job);
   $("work").hidden = $("tools").hidden = !job;
-  sheet?.close();
-  sheet = job ? new Sheet(job, languages) : null;
-  if (job) return;
-  $("memory").replaceChildren(...memories.map((memory) => new Option(memory.name, memory.id)));
-  $("memories").hidden = memories.length < 2;
+  if (!job) return showStart(overview);
+  $("title").textContent = job.name;
+  $("memory-name").textContent = `Memory: ${job.memoryName}`;
+  $("download").disabled = false;
+  sheet = new Sheet(job, overview.languages);
+}
+
+function showStart({ memories, documents }) {
+  const chosen = memories.find((memory) => `${memory.id}` === chosenMemory());
+  // No other memory takes the place of a deleted one unasked.
+  const options = chosen ? [] : [new Option("Choose a memory", "")];
+  const nameOf = ({ id, name }) =>
+    memories.some((other) => other.name === name && other.id !== id) ? `${name} (${id})` : name;
+  $("memory").replaceChildren(...options, ...memories.map((memory) => new Option(nameOf(memory), memory.id)));
+  $("memory").value = chosen?.id ?? "";
+  $("memory-name").textContent = chosen ? `Memory: ${nameOf(chosen)}` : "";
   $("documents").replaceChildren(...documents.map(listed));
   $("recent").hidden = !documents.length;
-  $("text").focus();
+  if (document.activeElement !== $("memory")) $("text").focus();
+}
+
+// What was typed in a document that somebody has deleted since.
+function showLeftovers(id, message) {
+  const drafts = draftsOf(id);
+  warn("address", message);
+  $("leftovers").hidden = !drafts.length;
+  $("drafts").replaceChildren(...drafts.map(({ number, text }) => make("li", { dir: "auto" }, make("small", {}, number), text)));
+  $("forget").onclick = () => {
+    forgetDrafts(id);
+    $("leftovers").hidden = true;
+  };
 }
 
 function listed({ id, name, size, confirmed }) {
-  const remove = make("button", { className: "quiet", ariaLabel: `Delete ${name}` }, "Delete");
-  remove.onclick = async () => {
-    if (!confirm(`Delete ${name}? What the model learnt from it stays.`)) return;
-    await call("DELETE", `editor/documents/${id}`);
-    await route();
-  };
+  const button = make("button", { className: "quiet", ariaLabel: `Delete ${name}` }, "Delete");
+  button.onclick = () => whileDisabled(button, () => remove(id, name));
   const progress = make("small", {}, `${confirmed} of ${size} confirmed`);
-  return make("li", {}, make("a", { href: `#${id}` }, name), progress, remove);
+  return make("li", {}, make("a", { href: `#${id}` }, name), progress, button);
+}
+
+async function remove(id, name) {
+  const { documents } = await call("GET", `editor/overview?memory=${chosenMemory()}`); // the list may be old
+  const found = documents.find((each) => each.id === id);
+  if (found) {
+    const drafts = draftsOf(id).length;
+    const lost = counted(found.confirmed, "confirmed segment") + (drafts ? ` and your ${counted(drafts, "draft")}` : "");
+    const question = `Delete ${name} for everyone, with its ${lost}? It can no longer be downloaded.`;
+    if (!confirm(`${question} What the model learnt from it stays.`)) return;
+    await call("DELETE", `editor/documents/${id}?confirmed=${found.confirmed}`);
+    forgetDrafts(id);
+  }
+  await route();
 }
 
 async function start(file) {
+  if (!$("memory").value) throw new CallError("Choose a memory first. The one that was chosen has been deleted.");
   const form = new FormData();
   form.append("file", file);
   form.append("memory", $("memory").value);
-  location.hash = (await call("POST", "editor/documents", form)).id;
+  location.hash = (await call("POST", "editor/documents", form, 600)).id;
 }
 
 async function download() {
-  const { id, name } = sheet.job;
-  const response = await request("GET", `editor/documents/${id}/file`);
-  const href = URL.createObjectURL(await response.blob());
-  make("a", { href, download: name.replace(/\.pot$/i, ".po") }).click();
+  const { job } = sheet;
+  if (job.segments.some((segment) => segment.saves.length)) notify("download", "The download waits for your saves.");
+  await job.saved();
+  clear("download", "call");
+  const { headers, content } = await request("GET", `${job.path}/file`);
+  await job.sync();
+  const written = Number(headers.get("X-Segments-Written"));
+  const drafts = job.segments.filter((segment) => segment.text && !segment.confirmed).map(({ index }) => index + 1);
+  const numbers = drafts.slice(0, NUMBERS_LISTED).join(", ") + (drafts.length > NUMBERS_LISTED ? ", …" : "");
+  const leftOut = drafts.length ? ` It leaves out ${counted(drafts.length, "unconfirmed draft")} (segment ${numbers}).` : "";
+  if (leftOut || written < job.segments.length) {
+    notify("download", `Downloaded ${job.name}, with ${written} of ${job.segments.length} segments translated.${leftOut}`);
+  }
+  const href = URL.createObjectURL(new Blob([content]));
+  make("a", { href, download: job.name.replace(/\.pot$/i, ".po") }).click();
   URL.revokeObjectURL(href);
-  const written = Number(response.headers.get("X-Segments-Written"));
-  const left = sheet.segments.length - written;
-  if (left) showNotice(`Downloaded, with ${written} of ${left + written} segments translated.`);
 }
 
 $("paste").onsubmit = async (event) => {
@@ -63,6 +149,10 @@ $("paste").onsubmit = async (event) => {
 $("text").onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("paste").requestSubmit();
 };
+$("memory").onchange = () => {
+  chooseMemory($("memory").value);
+  route();
+};
 $("choose").onclick = () => $("file").click();
 $("file").onchange = () => start($("file").files[0]).finally(() => ($("file").value = ""));
 $("start").ondragover = (event) => event.preventDefault();
@@ -71,14 +161,19 @@ $("start").ondrop = (event) => {
   event.preventDefault();
   start(event.dataTransfer.files[0]);
 };
-$("download").onclick = () => whileDisabled($("download"), download);
-$("alert").lastChild.onclick = () => showError(null);
+$("download").onclick = () => {
+  sheet.editor.focus();
+  whileDisabled($("download"), download);
+};
 addEventListener("unhandledrejection", (event) => {
-  showError(event.reason);
+  warn("call", event.reason.message);
   if (event.reason instanceof CallError) event.preventDefault();
 });
+addEventListener("beforeunload", (event) => {
+  if (Job.anySaving) event.preventDefault();
+});
 addEventListener("hashchange", () => {
-  showError(null);
+  clear("call", "address", "download");
   route();
 });
 route();

@@ -1,7 +1,6 @@
-// Progress, the editing that was needed, and the memory's history.
+// Progress, and the editing that was needed.
 
-import { call } from "./api.js";
-import { $, make, whileDisabled } from "./dom.js";
+import { $, make } from "./dom.js";
 import { compare } from "./words.js";
 
 const BARS = 40;
@@ -12,7 +11,7 @@ function effortOf(segment) {
   const { suggestion, target } = segment;
   if (efforts.get(segment)?.target !== target || efforts.get(segment).suggestion !== suggestion) {
     const { edits, changed } = compare(suggestion, target);
-    efforts.set(segment, { suggestion, target, edits, words: changed.length, number: segment.number });
+    efforts.set(segment, { suggestion, target, edits, words: changed.length, index: segment.index });
   }
   return efforts.get(segment);
 }
@@ -25,27 +24,10 @@ export function showEffort(segments) {
   $("effort").textContent = done.length ? percent(total("edits") / total("words")) : "–";
   $("effort-words").textContent = done.length ? `${total("edits")} of ${total("words")} words` : "";
   $("bars").replaceChildren(
-    ...done.slice(-BARS).map(({ edits, words, number }) => {
-      const bar = make("div", { title: `Segment ${number + 1}: ${percent(edits / words)}` });
+    ...done.slice(-BARS).map(({ edits, words, index }) => {
+      const bar = make("div", { title: `Segment ${index + 1}: ${percent(edits / words)}` });
       bar.style.height = percent(Math.min(1, edits / words));
       return bar;
-    }),
-  );
-}
-
-let latestRequest = 0;
-
-export async function showHistory(sheet) {
-  const request = ++latestRequest;
-  const { count, edits } = await call("GET", `editor/history?memory=${sheet.job.memory}`);
-  if (request !== latestRequest) return;
-  $("edit-count").textContent = `${count} learnt`;
-  $("history").replaceChildren(
-    ...edits.map(({ id, source, target, time }) => {
-      const undo = make("button", { className: "quiet", ariaLabel: `Undo: ${target}` }, "Undo");
-      undo.onclick = () => whileDisabled(undo, () => sheet.undo(id));
-      const title = new Date(time).toLocaleString();
-      return make("li", { title }, undo, make("small", { dir: "auto" }, source), make("p", { dir: "auto" }, target));
     }),
   );
 }

@@ -1,217 +1,287 @@
-// A document's segments: their suggestions, and confirming them.
+// The open document's rows: their suggestions, and the editor that moves among them.
+// Only the translator moves the caret. No answer from the server does.
 
 import { call } from "./api.js";
-import { $, make, showError } from "./dom.js";
+import { $, clear, make, notify, sideButton, warn } from "./dom.js";
 import { Editor, wordNodes } from "./editor.js";
-import { showEffort, showHistory } from "./panels.js";
+import { History } from "./history.js";
+import { showEffort } from "./panels.js";
 import { compare } from "./words.js";
 
 const BATCH = 6; // small, so that a completion never waits long behind a refresh
 const LEAST_MATCH = 0.5;
-const SENTENCE_END = /[.!?:…。！？]\p{Pe}?\s*$/u;
+const SYNC_MS = 2000;
+const LOADING_MS = 1500; // a first suggestion that takes longer is waiting for its model
+const SENTENCE_END = /[.!?:…。！？؟।][\p{Pe}\p{Pf}\p{Pi}"'\s]*$/u;
+
+const areTwins = (a, b) => a !== b && a.source === b.source && a.context === b.context;
 
 export class Sheet {
   #visible = new Set();
   #version = 0; // of the model: suggestions from an earlier one are fetched again
   #fetching = false;
+  #loaded = false;
+  #closed = false;
+  #shownHistory;
   #active;
 
   constructor(job, languages) {
     this.job = job;
     this.editor = new Editor(this, languages[1]);
-    this.segments = job.segments.map((segment, number) => this.#build(segment, number, languages));
-    $("segments").replaceChildren(...this.segments.map((segment) => segment.row));
+    this.history = new History(this);
+    this.rows = job.segments.map((segment) => this.#build(segment, languages));
+    $("segments").replaceChildren(...this.rows.map((row) => row.element));
     this.observer = new IntersectionObserver((entries) => this.#scrolled(entries), {
       root: $("sheet").scrollHeight > $("sheet").clientHeight ? $("sheet") : null,
       rootMargin: "200px",
     });
-    for (const segment of this.segments) {
-      this.#draw(segment);
-      this.observer.observe(segment.row);
+    for (const row of this.rows) {
+      this.#draw(row);
+      this.observer.observe(row.element);
     }
-    this.#activate(this.segments.find((segment) => !segment.target) ?? this.segments[0]);
-    this.#learnt();
+    this.#activate(this.rows.find((row) => !row.segment.confirmed) ?? this.rows[0]);
+    job.view = this;
+    showEffort(job.segments);
+    this.changed([]);
+    this.#watch();
   }
 
   close() {
+    this.#closed = true;
+    this.job.view = null;
     this.observer.disconnect();
-    this.closed = true;
+    this.history.close();
+    $("segments").replaceChildren();
+    clear("connection", "document", "suggestions");
   }
 
-  async complete(prefix) {
-    const [found] = await this.#suggestions([this.#active], prefix);
-    return found.text;
-  }
-
-  typed(text) {
-    const segment = this.#active;
-    Object.assign(segment, { remark: "", warned: false, forced: false });
-    this.#keep(segment, text);
-    this.#draw(segment);
+  show(index) {
+    this.#activate(this.rows[index] ?? this.#active);
   }
 
   move(step) {
-    this.#activate(this.segments[this.#active.number + step] ?? this.#active);
+    this.show(this.#active.segment.index + step);
   }
 
-  async confirm() {
-    const segment = this.#active;
+  // Null if the server gave none.
+  async complete(prefix) {
+    return (await this.#suggestions([this.#active], prefix))?.[0].text ?? null;
+  }
+
+  typed(text) {
+    const row = this.#active;
+    row.warning = "";
+    row.segment.type(text);
+    if (row.segment.confirmed) this.job.dismiss(row.segment);
+    this.#draw(row);
+  }
+
+  confirm() {
+    const row = this.#active;
+    const { segment } = row;
     const { text, rest } = this.editor;
-    const target = (text || rest).trim();
-    if (!target || segment.saving) return;
-    const unfinished = SENTENCE_END.test(segment.source) && !SENTENCE_END.test(text);
-    if (text && rest.trim() && unfinished && !segment.warned) {
-      segment.warned = true;
-      segment.remark = "Enter takes the grey text. Ctrl+Enter again confirms without it.";
-      return this.#draw(segment);
+    const target = (text.trim() || rest).trim().normalize();
+    if (!target) return;
+    if (this.job.gone) row.warning = this.job.gone;
+    else row.warning = row.warning ? "" : this.#stopsShort(row);
+    if (row.warning) return this.#draw(row);
+    this.job.confirm(segment, target, segment.suggestion ?? row.offer?.text ?? "");
+    // At once, or a quick second Ctrl+Enter would confirm the old suggestion over this correction.
+    for (const twin of this.rows.filter((other) => areTwins(other.segment, segment))) {
+      this.#offer(twin, { text: target, match: 1 });
     }
-    this.#keep(segment, target);
-    Object.assign(segment, { saving: true, remark: "" });
-    this.#draw(segment);
-    const waiting = this.segments.filter((other) => !other.target && !other.saving);
-    const next = waiting.find((other) => other.number > segment.number) ?? waiting[0];
-    this.#activate(next ?? segment);
-    try {
-      const suggestion = segment.suggestion ?? segment.offer?.text ?? "";
-      const body = { target, suggestion, force: segment.forced ?? false };
-      const saved = await call("PUT", `editor/documents/${this.job.id}/segments/${segment.number}`, body);
-      Object.assign(segment, { target: saved.target, suggestion, remark: saved.remark });
-      if (segment.text === target) this.#keep(segment, "");
-      showError(null);
-      this.#learnt();
-    } catch (error) {
-      segment.forced = error.type === "PlaceholderException";
-      segment.remark = error.message + (segment.forced ? " Ctrl+Enter again confirms it anyway." : "");
-      if (this.#active === next && !this.editor.text) this.#activate(segment);
-      else if (this.#active !== segment) showError({ message: `Segment ${segment.number + 1} is not confirmed.` });
+    const waiting = this.rows.filter((other) => !other.segment.target && !other.segment.saves.length);
+    this.#activate(waiting.find((other) => other.segment.index > segment.index) ?? waiting[0] ?? row);
+  }
+
+  // The job calls this with the segments that have changed.
+  changed(segments) {
+    for (const segment of segments) this.#draw(this.rows[segment.index]);
+    if (segments.includes(this.#active.segment)) this.#offerInEditor().replace(this.#active.segment.text);
+    if (segments.length) showEffort(this.job.segments);
+    if (this.job.history !== this.#shownHistory) {
+      this.#shownHistory = this.job.history;
+      this.#version++;
     }
-    segment.saving = false;
-    this.#draw(segment);
-  }
-
-  async undo(id) {
-    await call("POST", "editor/undo", { memory: this.job.memory, id });
-    showError(null);
-    const segment = this.segments.find((each) => each.id === id);
-    if (segment) {
-      this.#keep(segment, segment.text || segment.target); // to be mended, not typed again
-      Object.assign(segment, { target: null, suggestion: null });
-      this.#draw(segment);
-    }
-    this.#activate(segment ?? this.#active);
-    this.#learnt();
-  }
-
-  #build(stored, number, languages) {
-    const notes = [stored.note, stored.draft && `Draft in the file: ${stored.draft}`].filter(Boolean);
-    const segment = { ...stored, number, text: localStorage.getItem(stored.id) ?? "", remark: "" };
-    if (segment.text === segment.target) this.#keep(segment, "");
-    segment.cell = make("div", { className: "target", dir: "auto", lang: languages[1] });
-    segment.badge = make("span", {});
-    segment.remarkCell = make("div", { className: "remark", role: "status" });
-    segment.row = make(
-      "li",
-      { value: number },
-      make("span", { className: "number" }, `${number + 1}`),
-      make(
-        "div",
-        { className: "source", dir: "auto", lang: languages[0] },
-        stored.source,
-        ...notes.map((note) => make("small", {}, note)),
-      ),
-      segment.cell,
-      make("div", { className: "status" }, segment.badge),
-      segment.remarkCell,
-    );
-    segment.row.onclick = () => {
-      if (segment !== this.#active && getSelection().isCollapsed) this.#activate(segment);
-    };
-    return segment;
-  }
-
-  // Unconfirmed text stays in the browser, so that a reload or a lost connection costs nothing.
-  #keep(segment, text) {
-    segment.text = text;
-    if (text) localStorage.setItem(segment.id, text);
-    else localStorage.removeItem(segment.id);
-  }
-
-  #draw(segment) {
-    const { offer, target, text, saving, badge } = segment;
-    const confirmed = target && !saving && (!text || text === target);
-    const states = { segment: true, active: segment === this.#active, typed: text, confirmed, saving };
-    segment.row.className = Object.keys(states).filter((name) => states[name]).join(" ");
-    if (text || target) segment.cell.textContent = text || target;
-    else segment.cell.replaceChildren(...wordNodes(offer?.text ?? "", offer?.changed));
-    const match = offer?.match >= LEAST_MATCH ? Math.floor(100 * offer.match + 1e-4) : 0;
-    const [kind, label, title] =
-      confirmed || saving
-        ? ["tick", "✓", "Confirmed"]
-        : [match < 100 ? "fuzzy" : "exact", match ? `${match}%` : "", "Match with the memory"];
-    Object.assign(badge, { className: `badge ${kind}`, textContent: label, title });
-    const cut = offer?.truncated && !target ? "The suggestion was cut at a length limit." : "";
-    segment.remarkCell.textContent = segment.remark || cut;
-  }
-
-  #activate(segment) {
-    const previous = this.#active;
-    this.#active = segment;
-    if (previous) this.#draw(previous);
-    this.#draw(segment);
-    segment.cell.after(this.editor.element);
-    this.editor.open(segment.text || segment.target || "", segment.offer, `Translation of: ${segment.source}`);
-    segment.row.scrollIntoView({ block: "nearest" });
+    this.history.show(this.job.history);
     this.#refresh();
   }
 
-  #learnt() {
-    if (this.closed) return;
-    this.#version++;
-    showEffort(this.segments);
-    showHistory(this);
+  // After the translator's own undo, or its taking back, what they see is no colleague's news.
+  async catchUp() {
+    await this.job.sync();
+    this.#active.segment.look();
+  }
+
+  async #watch() {
+    while (!this.#closed && !this.job.gone) {
+      await new Promise((resolve) => setTimeout(resolve, SYNC_MS));
+      if (!this.#closed && !document.hidden) await this.job.sync();
+    }
+  }
+
+  #stopsShort({ segment, offer }) {
+    const { text, rest, isCompleted } = this.editor;
+    if (!text.trim() || text === segment.target || text === segment.forcible) return "";
+    if (rest.trim()) return "Enter takes the grey text. Ctrl+Enter again confirms without it.";
+    // The grey text has not come yet, so other signs must do.
+    const lacksEnd = SENTENCE_END.test(segment.source) && !SENTENCE_END.test(text);
+    const isStart = offer?.text.startsWith(text) && offer.text.slice(text.length).trim();
+    return !isCompleted && (lacksEnd || isStart) ? "This looks unfinished. Ctrl+Enter again confirms it." : "";
+  }
+
+  #build(segment, languages) {
+    const notes = [segment.note, segment.draft && `Draft in the file: ${segment.draft}`].filter(Boolean);
+    const row = {
+      segment,
+      cell: make("div", { className: "target", dir: "auto", lang: languages[1] }),
+      badge: make("span", {}),
+      held: make("div", { className: "held" }),
+      remark: make("div", { className: "remark", role: "status" }),
+    };
+    row.element = make(
+      "li",
+      { row },
+      make("span", { className: "number" }, `${segment.index + 1}`),
+      make(
+        "div",
+        { className: "source", dir: "auto", lang: languages[0] },
+        segment.source,
+        ...notes.map((note) => make("small", {}, note)),
+      ),
+      row.cell,
+      make("div", { className: "status" }, row.badge),
+      row.held,
+      row.remark,
+    );
+    row.element.onclick = () => {
+      if (getSelection().isCollapsed) row === this.#active ? this.editor.focus() : this.#activate(row);
+    };
+    return row;
+  }
+
+  #draw(row) {
+    const { segment, element, cell, badge, held, remark } = row;
+    const { text, target, confirmed, saves } = segment;
+    const offer = this.#offered(row);
+    const states = { segment: true, active: row === this.#active, typed: text, confirmed, saving: saves.length };
+    element.className = Object.keys(states).filter((name) => states[name]).join(" ");
+    if (text) cell.textContent = text;
+    else cell.replaceChildren(...wordNodes(offer?.text ?? "", offer?.changed));
+    const [kind, label, title] = badgeOf(segment, offer);
+    Object.assign(badge, { className: `badge ${kind}`, textContent: label, title });
+    held.replaceChildren();
+    if (target !== null && !confirmed && !saves.length) {
+      const keep = sideButton("Keep this, and drop my draft", () => this.#dropDraft(row));
+      held.append("Confirmed: ", make("bdi", {}, target), keep);
+    }
+    const isUndone = segment.undone !== null && segment.typed === null && !this.job.gone;
+    remark.textContent =
+      row.warning ||
+      segment.problem ||
+      (confirmed && segment.remark) ||
+      (isUndone && "Undone. The text is kept as a draft.") ||
+      (offer?.truncated ? "The suggestion was cut at a length limit." : "");
+  }
+
+  #dropDraft(row) {
+    row.warning = "";
+    row.segment.type(row.segment.target);
+    this.job.dismiss(row.segment);
+    this.changed([row.segment]);
+  }
+
+  #activate(row) {
+    const previous = this.#active;
+    const { segment } = (this.#active = row);
+    if (previous) this.#draw(Object.assign(previous, { warning: "" }));
+    segment.look();
+    this.#draw(row);
+    row.cell.after(this.editor.element);
+    this.editor.open(segment.text, this.#offered(row), `Translation of: ${segment.source}`);
+    row.element.scrollIntoView({ block: "nearest" });
     this.#refresh();
   }
 
   #scrolled(entries) {
-    for (const { target, isIntersecting } of entries) {
-      this.#visible[isIntersecting ? "add" : "delete"](this.segments[target.value]);
-    }
+    for (const { target, isIntersecting } of entries) this.#visible[isIntersecting ? "add" : "delete"](target.row);
     this.#refresh();
   }
 
-  #suggestions(segments, prefix = "") {
-    const sources = segments.map((segment) => segment.source);
-    return call("POST", "editor/suggestions", { memory: this.job.memory, sources, prefix });
-  }
-
-  // The active segment alone, since somebody is waiting for it; then those in view, from the top.
-  #stale() {
-    const isStale = (segment) => !segment.target && !segment.saving && segment.version !== this.#version;
-    if (isStale(this.#active)) return [this.#active];
-    return [...this.#visible].filter(isStale).sort((a, b) => a.number - b.number).slice(0, BATCH);
-  }
-
-  async #refresh() {
-    if (this.#fetching) return;
-    this.#fetching = true;
-    $("segments").ariaBusy = "true";
+  // Null if there are none for now. The next sync asks again.
+  async #suggestions(rows, prefix = "") {
+    const [sources, contexts] = ["source", "context"].map((name) => rows.map((row) => row.segment[name]));
+    const isLoading = () => this.#closed || notify("suggestions", `Loading the memory ${this.job.memoryName}…`);
+    const timer = setTimeout(() => this.#loaded || isLoading(), LOADING_MS);
     try {
-      for (let stale; !this.closed && (stale = this.#stale()).length; ) {
-        const version = this.#version;
-        const offers = await this.#suggestions(stale);
-        stale.forEach((segment, index) => this.#offer(segment, offers[index], version));
-      }
+      const found = await call("POST", "editor/suggestions", { memory: this.job.memory, sources, contexts, prefix }, 45);
+      this.#loaded = true;
+      if (!this.#closed) clear("suggestions");
+      return found;
+    } catch (error) {
+      if (error.type === "LoadingException") isLoading();
+      else if (error.type && !this.#closed) warn("suggestions", `No suggestions. ${error.message}`);
+      return null;
     } finally {
-      this.#fetching = false;
-      $("segments").ariaBusy = "false";
+      clearTimeout(timer);
     }
   }
 
-  #offer(segment, offer, version) {
-    segment.first ??= offer.text; // so that a word which changes back loses its mark
-    if (offer.text !== segment.first) offer.changed = compare(segment.first, offer.text).changed;
-    Object.assign(segment, { offer, version });
-    this.#draw(segment);
-    if (segment === this.#active) this.editor.suggest(offer);
+  // Until a twin's save has ended, the server would still suggest what that corrects.
+  #awaitsTwin(segment) {
+    return this.job.segments.some((other) => other.saves.length && areTwins(other, segment));
   }
+
+  // The active row alone, since somebody is waiting for it; then those in view, from the top.
+  #stale() {
+    const isStale = ({ segment, version }) =>
+      version !== this.#version && !segment.target && !segment.saves.length && !this.#awaitsTwin(segment);
+    if (isStale(this.#active)) return [this.#active];
+    return [...this.#visible].filter(isStale).sort((a, b) => a.segment.index - b.segment.index).slice(0, BATCH);
+  }
+
+  async #refresh() {
+    if (this.#fetching || this.job.gone) return;
+    this.#fetching = true;
+    $("segments").ariaBusy = "true";
+    for (let stale; !this.#closed && (stale = this.#stale()).length; ) {
+      const version = this.#version;
+      const before = stale.map((row) => row.offer);
+      const offers = await this.#suggestions(stale);
+      if (!offers) break;
+      stale.forEach((row, index) => {
+        if (row.offer === before[index]) this.#offer(row, offers[index], version); // else a twin's came meanwhile
+      });
+    }
+    this.#fetching = false;
+    if (!this.#closed) $("segments").ariaBusy = "false";
+  }
+
+  #offer(row, offer, version) {
+    row.first ??= offer.text; // so that a word which changes back loses its mark
+    if (offer.text !== row.first) offer.changed = compare(row.first, offer.text).changed;
+    Object.assign(row, { offer, version });
+    this.#draw(row);
+    if (row === this.#active) this.#offerInEditor();
+  }
+
+  #offered({ segment, offer }) {
+    const own = segment.saves.at(-1)?.target ?? segment.target;
+    return own ? { text: own, match: 1 } : offer;
+  }
+
+  #offerInEditor() {
+    this.editor.suggest(this.#offered(this.#active));
+    return this.editor;
+  }
+}
+
+// Its class, its label and its title. Only what the server holds gets a tick.
+function badgeOf({ saves, confirmed, target, text }, offer) {
+  if (saves.some((save) => save.late)) return ["late", "Not saved", "Not saved yet"];
+  if (saves.length) return ["waiting", "Saving", "Saving"];
+  if (confirmed) return ["tick", "✓", "Confirmed"];
+  if (text || target) return ["waiting", "Draft", "Not confirmed"];
+  const match = offer?.match >= LEAST_MATCH ? Math.floor(100 * offer.match + 1e-4) : 0;
+  return [match < 100 ? "fuzzy" : "exact", match ? `${match}%` : "", "Match with the memory"];
 }
