@@ -78,6 +78,9 @@ def _signs_of_each_row(lines: Iterable[str]) -> Iterator[set[str]]:
             yield {"stray"}
             continue
         text = "".join(record)
+        if '"' not in text:  # for speed
+            yield {"bare comma" if "," in text else "bare"} if text.strip() else set()
+            continue
         signs = {_sign(cell, text) for cell in cells if cell and not cell.isdigit()}
         if signs and signs <= {"needed", "comma", "needless"}:
             signs.add("all quoted")

@@ -13,8 +13,8 @@ from seq2seq_online.corpus.units import Languages
 from seq2seq_online.errors import CorpusError
 
 _ENGLISH_ROLES = (
-    "source src original msgid",
-    "target tgt trg translation translations translated localized localised msgstr",
+    "source src original origin msgid",
+    "target tgt trg translation translations translated localized localised destination msgstr",
 )
 _OTHER_ROLES = (
     "origen origem origine originale quelle quelltext ausgangstext bron оригинал 原文",
@@ -25,6 +25,7 @@ _ROLES = [set(f"{a} {b}".split()) for a, b in zip(_ENGLISH_ROLES, _OTHER_ROLES, 
 _TEXTS = {"text", "texto", "texte", "segment", "sentence", "string", "term"}
 _FILLER = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_TEXTS.union(*_ROLES)))})(?![^\W_])")
 _CODE = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST_LABEL = 60
 
 
@@ -75,7 +76,10 @@ def resembles_header(labels: Sequence[str], languages: Languages) -> bool:
     if codes and any(meaning.side is not None for meaning in meanings):
         return True
     first, second = (_sides_mentioned(label, languages) for label in labels[:2])
-    return (first == {1} and 1 not in second) or (second == {0} and 0 not in first)
+    if (first, second) == ({1}, {0}) or list(map(_fold, labels[:2])) == ["to", "from"]:
+        return True
+    is_short = all(len(_words(label)) <= 3 for label in labels[:2])
+    return is_short and ((first == {1} and 1 not in second) or (second == {0} and 0 not in first))
 
 
 def is_in_one_tongue(labels: Sequence[str], languages: Languages) -> bool:
@@ -140,7 +144,7 @@ def _with_region(text: str, languages: Languages) -> str:
 def _sides_mentioned(label: str, languages: Languages) -> set[int]:
     """The sides whose role or language is among the words of a short label."""
     words = _words(label)
-    if len(words) > 3 or label.rstrip().endswith((".", "?", "!", "…")):
+    if len(label) > _LONGEST_LABEL or label.rstrip().endswith((".", "?", "!", "…")):
         return set()
     codes = [_names(languages).get(word, "") for word in words]
     codes += [word for word in re.findall(r"\b[A-Z]{2}\b", label) if not label.isupper()]
@@ -174,7 +178,7 @@ def _words(text: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    text = text.casefold().strip()
+    text = _CAMEL_HUMP.sub("_", text).casefold().strip()
     if text.isascii():
         return text
     letters = unicodedata.normalize("NFKD", text)

@@ -19,6 +19,7 @@ from seq2seq_online.errors import CorpusError
 
 TOP_ROWS = 30  # where the first header and the separator are looked for
 _MOST_DETAILS = 3  # rows such as `Client, Acme` in a block of titles
+_LABEL = re.compile(r"\s*(?:\S{1,20}\s+){0,3}\S{0,30}[^\s.?!]\s*")
 
 
 class Layout(NamedTuple):
@@ -95,7 +96,7 @@ def _next_layout(
     """What holds from this row on, if it is a header: of a joined table, or under a title."""
     if layout is not _NO_HEADER and cells == layout.header:
         return layout
-    if sum(0 < len(cell) <= 40 for cell in cells) < 2:  # most rows of sentences stop here
+    if sum(map(bool, map(_LABEL.fullmatch, cells))) < 2:  # for speed: most rows stop here
         return None
     try:
         columns = find_columns(cells, languages, place)
@@ -113,9 +114,8 @@ def _next_layout(
         return None  # a row with its languages in columns of their own
     same = columns[:2] == layout.columns[:2]
     if is_in_one_tongue([cells[columns.source], cells[columns.target]], languages):
-        is_subheading = not has_data and {*columns[:2]} == {*layout.columns[:2]}
-        if is_subheading and layout.columns.by_language and not columns.by_language:
-            return layout  # `Source, Target` under `es, en` says nothing of our direction
+        if not has_data and layout.columns.by_language and not columns.by_language:
+            return Layout(cells, _in_order_of(layout.columns, columns))
         return Layout(cells, columns)
     if not has_data and layout is not _NO_HEADER and not same:
         return Layout(cells, columns)
@@ -125,6 +125,15 @@ def _next_layout(
             f"Delete it, or write it with codes ({', '.join(languages)})."
         )
     return None
+
+
+def _in_order_of(languages: Columns, roles: Columns) -> Columns:
+    """`Source, Target` under `Spanish, English` is the table's direction, which may not be ours."""
+    if {*roles[:2]} == {*languages[:2]}:
+        return languages
+    if languages.source < languages.target:  # a title names the table's source first
+        return Columns(roles.source, roles.target, by_language=True)
+    return Columns(roles.target, roles.source, by_language=True)
 
 
 def _check_first_row(cells: list[str], layout: Layout, place: str) -> None:

@@ -148,6 +148,7 @@ SWAPPED = "Buenos días.\tGood morning.\nSí, señor.\tYes, sir.\n"
         "Mexican Spanish\tUS English",
         "Spanish, Latin America\tEnglish, UK",
         "Castellano\tEnglish",
+        "translatedText\tsourceText",
         "Texto traducido\tTexto original",
         "Übersetzung\tQuelle",
         "es\ten\nSource\tTarget",
@@ -163,6 +164,8 @@ def test_a_header_with_the_target_first_is_read_the_right_way_round(save, header
         "Final translation\tCopy",
         "Reviewed Spanish\tMaster English",
         "Output\tSource",
+        "To\tFrom",
+        "Our final Spanish wording\tThe English master copy",
         "Copy ES\tCopy EN",
         "Source\tGerman",
     ],
@@ -193,6 +196,7 @@ def test_a_title_that_names_the_languages_is_not_the_header(save, gap):
     title, rows = f"English,Spanish,\n{gap}", "1,Go,Ve\n2,No,No\n"
     path = save("a.csv", f"{title}ID,Source,Target\n{rows}")
     assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("No", "No")]
+    assert read_pairs(path, ("es", "en")) == [("Ve", "Go"), ("No", "No")]
     for header in ("ID,Before,After\n", ""):
         with pytest.raises(CorpusError, match="has 3 columns, but .* names only 2"):  # noqa: RUF043
             read_pairs(save("a.csv", title + header + rows), EN_ES)
