@@ -140,10 +140,8 @@ class History:
             if not gone:
                 return 0
             self._note_removal(memory, gone, undone=True)
-            if others := [item for item in items if item not in gone]:
-                # Learnt again, the id's other texts would outrank later edits of their sources.
-                ids = {id} | {item.id for item in self._since(memory, others)}
-                self._rewrite(memory, translator, ids, gone=gone)
+            if gone != items:
+                self._rewrite(memory, translator, gone)
             else:
                 translator.undo(id)
             self._agree(memory, wholly=True)
@@ -158,9 +156,9 @@ class History:
             if not item:
                 raise not_found(f"No edit {id!r} with this text has been undone in this memory.")
             revision = self._revision(memory, id)
-            later = {each.id for each in self._since(memory, [item])}
-            if later and translator.learner and not self._holds(memory, item):
-                self._rewrite(memory, translator, {id, *later}, back=item)
+            is_buried = translator.learner and self._since(memory, [item])
+            if is_buried and not self._holds(memory, item):
+                self._rewrite(memory, translator, gone=[], back=item)
             if not self._holds(memory, item):
                 if revision:
                     self.learn(translator, revision | {"target": target})
@@ -241,23 +239,23 @@ class History:
             self._mark(revision, "undone", "")
 
     def _rewrite(
-        self,
-        memory: int,
-        translator: Translator,
-        ids: set[str],
-        gone: list[Item] | None = None,
-        back: Item | None = None,
+        self, memory: int, translator: Translator, gone: list[Item], back: Item | None = None
     ) -> None:
-        """Withdraws `ids`, and learns their edits again in order, without `gone` and with `back`.
+        """Takes `gone` out of the journal, or puts `back` in its old place.
 
-        A Translator withdraws whole ids and learns at the end only, hence the detour. The plan is
-        recorded first, so that it is carried through after a kill.
+        A Translator withdraws whole ids, and learns at the end only. So the id's other texts are
+        learnt again, and after them the later edits of their sources, which must go on winning.
+        The plan is recorded first, so that it is carried through after a kill.
         """
-        before = [edit for edit in translator.history() if edit.id in ids]
-        items = [self._item(memory, edit) for edit in before]
-        again = [item for item in items if item not in (gone or [])]
-        if back:
-            again.insert(sum(item.time <= back.time for item in again), back)
+        edits, ids = translator.history(), set[str]()
+        needed = {back.id if back else gone[0].id}
+        while not needed <= ids:  # a later edit's id may have other texts in turn
+            ids |= needed
+            before = [edit for edit in edits if edit.id in ids]
+            again = [item for edit in before if (item := self._item(memory, edit)) not in gone]
+            if back:
+                again.insert(sum(item.time <= back.time for item in again), back)
+            needed = {item.id for item in self._since(memory, again)}
         with self._records.transaction():
             self._note_removal(memory, [item for item in again if item != back], undone=False)
             statement = "INSERT INTO rewrites SELECT id, ? FROM memories WHERE id = ?"

@@ -1,5 +1,6 @@
 """Revisions of a segment, undoing one and taking that back, clashes, retries and kills."""
 
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -44,15 +45,23 @@ def test_an_older_row_is_undone_and_restored_beneath_a_colleagues_improvement(cl
     assert (client.translate(SOURCE), targets(client)) == (B, [B, A])
 
 
-def test_undos_taken_back_in_any_order_give_the_first_order(client, translator):
-    document = Document.of(client, SOURCE)
-    document.confirm(0, A)
-    client.data("POST", "/memories/1/content", json=unit(SOURCE, B))
-    document.confirm(0, C)
-    for action, order in (undo, [A, B, C]), (restore, [B, A, C]):
-        for target in order:
-            action(client, target)
-    assert (document.segments(), learnt(translator)) == ([C], [A, B, C])
+def test_any_undos_and_restores_leave_the_other_edits_in_their_first_order(client, translator):
+    document, generator = Document.of(client, SOURCE, SOURCE), random.Random(0)
+    places = {f"Abra el informe {n}.": place for n, place in enumerate(["x", 0, "y", 1, "x", 0])}
+    for target, place in places.items():  # a segment, or an id of the API
+        if isinstance(place, int):
+            document.confirm(place, target)
+        else:
+            client.data("PUT", "/memories/1/content", json=unit(SOURCE, target, place))
+    undone = set()
+    for target in generator.choices(list(places), k=20):
+        (restore if target in undone else undo)(client, target)
+        undone ^= {target}
+        standing = [each for each in places if each not in undone]
+        assert learnt(translator) == targets(client)[::-1] == standing
+        assert set(targets(client, "undone")) == undone
+        latest = {places[each]: each for each in standing}
+        assert document.segments() == [latest.get(0), latest.get(1)]
 
 
 def test_one_text_of_an_id_from_the_api_is_undone_alone(client, translator):
