@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seq2seq_online.errors import ConfigError, ModelError
+from seq2seq_online.permissions import make_private
 
 FORMAT_VERSION = 1
 GRAPH, VARIABLES = "saved_model.pb", "variables"
@@ -42,10 +44,13 @@ def check_export_dir(export_dir: Path) -> None:
         )
 
 
-def new_version(export_dir: Path, write: Callable[[Path], None]) -> Path:
+def new_version(export_dir: Path, write: Callable[[Path], None], private: bool = True) -> Path:
     """Adds the next version, which `write` makes at the path that it is given.
 
     Serving loads a numbered folder the moment it appears, so that is the last step.
+
+    A `private` version holds users' text, and is its owner's alone. If `export_dir` was shared with
+    a group on purpose, by `chmod g+s`, that group may read it too.
     """
     check_export_dir(export_dir)
     try:
@@ -53,6 +58,8 @@ def new_version(export_dir: Path, write: Callable[[Path], None]) -> Path:
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch:
             draft = Path(scratch, "model")
             write(draft)
+            if private:
+                make_private(draft, group_may_read=bool(export_dir.stat().st_mode & stat.S_ISGID))
             for path in [*draft.rglob("*"), draft]:
                 sync(path)
             version = draft.rename(export_dir / str(max(versions(export_dir), default=0) + 1))

@@ -32,6 +32,7 @@ VERBS = (
     "history",
     "undo",
     "publish",
+    "carry",
     "serve",
 )
 _HELP = {"-h", "--help", "--helpshort", "--helpfull"}

@@ -1,15 +1,20 @@
 """List a state folder's edits, or write them as a translation memory.
 
-Each line is an edit's id, time, source and target, between tabs, and the oldest comes first.
+Each line is an edit's id, time, source and target, and its context if it has one, between tabs.
+The oldest comes first.
 """
 
+import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_path
-from seq2seq_online.corpus import Pair, Report, write_pairs
+from seq2seq_online.corpus import Report, Translation, aligned, write_pairs
+from seq2seq_online.permissions import make_private
 from seq2seq_online.runtime.state_folder import read_journal
 
 # What would break a line or a column, or steer a terminal; and the escape character itself.
@@ -29,13 +34,27 @@ def run(flags: absl_flags.FlagValues) -> None:
     if flags.output:
         report = Report("written")
         report.used = len(entries)
-        pairs = (Pair(entry.source, entry.target) for entry in entries)
-        write_pairs(pairs, flags.output, languages, flags.state_dir, report)
+        pairs = (Translation(*entry.texts) for entry in entries)
+        with _new_files_private():
+            write_pairs(pairs, flags.output, languages, flags.state_dir, report)
+        for file in flags.output, *aligned.outputs(flags.output, languages):
+            if file.is_file():  # one that was there already has kept its mode
+                make_private(file)
         print(report)
         return
     for entry in entries:
         cells = [str(entry.id), entry.time, entry.source, entry.target]
+        cells += [entry.context] if entry.context else []
         sys.stdout.buffer.write(("\t".join(map(_escaped, cells)) + "\n").encode())
+
+
+@contextmanager
+def _new_files_private() -> Iterator[None]:
+    usual = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(usual)
 
 
 def _escaped(text: str) -> str:

@@ -1,36 +1,40 @@
 """Learn the pairs of a reviewed file into a state folder: all of them, or none."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable
 
 from absl import flags as absl_flags
 from tqdm import tqdm
 
-from seq2seq_online.cli.shared_flags import DATA, define_model, define_path, define_set
-from seq2seq_online.corpus import Report, read_pairs
+from seq2seq_online.cli.shared_flags import DATA, define_learner, define_model, define_path
+from seq2seq_online.corpus import Report, read_translations
 from seq2seq_online.errors import CorpusError, RefusedError
 from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.results import Edit
+from seq2seq_online.runtime.state_folder import version_for
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.settings import parse_overrides
 from seq2seq_online.startup import start_tensorflow
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
+    define_model(flags, with_state=True)
     define_path(flags, "state_dir", "keeps the edits; made if it is missing")
     define_path(flags, "data", f"the post-edits, in order: {DATA}")
-    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed XLIFF targets too", flags)
-    learner = "one of the export's learners; by default, the one chosen at export"
-    absl_flags.DEFINE_string("learner", None, learner, flags)
-    define_set(flags, "learning_rate=0.002")
+    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed targets too", flags)
+    absl_flags.DEFINE_bool("relearn_withdrawn", False, "learn pairs that were undone too", flags)
+    define_learner(flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
-    export, report = Export.find(flags.model), Report("read")
+    export, report = version_for(flags.model, flags.state_dir), Report("read")
     learner = LearnerChoice.of(export, flags.learner, parse_overrides(flags.set))
-    pairs = read_pairs(
+    pairs = read_translations(
         flags.data, export.languages, keep_unreviewed=flags.keep_unreviewed, report=report
     )
+    skipped: Counter[str] = Counter()
 
     start_tensorflow(own_process=True)
     with (
@@ -43,10 +47,28 @@ def run(flags: absl_flags.FlagValues) -> None:
             shown.update(done - shown.n)
 
         try:
-            learnt = translator.learn_all(pairs, progress)
+            learnt = translator.learn_all(
+                pairs,
+                progress,
+                skipped=lambda pair: skipped.update([pair.reason]),
+                relearn_withdrawn=flags.relearn_withdrawn,
+            )
         except RefusedError as error:
             message = f"{flags.data}, {error.reason} Nothing was learnt ({error.code})."
             raise CorpusError(message) from None
     if report.skipped:
         print(report, file=sys.stderr)
-    print(f"learnt: {len(learnt)}\nknown already: {len(pairs) - len(learnt)}")
+    report_doubtful(learnt, export)
+    print(f"learnt: {len(learnt)}\nknown already: {skipped['known']}")
+    if skipped["withdrawn"]:
+        print(f"withdrawn earlier: {skipped['withdrawn']}")
+
+
+def report_doubtful(edits: Iterable[Edit], export: Export) -> None:
+    for edit in edits:
+        if edit.doubtful:
+            print(
+                f"doubtful: {edit.target[:40]!r} does not look like {export.languages[1]}, so it "
+                f"is kept for its own source only. Its id is {edit.id!r}.",
+                file=sys.stderr,
+            )

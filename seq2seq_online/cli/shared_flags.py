@@ -38,8 +38,15 @@ def define_languages(flags: FlagValues) -> None:
     absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=True)
 
 
-def define_model(flags: FlagValues) -> None:
-    define_path(flags, "model", "an export folder (its newest version), or one version")
+def define_model(flags: FlagValues, with_state: bool = False) -> None:
+    text = "one version, or an export folder: its newest that holds no other state folder's edits"
+    define_path(flags, "model", text if with_state else "one version, or an export folder's newest")
+
+
+def define_learner(flags: FlagValues) -> None:
+    learner = "one of the export's learners; by default, the one chosen at export"
+    absl_flags.DEFINE_string("learner", None, learner, flags)
+    define_set(flags, "learning_rate=0.002")
 
 
 def define_set(flags: FlagValues, example: str) -> None:

@@ -16,12 +16,13 @@ from seq2seq_online.config import DEFAULT_BEAM
 from seq2seq_online.corpus import Job, check_output, is_job, one_line, read_lines, write_packed
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.export_folder import Export
+from seq2seq_online.runtime.state_folder import check_exists, is_empty, version_for
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
+    define_model(flags, with_state=True)
     define_path(flags, "state_dir", "use what this state folder has learnt", required=False)
     define_path(flags, "input", "a text, XLIFF or PO file; else standard input", required=False)
     define_path(flags, "output", "standard output by default", required=False)
@@ -32,7 +33,9 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> None:
-    export = Export.find(flags.model)
+    if flags.state_dir and not is_empty(flags.state_dir):
+        check_exists(flags.state_dir)
+    export = version_for(flags.model, flags.state_dir)
     beam_size = flags.beam_size or max(DEFAULT_BEAM, flags.n_best or 0)
     export.check_beam_size(beam_size)
     if flags.n_best and flags.n_best > beam_size:
@@ -49,8 +52,8 @@ def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> N
     start_tensorflow(own_process=True)
     with _translator(export, flags.state_dir) as translator:
 
-        def translate(sources: list[str]) -> list[str]:
-            best = [found[0] for found in translator.search(sources, beam_size=beam_size)]
+        def translate(sources: list[str], contexts: list[str]) -> list[str]:
+            best = [found[0] for found in translator.search(sources, None, beam_size, contexts)]
             return ["" if candidate.truncated else candidate.text for candidate in best]
 
         print(job.fill(translate, export.languages), file=sys.stderr)
@@ -74,10 +77,8 @@ def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int
 
 
 def _translator(export: Export, state_dir: Path | None) -> Translator:
-    if state_dir and not state_dir.exists():  # a first job, or a typing mistake
-        print(f"{state_dir} does not exist, so no edit is used", file=sys.stderr)
-        state_dir = None
-    return Translator(export, None, state_dir)
+    """An empty folder stays so: translating must not tie it to this model."""
+    return Translator(export, None, None if state_dir and is_empty(state_dir) else state_dir)
 
 
 def _translated(

@@ -4,14 +4,13 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.runtime.state_folder import read_journal, version_for
 from seq2seq_online.runtime.translator import Translator, check_known
 from seq2seq_online.startup import start_tensorflow
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
+    define_model(flags, with_state=True)
     define_path(flags, "state_dir", "the state folder that learnt the edit")
     absl_flags.DEFINE_multi_string("id", [], "an id that `history` shows", flag_values=flags)
     absl_flags.DEFINE_bool("all", False, "withdraw every edit, which gives the base model", flags)
@@ -20,9 +19,9 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     if bool(flags.id) == flags.all:
         raise ConfigError("Give either --id, with an id that `history` shows, or --all.")
-    export = Export.find(flags.model)
     with read_journal(flags.state_dir) as journal:
         check_known(flags.id, journal)
+    export = version_for(flags.model, flags.state_dir)
 
     start_tensorflow(own_process=True)
     with Translator(export, None, flags.state_dir) as translator:

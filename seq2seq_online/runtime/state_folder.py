@@ -25,15 +25,15 @@ _log = logging.getLogger(__name__)
 class StateFolder:
     """Without a `path`, the journal is in memory and there are no snapshots."""
 
-    def __init__(self, path: str | Path | None, export: Export, carrying: bool = False) -> None:
-        """`carrying` is for `carry`, which holds the lock itself until the folder is whole."""
+    def __init__(self, path: str | Path | None, export: Export, is_claimed: bool = False) -> None:
+        """`is_claimed` says that the caller holds the lock, as `carry` does till it has done."""
         self.path = None if path is None else Path(path).absolute()
         self.snapshots: Snapshots | None = None
         with ExitStack() as held:
             if self.path:
-                if not carrying:
+                if not is_claimed:
                     held.enter_context(claimed(self.path))
-                    _check_not_half_carried(self.path)
+                    check_not_half_carried(self.path)
                 with stored_journal(self.path) as stored:  # so that a refusal changes nothing
                     if stored and stored.export_id != export.id:
                         raise self.foreign(export)
@@ -115,13 +115,18 @@ def check_exists(path: Path) -> None:
 def check_not_in_use(path: Path) -> None:
     """Answers at once what opening the folder would say only after TensorFlow's import."""
     with kept_still(path):
-        _check_not_half_carried(path)
+        check_not_half_carried(path)
+
+
+def check_not_half_carried(path: Path) -> None:
+    if (path / CARRYING).exists():
+        raise StateError(f"{path} is not whole yet. Run the `carry` that was filling it again.")
 
 
 @contextmanager
 def read_journal(path: Path) -> Iterator[Journal]:
     """A copy of a state folder's journal. It may be read-only, or in use by another process."""
-    _check_not_half_carried(path)
+    check_not_half_carried(path)
     check_exists(path)
     with stored_journal(path) as journal:
         if not journal:
@@ -205,11 +210,6 @@ def _check_not_behind(journal: Journal, snapshot: Status, path: Path) -> None:
             f"lead to the snapshot of step {snapshot.step}. Nothing was changed. Restore the whole "
             f"folder from a backup, or move {path / SNAPSHOTS} away to go on without those edits."
         )
-
-
-def _check_not_half_carried(path: Path) -> None:
-    if (path / CARRYING).exists():
-        raise StateError(f"{path} is not whole yet. Run the `carry` that was filling it again.")
 
 
 def _unwritable(path: Path, error: OSError) -> StateError:

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -15,10 +16,12 @@ import pytest
 
 from seq2seq_online import ModelError, StateError, Translator
 from seq2seq_online.export_folder import Export
+from seq2seq_online.runtime import local_replica
 from seq2seq_online.runtime.in_process import InProcessModel
 from seq2seq_online.runtime.journal import Entry, Journal
 from seq2seq_online.runtime.state_folder import read_journal
 from tests import toy
+from tests.runtime.released import contents
 
 pytestmark = pytest.mark.usefixtures("graph", "snapshots_every")
 
@@ -104,7 +107,8 @@ def test_a_second_process_is_refused_but_may_read_the_history(export, state):
     def other(*arguments):
         return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
 
-    opening = "import sys, seq2seq_online; seq2seq_online.Translator.load(*sys.argv[1:])"
+    opening = """import sys; sys.modules["tensorflow"] = None  # so it is refused before the import
+import seq2seq_online; seq2seq_online.Translator.load(*sys.argv[1:])"""
     with Translator.load(export, state) as translator:
         translator.learn(*A)
         assert f"StateError: {state} is in use" in other("-c", opening, export, state).stderr
@@ -159,6 +163,7 @@ def run_sql(statement):
         (run_sql("PRAGMA application_id = 0"), "another program's"),
         (lambda path: path.write_bytes(b"junk" * 500), "damaged.*backup"),
         (lambda path: os.truncate(path, 5000), "damaged.*backup"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b" el ", b" al ")), "table edits"),
         (lambda path: os.truncate(path, 0), "missing or empty"),
     ],
 )
@@ -170,6 +175,47 @@ def test_a_journal_that_cannot_be_read_is_left_as_it_is(export, state, damage, m
         Translator.load(export, state)
     assert (state / "journal.sqlite").read_bytes() == content
     assert any((state / "snapshots").iterdir())
+
+
+@pytest.mark.parametrize("since", ["learnt", "reset"])
+def test_a_journal_that_is_behind_its_snapshots_is_refused(export, state, since):
+    learn(export, state, A, B)
+    older = (state / "journal.sqlite").read_bytes()
+    with Translator.load(export, state) as translator:
+        if since == "reset":
+            translator.reset()
+        translator.learn(*C)
+    (state / "journal.sqlite").write_bytes(older)
+    before = contents(state)
+    with pytest.raises(StateError, match="has lost edits"):
+        Translator.load(export, state)
+    assert contents(state) == before
+    shutil.rmtree(state / "snapshots")  # as the message offers
+    assert learn(export, state, A, B) == []
+
+
+def test_a_copy_of_the_journal_alone_has_every_acknowledged_edit(export, state, tmp_path):
+    with Translator.load(export, state) as translator:
+        translator.learn_all([A, B])
+        shutil.copy(state / "journal.sqlite", tmp_path)
+    assert texts(tmp_path) == [A, B]
+
+
+def test_the_snapshots_of_an_undo_that_was_killed_are_no_sign_of_damage(
+    export, state, tmp_path, monkeypatch, snapshots_every
+):
+    def killed(*_):
+        shutil.copytree(state, tmp_path / "killed")
+        raise KeyboardInterrupt
+
+    first, *_ = learn(export, state, A, B, C)
+    snapshots_every(0)
+    monkeypatch.setattr(local_replica, "_REPLAY_SNAPSHOTS", (1,))
+    monkeypatch.setattr(Journal, "withdraw", killed)
+    with Translator.load(export, state) as translator, pytest.raises(KeyboardInterrupt):
+        translator.undo(first.id)
+    assert any(tmp_path.glob("killed/snapshots/1-*"))
+    assert learn(export, tmp_path / "killed", A, B, C) == []
 
 
 def test_an_interrupted_undo_changes_nothing(export, state, graph, monkeypatch):

@@ -66,3 +66,65 @@ def test_a_refusal_that_no_check_foresees_takes_back_the_others(export, state, g
         with pytest.raises(RefusedError, match="NOT_FINITE: pair 3 "):
             translator.learn_all([A, B, C])
         assert translator.history() == [first] and graph.holds(wanted)
+        monkeypatch.setattr(InProcessModel, "call", call)
+        assert len(translator.learn_all([A, B, C])) == 2  # B was taken back, not undone
+
+
+def corrected(source, target, journal):
+    return [*journal, Entry("a translator's", source, target, "", "", "")]
+
+
+def test_of_files_with_wording_a_then_b_then_a_the_last_wins():
+    journal = []
+    for target in "AABBAA":
+        journal = imported([("source", target)], journal)
+    assert [entry.target for entry in journal] == ["A", "B", "A"]
+
+
+@pytest.mark.parametrize("context", ["", "a key that an earlier release did not read"])
+def test_an_old_file_never_replaces_a_correction_but_a_new_wording_does(context):
+    journal = corrected("source", "T", imported([("source", "A")], []))
+    assert planned([("source", "A", context)], journal) == []
+    assert [unit.target for unit in planned([("source", "B", context)], journal)] == ["B"]
+
+
+def test_wordings_in_different_contexts_do_not_compete():
+    verb, state = ("Open", "Abrir", "menu"), ("Open", "Abierto", "status")
+    journal = imported([verb, state, ("Open", "Abrir", "button")], [])
+    assert len({entry.id for entry in journal}) == 3 and planned([state, verb], journal) == []
+
+
+def test_an_undone_pair_stays_withdrawn_until_it_is_asked_for(export, state, graph):
+    def reasons(**how):
+        skipped = []
+        translator.learn_all([A, (*B, ""), (*B, "a key")], skipped=skipped.append, **how)
+        return [pair.reason for pair in skipped]
+
+    with Translator.load(export, state) as translator:
+        translator.undo(translator.learn_all([A, B])[1].id)
+    with Translator.load(export, state) as translator:
+        assert reasons() == ["known", "withdrawn", "withdrawn"]
+        assert [edit[1:3] for edit in translator.history()] == [A]
+        assert reasons(relearn_withdrawn=True) == ["known"]
+        assert reasons() == ["known"] * 3
+        translator.undo(translator.history()[0].id)
+        translator.reset()
+        assert reasons() == []
+
+
+def test_the_rest_is_learnt_and_each_refused_pair_is_named(export, graph):
+    skipped = []
+    with Translator.load(export) as translator:
+        pairs = [A, ("a", "el " * 200), B, ("b", " ")]
+        learnt = translator.learn_all(pairs, skipped=skipped.append, skip_refused=True)
+    assert [edit[1:3] for edit in learnt] == [A, B]
+    assert [(pair.number, pair.error.code) for pair in skipped] == [(2, "TOO_LONG"), (4, "EMPTY")]
+
+
+def test_a_correction_made_during_an_import_outlasts_it(export, graph):
+    def correct(done, total):
+        translator.learn(C.source, "Abra el recibo.", id="meanwhile")
+
+    with Translator.load(export) as translator:
+        assert len(translator.learn_all([A, B, C], correct)) == 2
+        assert translator.translate([C.source]) == ["Abra el recibo."]

@@ -1,0 +1,44 @@
+"""Move a whole state folder, or a server's, to a new model.
+
+Every memory, edit, id, withdrawal and document goes into a new folder, and the old one is left as
+it is. Stop whatever uses it first. If this is interrupted, run it again.
+"""
+
+import sys
+
+from absl import flags as absl_flags
+
+from seq2seq_online.cli.learn import report_doubtful
+from seq2seq_online.cli.shared_flags import define_learner, define_path
+from seq2seq_online.runtime.carrying import Carry
+from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.state_folder import unedited_version
+from seq2seq_online.settings import parse_overrides
+from seq2seq_online.startup import start_tensorflow
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    define_path(flags, "model", "the new model: an export folder, or one version")
+    define_path(flags, "state_dir", "the old state folder, which is only read")
+    define_path(flags, "output_dir", "the new state folder")
+    define_learner(flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    export = unedited_version(flags.model)
+    learner = LearnerChoice.of(export, flags.learner, parse_overrides(flags.set))
+    carry = Carry(export, learner, flags.state_dir, flags.output_dir)
+    if carry.is_done:
+        print(f"{flags.output_dir}: carried already")
+        return
+
+    start_tensorflow(own_process=True)
+    for memory in carry.run():
+        for entry, error in memory.refused:
+            edit = f"{entry.id!r} ({entry.source[:40]!r})"
+            print(f"{memory.folder}: the new model refuses {edit}: {error}", file=sys.stderr)
+        report_doubtful((entry.edit for entry in memory.doubtful), export)
+        counts = (
+            f"{memory.edits} edits, {memory.withdrawn} withdrawn, {len(memory.refused)} refused"
+        )
+        print(f"{memory.folder}: {counts}")

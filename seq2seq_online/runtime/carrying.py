@@ -1,0 +1,180 @@
+"""Moves all that a state folder holds, a server's included, to a new folder for a new model.
+
+Weights cannot move, so the new model learns each journal's edits again. The old folder is only
+read. The new one is marked, and opens for nobody else, until it is whole.
+"""
+
+import gc
+import hashlib
+import json
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from seq2seq_online.corpus import write_atomically
+from seq2seq_online.corpus.languages import agrees, describe
+from seq2seq_online.database import check_database, copy_database, files_of
+from seq2seq_online.errors import ConfigError, RefusedError, StateError
+from seq2seq_online.export_folder import Export, sync
+from seq2seq_online.permissions import make_private
+from seq2seq_online.runtime.journal import Entry, Texts
+from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.local_replica import LocalReplica
+from seq2seq_online.runtime.state_folder import (
+    CARRIED,
+    CARRYING,
+    JOURNAL,
+    MEMORIES,
+    RECORDS,
+    SNAPSHOTS,
+    StateFolder,
+    check_exists,
+    check_not_half_carried,
+    claimed,
+    is_empty,
+    kept_still,
+    stored_journal,
+)
+
+_log = logging.getLogger(__name__)
+
+
+class Carried(NamedTuple):
+    """What became of one memory."""
+
+    folder: Path  # the new one
+    edits: int
+    withdrawn: int  # edits that had been undone, and stay so
+    refused: list[tuple[Entry, RefusedError]]  # by the new model, so now among the withdrawn
+    doubtful: list[Entry]
+
+
+class _Memory(NamedTuple):
+    place: Path  # inside the whole folder: "." for the default one
+    edits: list[Entry]
+    withdrawn: list[Entry]
+    unwanted: set[Texts]
+
+
+class Carry:
+    """Making one reads and checks the whole old folder, and needs no TensorFlow."""
+
+    def __init__(self, export: Export, learner: LearnerChoice, old: Path, new: Path) -> None:
+        self._export, self._learner, self._old, self._new = export, learner, old, new
+        if new.resolve().is_relative_to(old.resolve()):
+            raise ConfigError(f"{new} is {old}, or is inside it. Give a new folder elsewhere.")
+        check_not_half_carried(old)
+        check_exists(old)
+        self._has_records = any(file.exists() for file in files_of(old / RECORDS))
+        with kept_still(old):
+            folders = [old, *sorted(old.glob(f"{MEMORIES}/*/"))]
+            self._memories = [memory for folder in folders if (memory := self._read(folder))]
+            if self._has_records:
+                check_database(old / RECORDS)
+            self._mark = self._mark_now()
+        self.is_done = _read_mark(new / CARRIED) == self._mark
+        self._check_new()
+
+    def run(self) -> list[Carried]:
+        """Goes on from where an interrupted run stopped."""
+        with kept_still(self._old), claimed(self._new):
+            if self._mark_now() != self._mark:
+                raise StateError(f"{self._old} has changed meanwhile. Run `carry` again.")
+            self._check_new()
+            if _read_mark(self._new / CARRYING) != self._mark:
+                self._start_afresh()
+            carried = [self._carry(memory) for memory in self._memories]
+            if self._has_records:
+                copy_database(self._old / RECORDS, self._new / RECORDS)
+            make_private(self._new)
+            (self._new / CARRYING).rename(self._new / CARRIED)
+            sync(self._new)
+        return carried
+
+    def _read(self, folder: Path) -> _Memory | None:
+        with kept_still(folder), stored_journal(folder) as journal:
+            if not journal:
+                return None
+            if not agrees(journal.languages, self._export.languages):
+                raise ConfigError(
+                    f"{folder} is {describe(journal.languages)}, but {self._export.folder} is "
+                    f"{describe(self._export.languages)}. Give a model of the same languages."
+                )
+            if journal.base.step:
+                _log.warning(
+                    "%s started from a published version. The %d edits in that are not its own: "
+                    "`learn` them from the `history --output` of the folder that published it.",
+                    folder,
+                    journal.base.step,
+                )
+            edits = journal.entries() + ([journal.pending] if journal.pending else [])
+            place = folder.relative_to(self._old)
+            return _Memory(place, edits, journal.withdrawn(), journal.unwanted())
+
+    def _mark_now(self) -> dict[str, str]:
+        """Tells this job from one with another folder or model, or whose folder has gone on."""
+        digest = hashlib.sha256(f"{self._export.learnt} {self._learner}".encode())
+        for pattern in JOURNAL, RECORDS, f"{MEMORIES}/*/{JOURNAL}":
+            for path in sorted([*self._old.glob(pattern), *self._old.glob(f"{pattern}-wal")]):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return {"from": str(self._old.resolve()), "content": digest.hexdigest()}
+
+    def _check_new(self) -> None:
+        is_begun = _read_mark(self._new / CARRYING).get("from") == self._mark["from"]
+        if self._new.exists() and not (self.is_done or is_begun or is_empty(self._new)):
+            raise StateError(f"{self._new} holds other files already. Give a new or empty folder.")
+
+    def _start_afresh(self) -> None:
+        """All that is here is an unfinished copy of the same old folder."""
+        for name in SNAPSHOTS, MEMORIES:
+            if (self._new / name).exists():
+                shutil.rmtree(self._new / name)
+        for file in [*files_of(self._new / JOURNAL)[::-1], *files_of(self._new / RECORDS)[::-1]]:
+            file.unlink(missing_ok=True)
+        with write_atomically(self._new / CARRYING) as mark:
+            mark.write(json.dumps(self._mark).encode())
+        sync(self._new)
+
+    def _carry(self, memory: _Memory) -> Carried:
+        gc.collect()  # the last memory's model, which is full of cycles
+        path, refused = self._new / memory.place, []
+        with (
+            closing(StateFolder(path, self._export, is_claimed=path == self._new)) as folder,
+            closing(LocalReplica(self._export, folder)) as replica,
+        ):
+            missing = _missing(memory.edits, folder.journal.entries())
+            for old in tqdm(missing, str(path), unit="edit", delay=5, mininterval=1):
+                try:
+                    replica.learn(self._learner.entry(self._export, old.id, old.texts, old.time))
+                except RefusedError as error:
+                    refused.append((old, error))
+            set_aside = memory.withdrawn + [entry for entry, _ in refused]
+            folder.journal.set_withdrawals(set_aside, memory.unwanted)
+            edits = folder.journal.entries()
+        doubtful = [entry for entry in edits if entry.doubtful]
+        return Carried(path, len(edits), len(memory.withdrawn), refused, doubtful)
+
+
+def _missing(edits: Sequence[Entry], learnt: Sequence[Entry]) -> list[Entry]:
+    """Those that an interrupted run did not reach, and those that it was refused, to name again."""
+    carried = Counter((entry.id, entry.texts, entry.time) for entry in learnt)
+    missing = []
+    for entry in edits:
+        carried[key := (entry.id, entry.texts, entry.time)] -= 1
+        if carried[key] < 0:
+            missing.append(entry)
+    return missing
+
+
+def _read_mark(path: Path) -> dict[str, str]:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
