@@ -117,7 +117,7 @@ def terms(model: Path) -> dict[str, int]:
 def timed(run_dir: Path, memory: Path, document: Path) -> dict[str, float]:
     """Translates with no memory, an empty and a full one, in turns. Joins pairs to have enough."""
     from seq2seq_online.exporting.options import ExportOptions
-    from seq2seq_online.exporting.saved_model import export_run
+    from seq2seq_online.exporting.saved_model import export_runs
     from seq2seq_online.training.run import Run
 
     run = Run.open(run_dir)
@@ -127,11 +127,11 @@ def timed(run_dir: Path, memory: Path, document: Path) -> dict[str, float]:
     sources = [pair.source for pair in read_pairs(document, run.languages)[:200]]
     with tempfile.TemporaryDirectory() as folder:
         none, empty = (
-            Translator.load(export_run(run, Path(folder), ExportOptions(read_only=read_only)))
+            Translator.load(export_runs([run], Path(folder), ExportOptions(read_only=read_only)))
             for read_only in (True, False)
         )
         started = time.perf_counter()
-        version = export_run(run, Path(folder), ExportOptions(memory=held))
+        version = export_runs([run], Path(folder), ExportOptions(memory=held))
         figures = {"segments": len(held), "export_s": time.perf_counter() - started}
         figures["export_mb"] = sum(path.stat().st_size for path in version.rglob("*")) / 1e6
         full = Translator.load(version)

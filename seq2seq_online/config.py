@@ -20,7 +20,7 @@ from seq2seq_online.settings import (
 
 _SHIPPED_RECIPES = Path(__file__).with_name("recipes")
 
-MOST_SEGMENTS = 4_000_000  # in a memory, whose table numbers their pieces in 32 bits
+MOST_SEGMENTS = 4_000_000  # that a memory's index can be sized for
 DEFAULT_BEAM = 5
 MAX_ITERATIONS = 100
 

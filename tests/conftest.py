@@ -17,7 +17,7 @@ start_tensorflow(own_process=True)
 
 import tensorflow as tf  # noqa: E402
 
-from seq2seq_online.exporting.saved_model import export_run  # noqa: E402
+from seq2seq_online.exporting.saved_model import export_runs  # noqa: E402
 from seq2seq_online.training.loop import train  # noqa: E402
 
 tf.config.set_visible_devices([], "GPU")
@@ -84,7 +84,9 @@ def export_of(once, run_of):
     def export(architecture, xla=False):
         options = ExportOptions.from_settings(LIMITS | {"memory_capacity": CAPACITY}, xla=xla)
         run = run_of(architecture)
-        return once(f"export-{architecture}-{xla}", lambda to: export_run(run, to, options)) / "1"
+        return (
+            once(f"export-{architecture}-{xla}", lambda to: export_runs([run], to, options)) / "1"
+        )
 
     return export
 

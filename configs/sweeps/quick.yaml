@@ -2,11 +2,11 @@
 dev_segments: 300
 learners:
   sgd:
-    learning_rate: [0.03, 0.1, 0.3]
+    learning_rate: [0.1, 0.4, 0.8]
     clip_norm: 1
   adagrad:
     learning_rate: [0.001, 0.003, 0.01]
   pa1:
-    aggressiveness: [0.001, 0.01, 0.1]
+    aggressiveness: [0.00003, 0.0003, 0.003]
   memory:
     learning_rate: [0, 0.003, 0.01]

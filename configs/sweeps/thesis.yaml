@@ -15,11 +15,14 @@ learners:
     margin: [0, 1]  # 0 is the rule as printed, which aims only for a tie
     iterations: [1, 3, 5, 10, 20]
   pa1:
+    margin: 0
     aggressiveness: [0.001, 0.01, 0.1]
     iterations: [1, 3, 5, 10, 20]
   pa2:
+    margin: 0
     aggressiveness: [0.0001, 0.001, 0.01]
     iterations: [1, 3, 5, 10, 20]
   pas:
+    margin: 0
     learning_rate: [0.001, 0.01, 0.1]
     iterations: [1, 3, 5, 10, 20]

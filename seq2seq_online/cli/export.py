@@ -8,9 +8,8 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_path, define_set
-from seq2seq_online.corpus import read_pairs
-from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import check_not_a_pattern
+from seq2seq_online.corpus import Report, read_translations
+from seq2seq_online.export_folder import check_export_dir
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
 from seq2seq_online.settings import parse_overrides
@@ -39,28 +38,12 @@ def run(flags: absl_flags.FlagValues) -> None:
     for training_run in runs:
         training_run.check_trained(flags.best)
     check_ensemble(runs)
-    check_not_a_pattern(flags.export_dir)
-    if flags.export_dir.is_file() or (flags.export_dir / "saved_model.pb").exists():
-        raise ConfigError(
-            f"{flags.export_dir} cannot hold numbered versions. Give a new folder as "
-            "--export_dir, or the one above the versions."
-        )
+    check_export_dir(flags.export_dir)
     if flags.memory:
-        options = replace(options, memory=read_pairs(flags.memory, runs[0].languages))
-        held = len(dict(options.memory))
-        if held == options.capacity() and not (options.read_only or runs[1:]):
-            print(
-                f"These {held:,} segments fill the memory, so each new post-edit will push out "
-                "the oldest. To leave room, give a larger --set=memory_capacity=N.",
-                file=sys.stderr,
-            )
-        print(f"Exporting, with {held:,} segments for the memory", file=sys.stderr)
-        if flags.learner != DEFAULT_LEARNER and not options.read_only:
-            print(
-                f"The learner {flags.learner} does not write to the memory, so a post-edit will "
-                "not replace a pair of --memory. To have it do so, leave out --learner.",
-                file=sys.stderr,
-            )
+        report = Report()
+        memory = read_translations(flags.memory, runs[0].languages, report=report)
+        options = replace(options, memory=memory)
+        print(f"For the memory, from {flags.memory}:\n{report}", file=sys.stderr)
     flags.export_dir.mkdir(parents=True, exist_ok=True)
 
     start_tensorflow(own_process=True)

@@ -85,9 +85,10 @@ class Constraints:
         echoes = (before.echoes + 1) * tf.cast(tf.equal(before.recent, previous[:, None]), tf.int32)
         recent = tf.concat([previous[:, None], before.recent[:, :-1]], axis=1)
         looping = echoes >= tf.gather(self._most_echoes, sentence)
+        plain = log_probs + tf.gather(self._inventions, sentence)
 
         def without_spans() -> Nest:
-            allowed = log_probs + self._penalties(last, int(Mode.FREE), room)
+            allowed = plain + self._penalties(last, int(Mode.FREE), room)
             return allowed, before.used, hurried
 
         def with_spans() -> Nest:
@@ -96,8 +97,8 @@ class Constraints:
             ready = (log_probs[:, END] > _READY_TO_END) & (missing <= 0)
             hurries = (owed > 0) & ((hurried > 0) | ready | (room <= room_for(owed)))
             mode = tf.where(hurries, int(Mode.HURRIED), tf.sign(owed) * int(Mode.OWING))
-            penalties = self._penalties(last, mode, room) + tf.gather(self._inventions, sentence)
-            return _bar(log_probs + penalties, barred), used, tf.cast(hurries, tf.int32)
+            allowed = _bar(plain + self._penalties(last, mode, room), barred)
+            return allowed, used, tf.cast(hurries, tf.int32)
 
         # In a plain graph, sentences without spans are spared these many small operations.
         allowed, used, hurried = (

@@ -1,5 +1,6 @@
 """A model with its tokenizers: strings in, strings and scores out. B: segments, N: pieces."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -15,7 +16,7 @@ from seq2seq_online.decoding.pieces import Pieces
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces, with_certain
 from seq2seq_online.decoding.span_order import SpanOrder
-from seq2seq_online.decoding.spelling import Spelling
+from seq2seq_online.decoding.spelling import Spelling, free_characters
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
 from seq2seq_online.text.codec import Codec
@@ -47,10 +48,13 @@ class Decoder:
         settings: DecodingSettings,
         xla: bool = False,
         memory: Memory | None = None,
+        languages: Sequence[str] = (),
     ) -> None:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
         self.memory = memory
-        self._spelling = Spelling(codec.target.spellings.numpy())
+        self._spelling = Spelling(
+            codec.target.spellings.numpy(), codec.find_spans.enabled, free_characters(languages)
+        )
         ids = tf.TensorSpec([1, None], tf.int32)
         entries = [Entries.spec()] if memory else []
         self.compiled_search = tf.function(
@@ -60,15 +64,15 @@ class Decoder:
             autograph=False,
         )
 
-    def prepare(self, source: tf.Tensor, prefix: tf.Tensor) -> Job:
-        """A source past the limits is cut."""
+    def prepare(self, source: tf.Tensor, prefix: tf.Tensor, context: tf.Tensor) -> Job:
+        """Each is [B]. A source past the limits is cut."""
         kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
         pieces = Pieces(self.codec.find_spans, kept, prefix, self.settings.max_sentence_words)
         start = Prefix(self.codec.target, pieces.prefix, pieces.space_follows)
         job = Job(pieces, start, tf.not_equal(kept, source))
         if not self.memory:
             return job
-        exact = self.memory.exact(tf.where(job.cut, "", kept))
+        exact = self.memory.exact(tf.where(job.cut, "", kept), context)
         return job._replace(exact=exact, fits=starts_with(exact, prefix))
 
     def translate(self, job: Job, beam_size: tf.Tensor) -> Candidates:

@@ -54,7 +54,7 @@ class SpanOrder(NamedTuple):
             used=tf.cast(in_prefix | ~present, tf.float32),
             weights=tf.transpose(tf.cast(opened, tf.float32) - waits_for, [0, 2, 1]),
             obstacles=tf.reduce_sum(waits_for, axis=2),
-            loose=span_characters(text) | ~tf.reduce_any(present, axis=1, keepdims=True),
+            loose=span_characters(text),
         )
 
     @classmethod

@@ -1,12 +1,13 @@
 """Which token may follow which: a small automaton, tabulated for a vocabulary.
 
-It keeps output valid UTF-8, not blank and free of control characters, and keeps tags and values
-out of words. V: vocabulary.
+It keeps output valid UTF-8, not blank and free of control characters, keeps tags and values out
+of words, and lets no digit, sign or currency be made up. V: vocabulary.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 
+import langcodes
 import numpy as np
 import tensorflow as tf
 
@@ -22,6 +23,7 @@ class Last(IntEnum):
     BLANK = auto()  # only white space and tags
     SPACE = auto()
     PUNCTUATION = auto()  # or a letter of a script without spaces
+    MINUS = auto()  # a hyphen that follows no word
     LETTER = auto()
     DIGIT = auto()
     VALUE = auto()
@@ -32,7 +34,9 @@ class Last(IntEnum):
     ONE_SHORT = auto()
     TWO_SHORT = auto()
     THREE_SHORT = auto()
+    AFTER_C2 = auto()
     AFTER_E0 = auto()
+    AFTER_E2 = auto()
     AFTER_ED = auto()
     AFTER_F0 = auto()
     AFTER_F4 = auto()
@@ -50,7 +54,9 @@ _CONTINUATIONS = {
     Last.ONE_SHORT: (range(0x80, 0xC0), Last.LETTER),
     Last.TWO_SHORT: (range(0x80, 0xC0), Last.ONE_SHORT),
     Last.THREE_SHORT: (range(0x80, 0xC0), Last.TWO_SHORT),
+    Last.AFTER_C2: (range(0x80, 0xC0), Last.LETTER),
     Last.AFTER_E0: (range(0xA0, 0xC0), Last.ONE_SHORT),
+    Last.AFTER_E2: (range(0x80, 0xC0), Last.ONE_SHORT),
     Last.AFTER_ED: (range(0x80, 0xA0), Last.ONE_SHORT),
     Last.AFTER_F0: (range(0x90, 0xC0), Last.TWO_SHORT),
     Last.AFTER_F4: (range(0x80, 0x90), Last.TWO_SHORT),
@@ -60,31 +66,49 @@ _LEADS = {
     **dict.fromkeys(range(0xE1, 0xF0), Last.TWO_SHORT),
     **dict.fromkeys(range(0xF1, 0xF4), Last.THREE_SHORT),
     **{0xE0: Last.AFTER_E0, 0xED: Last.AFTER_ED, 0xF0: Last.AFTER_F0, 0xF4: Last.AFTER_F4},
+    **{0xC2: Last.AFTER_C2, 0xE2: Last.AFTER_E2},
 }
 _WORDS = [Last.LETTER, Last.DIGIT, Last.VALUE, Last.AFFIX]
 # What a token may not begin with, after each ending.
 _CLASHES = {
     Last.BLANK: [Last.SPACE],
     Last.SPACE: [Last.SPACE],
+    Last.MINUS: [Last.VALUE, Last.AFFIX],  # a source's own minus is part of its span
     Last.LETTER: [Last.VALUE],
     Last.DIGIT: [Last.VALUE, Last.AFFIX],
     Last.VALUE: _WORDS,
     Last.AFFIX: [Last.DIGIT, Last.VALUE, Last.AFFIX],
     Last.TAG_AFTER_WORD: _WORDS,
 }
-# Of these, a sentence with spans may write only those that its source has outside them. So it
-# cannot spell out a span a second time, nor turn one into another.
-SPAN_CHARACTERS = b"<>%{}&$@0123456789"
+# Of these, a translation may write only those that its source has outside its spans. So it cannot
+# spell out a span a second time, nor turn one into another, nor bring one from another sentence.
+SPAN_CHARACTERS = b"<>%{}&$@+0123456789"
+# These are spans in a source, so no translation needs them as text.
+_SIGNS = r"[^\P{Sc}$]|[^\P{Nd}0-9]|[°±‰−≈≠≤≥]"
+# The bytes that would spell one of the usual ones.
+_SIGN_BYTES = {Last.AFTER_C2: b"\xa2\xa3\xa4\xa5\xb0\xb1", Last.AFTER_E2: b"\x82\x88\x89"}
+# These write months and counts in digits where others have words: "May" is "5月".
+_NUMERAL_LANGUAGES = {"ja", "ko", "vi", "zh"}
+
+
+def free_characters(languages: Iterable[str]) -> bytes:
+    """The `SPAN_CHARACTERS` that these languages may need where a source has none."""
+    primary = {langcodes.get(language).language for language in languages}
+    return b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
 
 
 class Spelling:
-    def __init__(self, spellings: Sequence[bytes]) -> None:
-        tokens = _Tokens(spellings)
+    def __init__(self, spellings: Sequence[bytes], protects: bool, free: bytes = b"") -> None:
+        """Unless it `protects` spans, any character may be written. Those in `free` always may."""
+        tokens = _Tokens(spellings, protects)
         allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
         penalties = np.where(allowed, 0, IMPOSSIBLE).reshape(-1, len(spellings))
         self._penalties = tf.constant(penalties, tf.float32)
         self._next = tf.constant(np.concatenate([tokens.next(last) for last in Last]), tf.int32)
-        holds = [[character in spelling for character in SPAN_CHARACTERS] for spelling in spellings]
+        watched = set(SPAN_CHARACTERS) - set(free) if protects else set()
+        holds = [
+            [c in watched and c in spelling for c in SPAN_CHARACTERS] for spelling in spellings
+        ]
         self._span_characters = tf.constant(holds, tf.float32)  # [V, C]
         self._size = len(spellings)
 
@@ -113,7 +137,8 @@ def span_characters(text: tf.Tensor) -> tf.Tensor:
 class _Tokens:
     """What each token begins and ends with. Every attribute is [V]."""
 
-    def __init__(self, spellings: Sequence[bytes]) -> None:
+    def __init__(self, spellings: Sequence[bytes], protects: bool) -> None:
+        self._sign_bytes = _SIGN_BYTES if protects else {}
         self.byte = np.array([text[0] if len(text) == 1 else -1 for text in spellings])
         texts = tf.constant([text.decode(errors="ignore") for text in spellings])
 
@@ -143,13 +168,18 @@ class _Tokens:
         )
         self.is_space, self.starts_word = matches(" "), matches(" .*")
         self.is_text = matches(r"(?:[^\p{Cc}\x{2028}\x{2029}]|\t)+") | self.is_lead
+        if protects:
+            self.is_text &= ~matches(f".*(?:{_SIGNS}).*")
+        self.is_hyphen = matches("-+")
+        self.last[matches(f".*[{patterns.SPACE}\\p{{Ps}}:]-+")] = Last.MINUS
         self.is_end = np.arange(len(spellings)) == END
 
     def allowed(self, last: Last, mode: Mode) -> np.ndarray:
         if mode == Mode.CAPPED:
             return self.is_end
         if last in _CONTINUATIONS:
-            return np.isin(self.byte, _CONTINUATIONS[last][0])
+            signs = self._sign_bytes.get(last, b"")
+            return np.isin(self.byte, [b for b in _CONTINUATIONS[last][0] if b not in signs])
         after_space = last in (Last.NOTHING, Last.BLANK, Last.SPACE)
         offered = {
             Mode.FREE: self.is_text | (self.is_end & (not after_space)),
@@ -165,6 +195,8 @@ class _Tokens:
             return np.full(len(self.byte), _CONTINUATIONS[last][1])
         after_tag = Last.TAG_AFTER_WORD if last in _WORDS else last
         following = np.where(self.is_tag, after_tag, self.last)
+        if last not in _WORDS:
+            following[self.is_hyphen] = Last.MINUS
         if last in (Last.NOTHING, Last.BLANK):
             following[self.is_blank] = Last.BLANK
             following[self.is_opener] = following[START] = Last.NOTHING

@@ -12,7 +12,7 @@ from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
 from seq2seq_online.export_folder import versions
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.exporting.saved_model import export_run
+from seq2seq_online.exporting.saved_model import export_runs
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.training.loop import train
 from seq2seq_online.training.run import Run, sole_trainer
@@ -48,7 +48,7 @@ def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
             if not train(run, data.training, max_minutes=_MOST_MINUTES):
                 print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
         print("Exporting it as one SavedModel", file=sys.stderr)
-        export_run(run, model, ExportOptions())
+        export_runs([run], model, ExportOptions())
 
     print(f"Post-editing the messages of {NEW_PROJECT.name}, which it never saw", file=sys.stderr)
     with Translator.load(model) as translator:

@@ -18,7 +18,8 @@ class ExportOptions:
     read_only: bool = False
     xla: bool = False
     remembering: MemorySettings = field(default_factory=MemorySettings)
-    memory: Sequence[tuple[str, str]] = field(default=(), repr=False)  # what it starts with
+    # What it starts with: each a source, a target and, if it has one, a context.
+    memory: Sequence[Sequence[str]] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_names([self.learner], LEARNERS, "learner")
@@ -54,10 +55,9 @@ class ExportOptions:
             xla=xla,
         )
 
-    def capacity(self) -> int:
-        """The segments that the memory can hold. An export that could not fill it has none."""
-        held = len(dict(self.memory))
-        return held if self.read_only else max(self.remembering.memory_capacity, held)
+    def expected_segments(self) -> int:
+        """What the memory's index is sized for. An export that could not fill it has none."""
+        return len(self.memory) + (0 if self.read_only else self.remembering.memory_capacity)
 
     def learners(self) -> dict[str, AnyLearnerSettings]:
         """Those that the export will have, each with the settings to use by default."""

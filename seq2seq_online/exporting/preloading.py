@@ -7,56 +7,65 @@ import numpy as np
 import tensorflow as tf
 
 from seq2seq_online.decoding.memory.memory import Memory
+from seq2seq_online.decoding.memory.store import Segments, StoredPieces
 from seq2seq_online.exporting.reading import PairReader
 from seq2seq_online.models.base import lengths
 
 _CHUNK = 2048  # pairs
 _BATCH = 128  # pieces of like length
 
-Pairs = Sequence[tuple[str, str]]
+Rows = Sequence[Sequence[str]]  # each a source, a target and, if it has one, a context
 
 
-def preload(memory: Memory, read_pairs: PairReader, pairs: Pairs) -> None:
-    """Of the pairs with one source, the last is kept. The memory must have room for them."""
-    latest = _latest(pairs)
+def preload(memory: Memory, read_pairs: PairReader, rows: Rows) -> None:
+    """Of the rows with one source and context, the last is kept."""
+    latest = _latest([(*row, "")[:3] for row in rows])
     ids = tf.TensorSpec([None, None], tf.int32)
     describe = tf.function(memory.describe, input_signature=[ids, ids], autograph=False)
-    held = 0
+    held = doubted = 0
     for start in range(0, len(latest), _CHUNK):
         for segments, (source, target, owners) in _read(read_pairs, latest[start : start + _CHUNK]):
-            pieces = np.empty([2, len(owners)], object)
+            texts, doubtful = np.empty([2, len(owners)], object), np.zeros(len(owners), bool)
             order = np.argsort(lengths(target))
             for first in range(0, len(order), _BATCH):
-                rows = order[first : first + _BATCH]
-                described = describe(*(_trimmed(tf.gather(ids, rows)) for ids in (source, target)))
-                pieces[:, rows] = tf.stack(described).numpy()
-            places = tf.range(held, held := held + len(segments[0]))
-            memory.remember(segments, tf.unstack(tf.constant(pieces, tf.string)), owners, places)
+                batch = order[first : first + _BATCH]
+                *described, doubtful[batch] = describe(
+                    *(_trimmed(tf.gather(ids, batch)) for ids in (source, target))
+                )
+                texts[:, batch] = tf.stack(described).numpy()
+            text, notes = tf.unstack(tf.constant(texts, tf.string))
+            pieces = StoredPieces(text, notes, owners, tf.constant(~doubtful))
+            places = tf.range(held, held := held + len(segments.source))
+            memory.store.write(memory.change(places, segments, pieces))
+            doubted += len(set(owners.numpy()[doubtful]))
+    log = logging.getLogger(__name__)
     if left_out := len(latest) - held:
-        message = "The memory leaves out %d of the pairs, as too long."
-        logging.getLogger(__name__).warning(message, left_out)
+        log.warning("The memory leaves out %d of the pairs, as too long.", left_out)
+    if doubted:
+        message = (
+            "%d of the pairs do not read like the target language, and serve only as exact matches."
+        )
+        log.warning(message, doubted)
 
 
-def _latest(pairs: Pairs) -> Pairs:
-    places = {source: place for place, (source, _) in enumerate(pairs)}
-    return [pairs[place] for place in sorted(places.values())]
+def _latest(rows: Rows) -> Rows:
+    places = {(source, context): place for place, (source, _, context) in enumerate(rows)}
+    return [rows[place] for place in sorted(places.values())]
 
 
-def _read(
-    read_pairs: PairReader, pairs: Pairs
-) -> Iterator[tuple[tuple[tf.Tensor, tf.Tensor], list[tf.Tensor]]]:
-    """The texts and ids of runs of `pairs`, around those that are refused as too long."""
-    source, target = (tf.constant(side) for side in zip(*pairs, strict=True))
+def _read(read_pairs: PairReader, rows: Rows) -> Iterator[tuple[Segments, list[tf.Tensor]]]:
+    """The texts and ids of runs of `rows`, around those that are refused as too long."""
+    segments = Segments(*(tf.constant(column) for column in zip(*rows, strict=True)))
     try:
-        ids = read_pairs(source, target)
+        ids = read_pairs(segments.source, segments.target)
     except tf.errors.InvalidArgumentError as error:
         if "TOO_LONG" not in error.message:
             raise
-        if half := len(pairs) // 2:
-            yield from _read(read_pairs, pairs[:half])
-            yield from _read(read_pairs, pairs[half:])
+        if half := len(rows) // 2:
+            yield from _read(read_pairs, rows[:half])
+            yield from _read(read_pairs, rows[half:])
     else:
-        yield (source, target), ids
+        yield segments, ids
 
 
 def _trimmed(ids: tf.Tensor) -> tf.Tensor:

@@ -28,6 +28,21 @@ def signature(
     return tf.function(function, input_signature=specs, autograph=False)
 
 
+def fixing(function: Any, **values: Any) -> Any:
+    """The signature `function` without the inputs in `values`, which have those in every row."""
+    specs = function.input_signature
+    kept = {spec.name: spec.dtype for spec in specs if spec.name not in values}
+
+    def fixed(*tensors: tf.Tensor) -> Outputs:
+        given, rows = dict(zip(kept, tensors, strict=True)), [tf.size(tensors[0])]
+        for spec in specs:
+            if spec.name in values:
+                given[spec.name] = tf.fill(rows, tf.constant(values[spec.name], spec.dtype))
+        return function(*(given[spec.name] for spec in specs))
+
+    return signature(fixed, **kept)
+
+
 def pair_reader(decoder: Decoder) -> PairReader:
     """Guards, masks and tokenises [B] pairs. Stored once, however many signatures call it."""
     limits, codec = decoder.settings, decoder.codec
@@ -61,9 +76,11 @@ def _with_spare_row(ids: tf.Tensor) -> tf.Tensor:
 def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, Any]:
     limits, codec, memory = decoder.settings, decoder.codec, decoder.memory
 
-    def beam_decode(source: tf.Tensor, prefix: tf.Tensor, beam_size: tf.Tensor) -> Outputs:
+    def beam_decode(
+        source: tf.Tensor, prefix: tf.Tensor, beam_size: tf.Tensor, context: tf.Tensor
+    ) -> Outputs:
         with (
-            guards.same_rows(source, prefix, beam_size),
+            guards.same_rows(source, prefix, beam_size, context),
             guards.require(
                 (beam_size >= 1) & (beam_size <= limits.max_beam_size),
                 "BAD_SETTING",
@@ -72,17 +89,19 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
             guards.readable(prefix, limits.max_bytes, "prefix"),
             guards.utf8(source, "source"),
         ):
-            source, prefix = tf.identity(source), tf.identity(prefix)
-        job = decoder.prepare(source, prefix)
+            source, prefix, context = map(tf.identity, (source, prefix, context))
+        job = decoder.prepare(source, prefix, context)
         with guards.within(job.prefix.counts, limits.max_target_tokens, "prefix", "subwords"):
             beam_size = tf.identity(beam_size)
         return decoder.translate(job, beam_size)._asdict()
 
-    search = signature(beam_decode, source=tf.string, prefix=tf.string, beam_size=tf.int32)
+    search = signature(
+        beam_decode, source=tf.string, prefix=tf.string, beam_size=tf.int32, context=tf.string
+    )
 
     def serving_default(source: tf.Tensor) -> Outputs:
         rows = tf.shape(source)
-        found = search(source, tf.fill(rows, ""), tf.fill(rows, DEFAULT_BEAM))
+        found = search(source, tf.fill(rows, ""), tf.fill(rows, DEFAULT_BEAM), tf.fill(rows, ""))
         return {
             "translation": found["translations"][:, 0],
             "log_prob": found["log_probs"][:, 0],
@@ -101,7 +120,7 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
         }
         if memory:
             with tf.control_dependencies(ids):
-                exact = memory.exact(tf.identity(source))
+                exact = memory.exact(tf.identity(source), tf.fill(tf.shape(source), ""))
             certain = tf.equal(exact, target) & tf.not_equal(exact, "")
             sums["log_prob"] = tf.where(certain, 0.0, sums["log_prob"])
         return sums | {"tokens": tf.maximum(sums["tokens"], 1)}  # the end mark, at least
@@ -133,7 +152,8 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
     optional = {"attention": signature(attention, source=tf.string, target=tf.string)}
     return (optional if alignments else {}) | {
         "serving_default": signature(serving_default, source=tf.string),
-        "beam_decode": search,
+        "beam_decode": fixing(search, context=""),
+        "beam_decode_in_context": search,
         "score": signature(score, source=tf.string, target=tf.string),
         "encode": signature(encode, source=tf.string),
     }

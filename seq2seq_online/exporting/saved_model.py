@@ -21,12 +21,13 @@ from seq2seq_online.exporting.preloading import preload
 from seq2seq_online.exporting.reading import (
     Outputs,
     PairReader,
+    fixing,
     pair_reader,
     reading_signatures,
     signature,
 )
 from seq2seq_online.exporting.state import State
-from seq2seq_online.exporting.updating import default_signature, learner_signature, margin_signature
+from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.learners import load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
@@ -39,11 +40,6 @@ from seq2seq_online.text.subwords import END
 from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.run import Run, check_ensemble
 from seq2seq_online.version import __version__
-
-
-def export_run(run: Run, export_dir: Path, options: ExportOptions) -> Path:
-    """Exports the run's newest weights, and returns the new version's folder."""
-    return export_model(*load_model(run), run.languages, export_dir, options)
 
 
 def export_runs(
@@ -73,8 +69,8 @@ def export_model(
     if isinstance(model, Ensemble):
         options = replace(options, read_only=True)
     metadata = _metadata(model, languages, options)
-    memory = Memory(model, codec, capacity) if (capacity := options.capacity()) else None
-    decoder = Decoder(model, codec, options.decoding, options.xla, memory)
+    memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
+    decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)
     if memory and options.memory:
         preload(memory, read_pairs, options.memory)
@@ -114,22 +110,22 @@ def _learning_signatures(
     weights, gradients = model.named_variables(), PairGradients(model, options.xla)
     vector = Vector(list(weights.values()))
     measure = ranking_loss(vector, gradients)
-    signatures = {}
+    updates, signatures = Updates(read_pairs, root.state, memory), {}
     for name, settings in options.learners().items():
         rule = load_rule(name)
         if isinstance(rule, MarginRule):
-            rounds = Rounds(rule, vector)
-            learn = margin_signature(
-                name, settings, rounds, measure, translate, read_pairs, root.state
-            )
+            learn = updates.by_margin(name, settings, Rounds(rule, vector), measure, translate)
         else:
             descent = Descent(rule, weights)
             root.slots[name] = descent.slots
-            remembered = memory if rule.remembers else None
-            learn = learner_signature(name, descent, gradients, read_pairs, root.state, remembered)
-        signatures[f"update_{name}"] = learn
+            learn = updates.by_descent(name, descent, gradients, rule.remembers)
+            if rule.remembers:
+                signatures[f"update_{name}_in_context"] = learn
+        signatures[f"update_{name}"] = fixing(learn, context="")
         if name == options.learner:
-            signatures["update"] = default_signature(learn, settings)
+            chosen = asdict(settings) | {"hypothesis": ""}
+            signatures["update"] = fixing(learn, context="", **chosen)
+            signatures["update_in_context"] = fixing(learn, **chosen)
     if compiled := gradients.compiled:
         signatures["warm_up_learning"] = _warm_up(
             lambda ids: compiled([w.read_value() for w in weights.values()], ids, ids)[0]
@@ -150,7 +146,8 @@ def _metadata(
         "limits": asdict(options.decoding) | {"max_iterations": MAX_ITERATIONS},
         "default_learner": None if options.read_only else options.learner,
         "learners": {name: asdict(settings) for name, settings in options.learners().items()},
-        "memory_capacity": options.capacity(),
+        "memory_capacity": options.expected_segments(),
+        "in_context": ["beam_decode", *([] if options.read_only else ["update", "update_memory"])],
         "xla": options.xla,
         "attention": hasattr(model, "alignments"),
     }

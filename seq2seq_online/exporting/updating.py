@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from seq2seq_online.config import MAX_ITERATIONS, AnyLearnerSettings, LearnerSettings
 from seq2seq_online.decoding.memory.memory import Memory
+from seq2seq_online.decoding.memory.store import Change, Segments
 from seq2seq_online.exporting import guards
 from seq2seq_online.exporting.reading import Outputs, PairReader, signature
 from seq2seq_online.exporting.state import State
@@ -17,127 +18,119 @@ from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.learners.margin import NOT_INLINED, Rounds
 from seq2seq_online.text.strings import is_blank
 
-_TEXTS = {"source": tf.string, "target": tf.string, "expected_state": tf.string}
+_TEXTS = dict.fromkeys(["source", "target", "expected_state", "context"], tf.string)
 
 
 class PostEdit(NamedTuple):
     """One that has passed the guards."""
 
     source: tf.Tensor
-    target: tf.Tensor
     ids: list[tf.Tensor]  # of its N pieces: [N, S] and [N, T]
+    doubtful: tf.Tensor  # whether the memory, where it was asked, takes it for another language
 
 
-def learner_signature(
-    name: str,
-    descent: Descent,
-    gradients: PairGradients,
-    read_pairs: PairReader,
-    state: State,
-    memory: Memory | None = None,
-) -> Any:
-    """`update_NAME` for a gradient rule. A `memory` gets each post-edit that is accepted."""
+class Updates:
+    """Makes each learner's `update_NAME_in_context`, which is `update_NAME` and a `context`."""
 
-    def learn(edit: PostEdit, permission: Permission, **settings: tf.Tensor) -> tf.Tensor:
-        def step() -> tf.Tensor:
-            return descent(lambda weights: gradients(weights, *edit.ids), permission, **settings)
+    def __init__(self, read_pairs: PairReader, state: State, memory: Memory) -> None:
+        self._read_pairs, self._state, self._memory = read_pairs, state, memory
 
-        if not memory:
-            return step()
-        pieces, place = memory.describe(*edit.ids), memory.store.place_for(edit.source)
-        with tf.control_dependencies([*pieces, place]):
-            loss = step()
-        with tf.control_dependencies([loss]):
-            owners = tf.zeros(tf.shape(pieces[0]), tf.int32)
-            segments = edit.source[None], edit.target[None]
-            remembered = memory.remember(segments, pieces, owners, place[None])
-        with tf.control_dependencies([remembered]):
-            return tf.identity(loss)
+    def by_descent(
+        self, name: str, descent: Descent, gradients: PairGradients, remembers: bool
+    ) -> Any:
+        def learn(edit: PostEdit, permission: Permission, **settings: tf.Tensor) -> tf.Tensor:
+            # A rule without a memory stays as its paper has it.
+            trust = tf.where(edit.doubtful, 0.0, 1.0) if remembers else 1.0
+            return descent(lambda w: gradients(w, *edit.ids), permission, trust=trust, **settings)
 
-    return _update_signature(name, learn, _inputs(LearnerSettings), read_pairs, state)
+        return self._guarded(name, learn, _inputs(LearnerSettings), remembers)
 
+    def by_margin(
+        self,
+        name: str,
+        settings: AnyLearnerSettings,
+        rounds: Rounds,
+        measure: Callable[..., Any],
+        translate: Callable[[tf.Tensor], Outputs],
+    ) -> Any:
+        @tf.function(**NOT_INLINED)
+        def own(source: tf.Tensor) -> tf.Tensor:
+            return translate(source[None])["translation"][0]
 
-def margin_signature(
-    name: str,
-    settings: AnyLearnerSettings,
-    rounds: Rounds,
-    measure: Callable[..., Any],
-    translate: Callable[[tf.Tensor], Outputs],
-    read_pairs: PairReader,
-    state: State,
-) -> Any:
-    """`update_NAME` for a margin rule."""
+        def learn(
+            edit: PostEdit, permission: Permission, hypothesis: tf.Tensor, **settings: tf.Tensor
+        ) -> tf.Tensor:
+            text = tf.cond(tf.equal(hypothesis, ""), lambda: own(edit.source), lambda: hypothesis)
+            *rival, _ = self._read_pairs(edit.source[None], text[None])
+            return rounds(lambda shift: measure(shift, edit.ids, rival), permission, **settings)
 
-    @tf.function(**NOT_INLINED)
-    def own(source: tf.Tensor) -> tf.Tensor:
-        return translate(source[None])["translation"][0]
+        inputs = {"hypothesis": tf.string} | _inputs(type(settings))
+        return self._guarded(name, learn, inputs, remembers=False)
 
-    def learn(
-        edit: PostEdit, permission: Permission, hypothesis: tf.Tensor, **settings: tf.Tensor
-    ) -> tf.Tensor:
-        text = tf.cond(tf.equal(hypothesis, ""), lambda: own(edit.source), lambda: hypothesis)
-        *rival, _ = read_pairs(edit.source[None], text[None])
-        return rounds(lambda shift: measure(shift, edit.ids, rival), permission, **settings)
+    def _guarded(
+        self,
+        name: str,
+        learn: Callable[..., tf.Tensor],
+        inputs: Mapping[str, tf.DType],
+        remembers: bool,
+    ) -> Any:
+        """Puts the guards before `learn`, which returns the loss, and the other writes after it."""
+        state = self._state
 
-    inputs = {"hypothesis": tf.string} | _inputs(type(settings))
-    return _update_signature(name, learn, inputs, read_pairs, state)
+        def update(*rows: tf.Tensor) -> Outputs:
+            with guards.one_row(*rows):
+                # A reshape would let the graph optimiser conclude that the check always passes.
+                source, target, expected, context, *values = (tensor[0] for tensor in rows)
+            settings = dict(zip(inputs, values, strict=True))
+            with _sound_settings(settings), state.expect(expected):
+                *pair, _ = self._read_pairs(source[None], target[None])
+            with (
+                tf.control_dependencies(pair),
+                guards.require(
+                    ~is_blank([source, target]),
+                    "EMPTY",
+                    "the source and the target must hold text.",
+                ),
+            ):
+                texts, ids = tf.nest.map_structure(
+                    tf.identity, (Segments(source[None], target[None], context[None]), pair)
+                )
+            change, doubtful = self._for_the_memory(texts, ids, remembers)
 
+            @contextmanager
+            def permission(finite: tf.Tensor) -> Iterator[None]:
+                cure = "learning_rate" if "learning_rate" in settings else "margin"
+                reason = f"this update would overflow the weights. Lower {cure}."
+                with guards.require(finite, "NOT_FINITE", reason), state.expect(expected):
+                    yield
 
-def default_signature(learn: Any, settings: AnyLearnerSettings) -> Any:
-    """`update`: one of the above, with its settings fixed."""
+            with tf.control_dependencies([*change, doubtful]):
+                loss = learn(PostEdit(texts.source[0], ids, doubtful), permission, **settings)
+            with tf.control_dependencies([loss]):
+                remembered = self._memory.store.write(change)
+            with tf.control_dependencies([remembered]):
+                advanced = state.advance([tf.constant(name), source, target, context, *values])
+            outputs = {"loss": loss, "doubtful": doubtful & remembers, **advanced}
+            with tf.control_dependencies(advanced.values()):
+                return {key: tf.reshape(value, [1]) for key, value in outputs.items()}
 
-    def update(*texts: tf.Tensor) -> Outputs:
-        values = asdict(settings) | {"hypothesis": ""}
-        rest = learn.input_signature[len(texts) :]
-        return learn(*texts, *(tf.constant([values[spec.name]], spec.dtype) for spec in rest))
+        return signature(update, **_TEXTS, **inputs)
 
-    return signature(update, **_TEXTS)
+    def _for_the_memory(
+        self, edit: Segments, ids: list[tf.Tensor], remembers: bool
+    ) -> tuple[Change, tf.Tensor]:
+        """Any rule replaces a stored translation, which would otherwise outrank what it learns."""
+        if remembers:
+            return self._memory.consider(edit, *ids)
+        return tf.cond(
+            tf.not_equal(self._memory.exact(edit.source, edit.context)[0], ""),
+            lambda: self._memory.consider(edit, *ids),
+            lambda: (Change.none(), tf.constant(False)),
+        )
 
 
 def _inputs(kind: type[AnyLearnerSettings]) -> dict[str, tf.DType]:
     return {field.name: tf.int32 if field.type is int else tf.float32 for field in fields(kind)}
-
-
-def _update_signature(
-    name: str,
-    learn: Callable[..., tf.Tensor],
-    inputs: Mapping[str, tf.DType],
-    read_pairs: PairReader,
-    state: State,
-) -> Any:
-    """Puts the guards before `learn`, which returns the loss, and the new state after it."""
-
-    def update(*rows: tf.Tensor) -> Outputs:
-        with guards.one_row(*rows):
-            # A reshape would let the graph optimiser conclude that the check always passes.
-            source, target, expected, *values = (tensor[0] for tensor in rows)
-        settings = dict(zip(inputs, values, strict=True))
-        with _sound_settings(settings), state.expect(expected):
-            *pair, _ = read_pairs(source[None], target[None])
-        with (
-            tf.control_dependencies(pair),
-            guards.require(
-                ~is_blank([source, target]), "EMPTY", "the source and the target must hold text."
-            ),
-        ):
-            edit = PostEdit(*tf.nest.map_structure(tf.identity, (source, target, pair)))
-
-        @contextmanager
-        def permission(finite: tf.Tensor) -> Iterator[None]:
-            cure = "learning_rate" if "learning_rate" in settings else "margin"
-            reason = f"this update would overflow the weights. Lower {cure}."
-            with guards.require(finite, "NOT_FINITE", reason), state.expect(expected):
-                yield
-
-        loss = learn(edit, permission, **settings)
-        with tf.control_dependencies([loss]):
-            advanced = state.advance([tf.constant(name), source, target, *values])
-        with tf.control_dependencies(advanced.values()):
-            return {
-                key: tf.reshape(value, [1]) for key, value in {"loss": loss, **advanced}.items()
-            }
-
-    return signature(update, **_TEXTS, **inputs)
 
 
 def _sound_settings(settings: Mapping[str, tf.Tensor]) -> guards.Guard:

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 # Each name is a module here, with its default settings. docs/learning.md says where they are from.
 LEARNERS: dict[str, AnyLearnerSettings] = {
     "memory": LearnerSettings(learning_rate=0.004),
-    "sgd": LearnerSettings(learning_rate=0.1, clip_norm=1.0),
+    "sgd": LearnerSettings(learning_rate=0.4, clip_norm=1.0),
     "adagrad": LearnerSettings(learning_rate=0.003),
-    "pa": MarginSettings(),
-    "pa1": SoftMarginSettings(aggressiveness=0.003),
-    "pa2": SoftMarginSettings(aggressiveness=0.003),
-    "pas": SubgradientSettings(learning_rate=0.003, aggressiveness=1.0),
+    "pa": MarginSettings(margin=1.0, iterations=3),
+    "pa1": SoftMarginSettings(margin=1.0, aggressiveness=0.0003),
+    "pa2": SoftMarginSettings(margin=1.0, aggressiveness=0.00001),
+    "pas": SubgradientSettings(margin=1.0, learning_rate=0.0001, aggressiveness=1.0, iterations=3),
 }
 DEFAULT_LEARNER = "memory"
 

@@ -36,15 +36,19 @@ class Descent:
         learning_rate: tf.Tensor,
         clip_norm: tf.Tensor,
         iterations: tf.Tensor,
+        trust: tf.Tensor | float = 1.0,
     ) -> tf.Tensor:
-        """Takes the steps. Returns the loss before them, once they are written."""
+        """Takes the steps, with each gradient times `trust`.
+
+        Returns the loss before them, once they are written.
+        """
 
         def measure(weights: Sequence[tf.Tensor]) -> Nest:
             loss, gradients = differentiate(weights)
             norm = tf.linalg.global_norm([gradient.values for gradient in gradients])
             scale = tf.where((clip_norm > 0) & (norm > clip_norm), clip_norm / norm, 1.0)
             modest = learning_rate * tf.maximum(norm * scale, 1.0) < LONGEST_STEP
-            return loss, gradients, scale, tf.math.is_finite(loss + norm) & modest
+            return loss, gradients, trust * scale, tf.math.is_finite(loss + norm) & modest
 
         loss, gradients, scale, finite = measure([group[0].read_value() for group in self._groups])
         rows = [gradient.rows for gradient in gradients]  # the same in every iteration

@@ -1,7 +1,8 @@
-"""Applies a margin rule to a model: every round is computed first, and the last is written."""
+"""Applies a margin rule to a model: every round is computed first, and the best is written."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -61,6 +62,12 @@ def ranking_loss(vector: Vector, gradients: PairGradients) -> Callable[..., Sequ
     return measure
 
 
+class _Kept(NamedTuple):
+    shift: tf.Tensor  # θ − θ₀ after the best round so far
+    loss: tf.Tensor  # its ℓ
+    before: tf.Tensor  # −log p(post-edit) at θ₀
+
+
 class Rounds:
     def __init__(self, rule: MarginRule, vector: Vector) -> None:
         self._rule, self._vector = rule, vector
@@ -73,20 +80,32 @@ class Rounds:
         iterations: tf.Tensor,
         **settings: tf.Tensor,
     ) -> tf.Tensor:
-        """Takes the rounds. Returns the post-edit's loss before them, once they are written."""
+        """Takes the rounds, and writes the one that leaves the least ℓ, for they can overshoot.
 
-        def another(taken: tf.Tensor, _: tf.Tensor, shift: tf.Tensor, first: tf.Tensor) -> Nest:
+        Returns the post-edit's loss before them, once that is written.
+        """
+
+        def another(taken: tf.Tensor, _: tf.Tensor, shift: tf.Tensor, kept: _Kept) -> Nest:
             wanted, unwanted, gradient = measure(shift)
-            loss = wanted - unwanted + margin
-            stop = (loss <= 0) & (self._rule.stops_when_met | tf.equal(taken, 0))
+            loss, is_first = wanted - unwanted + margin, tf.equal(taken, 0)
+            stop = (loss <= 0) & (self._rule.stops_when_met | is_first)
             moved = tf.where(stop, shift, self._rule.move(shift, loss, gradient, **settings))
             moved += 0 * loss  # carries a loss that is not finite to the check below
-            return taken + 1, stop, moved, tf.where(taken > 0, first, wanted)
+            better = loss < kept.loss
+            kept = _Kept(
+                shift=tf.where(is_first, moved, tf.where(better, shift, kept.shift)),
+                loss=tf.where(better & ~is_first, loss, kept.loss),
+                before=tf.where(is_first, wanted, kept.before),
+            )
+            return taken + 1, stop, moved, kept
 
-        _, _, shift, loss = tf.while_loop(
-            lambda taken, stop, *_: (taken < iterations) & ~stop,
+        # A round's ℓ is measured by the next one. A single round has no rival, and needs none.
+        turns = tf.where(iterations > 1, iterations + 1, 1)
+        nothing = tf.zeros(self._vector.spec.shape)
+        *_, (shift, _, loss) = tf.while_loop(
+            lambda taken, stop, *_: (taken < turns) & ~stop,
             another,
-            (tf.constant(0), tf.constant(False), tf.zeros(self._vector.spec.shape), 0.0),
+            (0, False, nothing, _Kept(nothing, tf.constant(math.inf), tf.constant(0.0))),
         )
         with permission(tf.norm(shift) < LONGEST_STEP):
             written = self._vector.add(shift)

@@ -1,7 +1,7 @@
 """Passive-Aggressive (Crammer et al., 2006): θ = θ₀ − τ g, with τ = ℓ⁺ / ‖g‖².
 
 That is exact for a linear model. For a network the thesis iterates: each round starts again from
-θ₀, with g taken at the last round's θ. BUILD_NOTES.md lists the three mends to its algorithm.
+θ₀, with g taken at the last round's θ. BUILD_NOTES.md lists the mends to its algorithm.
 """
 
 from collections.abc import Callable

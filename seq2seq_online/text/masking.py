@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from seq2seq_online.text import patterns, slots
 from seq2seq_online.text.spans import (
+    FindSpans,
     SpanFinder,
     Spans,
     Tags,
@@ -65,7 +66,7 @@ def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = Tru
 class Source:
     """Sentences without margins, and a slot for each of their spans."""
 
-    def __init__(self, find: SpanFinder, text: tf.Tensor) -> None:
+    def __init__(self, find: FindSpans, text: tf.Tensor) -> None:
         self._find, self.spans = find, find(text)
         self.tags = pair_tags(self.spans)
         self.identities = identities(self.spans, self.tags)

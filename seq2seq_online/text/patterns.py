@@ -49,8 +49,18 @@ _VALUES = (
     rf"\b(?:(?:[A-Z]+[-_])*[A-Z]+[-_]?\d|[A-Z]{{2,}}[a-z]\d){_CODE_TAIL}",  # KX-40b, F5, IPv6
     rf"\b[a-z]{{1,3}}\d{_CODE_TAIL}|#[0-9A-Fa-f]{{6}}\b",  # x86_64, sha256, #ff00aa
     rf"\b\d+-?[A-Z]+(?:\d{_CODE_TAIL})?\b",  # 3D, 4X4, 12-AB
-    r"\p{Nd}+(?:[.,:/-]\p{Nd}+)+|\p{Nd}{2,}",
+    r"\p{Nd}+(?:(?:[.,:/-]|%[-–/])\p{Nd}+)*",
 )
+_SIGN = r"\B[-+]+"  # but not the hyphen of "MP-3"
+# Symbols only. A unit in words is translated, and so is "in".
+_UNITS = (
+    r"[%‰$]|[kKMGTP]i?[Bb](?:it|ps)?(?:/s)?|bps|[kMG]?Hz|km/h|m/s|mph|[kcdmµμn]?m[²³]?|[kmµμ]?g"
+    r"|[cdm]?[lL]|[mµμn]s|min|h|[kMG]?Wh?|[km]?V|m?Ah|mA|[kMh]?Pa|dB|[CFK]|px|pt|dpi|ppi|r?em|ft"
+    r"|mi|yd|lbs?|oz|psi|rpm|fps|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD"
+)
+# Each splits the text after or before a number in two. "1990s" is not a count of seconds.
+UNIT_AND_REST = rf"(?s)^(?:(\p{{Zs}}?(?:{_UNITS})|\p{{Zs}}s)([^\pL\pM'’].*|$)|(.*))$"
+REST_AND_SIGN = rf"(?s)^(.*?)((?:{_SIGN})?[$<>~]\p{{Zs}}?)?$"
 # Matches a span that holds a placeholder which takes the next argument, whichever that is.
 POSITIONAL = rf"(?s:.*(?:%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}).*)"
 
@@ -59,4 +69,4 @@ def span_pattern(extra: Sequence[str] = ()) -> str:
     """Values that touch each other, as in `%d%%`, are one span. `extra` patterns come first."""
     values = "|".join(f"(?:{pattern})" for pattern in (*extra, *_VALUES))
     own = "".join(f"(?:{pattern})|" for pattern in extra)
-    return f"{own}{TAG}|(?:{values})+"
+    return f"{own}{TAG}|(?:{_SIGN})?(?:{values})+"

@@ -32,8 +32,10 @@ class Cuts(NamedTuple):
 
     @classmethod
     def none(cls, find: SpanFinder, text: tf.Tensor) -> "Cuts":
-        spans = find(text, most=None)
-        stand_in = filler(_VALUE, spans.texts)
+        # A translator may write "five" as "5", or "5%" as "5 %", and still be in the same sentence.
+        spans = find.without_units(text, most=None)
+        is_digit = tf.strings.regex_full_match(spans.texts, r"\d")
+        stand_in = tf.where(is_digit, spans.texts, filler(_VALUE, spans.texts))
         for pattern, character in ((patterns.TAG, _TAG), (patterns.BLOCK_TAG, "\n")):
             matches = tf.strings.regex_full_match(spans.texts, pattern)
             stand_in = tf.where(matches, filler(character, spans.texts), stand_in)

@@ -1,5 +1,6 @@
 """Finds protected spans, and how their tags pair up. N: texts, P: places for spans."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -7,7 +8,7 @@ import tensorflow as tf
 from seq2seq_online.config import SpanSettings
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.text import patterns
-from seq2seq_online.text.strings import interleave, split, valid_utf8
+from seq2seq_online.text.strings import after, before, interleave, split, valid_utf8
 
 MOST_SPANS = 128  # in one sentence; the work on them grows with the square of this
 
@@ -29,18 +30,42 @@ class Spans(NamedTuple):
         return interleave(self.literals, texts)
 
 
+FindSpans = Callable[[tf.Tensor], Spans]
+
+
 class SpanFinder:
     def __init__(self, settings: SpanSettings) -> None:
-        self._pattern = patterns.span_pattern(settings.patterns) if settings.enabled else None
+        self.enabled, self._pattern = settings.enabled, patterns.span_pattern(settings.patterns)
         for pattern in settings.patterns:
             _check(pattern)
 
     def __call__(self, text: tf.Tensor, most: int | None = MOST_SPANS) -> Spans:
         """Spans past the first `most` stay in the last literal."""
-        if self._pattern:
+        spans = self.without_units(text, most)
+        return _with_units(spans) if self.enabled else spans
+
+    def without_units(self, text: tf.Tensor, most: int | None = MOST_SPANS) -> Spans:
+        """As a call, but of "$5" or "5 cm" only the number is a span."""
+        if self.enabled:
             text = tf.strings.regex_replace(text, self._pattern, _FENCE + rb"\0" + _FENCE)
         parts = split(text, _FENCE, 2 * most if most else -1)
         return Spans(valid_utf8(parts[:, ::2], "ignore"), parts[:, 1::2])
+
+
+def _with_units(spans: Spans) -> Spans:
+    """Moves the unit after each number, and the sign before it, from the text into its span.
+
+    One pattern cannot do this: RE2 has no look-ahead, and would find "5 m" in "5 más".
+    """
+    replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
+    literals, texts = spans
+    after_number = tf.pad(matches(texts, r"(?s).*[\p{Nd}°]"), [[0, 0], [1, 0]])
+    units = tf.where(after_number, replace(literals, patterns.UNIT_AND_REST, r"\1"), "")
+    literals = after(literals, tf.strings.length(units))
+    before_number = tf.pad(matches(texts, r"(?s)[-+]?\p{Nd}.*"), [[0, 0], [0, 1]])
+    signs = tf.where(before_number, replace(literals, patterns.REST_AND_SIGN, r"\2"), "")
+    literals = before(literals, tf.strings.length(literals) - tf.strings.length(signs))
+    return Spans(literals, signs[:, :-1] + texts + units[:, 1:])
 
 
 def _check(pattern: str) -> None:
@@ -102,8 +127,12 @@ def pair_tags(spans: Spans) -> Tags:
 
 
 def identities(spans: Spans, tags: Tags) -> tf.Tensor:
-    """What tells a span from the others: its text, and for an end tag its start tag's too."""
-    return tf.where(tags.closes, tags.of_partner(spans.texts) + spans.texts, spans.texts)
+    """What tells a span from the others: its text, and for an end tag its start tag's too.
+
+    "50 %" is the same span as "50%".
+    """
+    texts = tf.strings.regex_replace(spans.texts, r"(\p{Nd})\p{Zs}", r"\1")
+    return tf.where(tags.closes, tags.of_partner(texts) + texts, texts)
 
 
 def counterparts(ours: tf.Tensor, theirs: tf.Tensor) -> tf.Tensor:

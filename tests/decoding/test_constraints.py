@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from seq2seq_online.config import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.decoding.spelling import free_characters
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE
 from seq2seq_online.training.checkpoints import load_model
@@ -26,7 +27,9 @@ class Wayward:
         decoder = Decoder(self.model, self.codec, DecodingSettings(max_target_tokens=60))
         specs = [tf.TensorSpec([None], kind) for kind in (tf.string, tf.string, tf.int32)]
         self._search = tf.function(
-            lambda source, prefix, beam: decoder.translate(decoder.prepare(source, prefix), beam),
+            lambda source, prefix, beam: decoder.translate(
+                decoder.prepare(source, prefix, context=tf.fill(tf.shape(source), "")), beam
+            ),
             input_signature=specs,
             autograph=False,
         )
@@ -64,6 +67,7 @@ HABITS = {
     "spaces": [*bytes_of(b" "), END],
     "syntax": bytes_of(b"<>%{}&0123456789s"),
     "broken characters": bytes_of(range(0x80, 0x100)),
+    "signs": bytes_of("-+$€£°±−≤".encode()),
     "line breaks": bytes_of(b"\n\r\0"),
 }
 
@@ -118,6 +122,24 @@ def test_d3_d12_output_is_plain_text_on_one_line_and_never_empty(wayward, habit)
         for text in texts:
             assert text == text.strip(" ") != ""
             assert not re.search("[\0-\x08\n-\x1f\u2581\ufffd]", text)
+
+
+@pytest.mark.parametrize("habit", ["none", "slots", "syntax", "signs"])
+def test_no_digit_sign_or_currency_is_lost_or_made_up(wayward, habit):
+    wayward.favour(HABITS[habit])
+    sources = {"Open the file": [], "Open 6 files": ["6"], "Move -5 cm or $4": ["$4", "-5 cm"]}
+    for figures, texts in zip(sources.values(), wayward(list(sources)), strict=True):
+        assert texts
+        for text in texts:
+            assert sorted(re.findall(r"(?<!\w)-?\$?[0-9]+(?: cm)?", text, re.ASCII)) == figures, (
+                text
+            )
+            assert not re.search("[+%€£°±−≤]", text), text
+
+
+def test_only_languages_that_write_months_in_digits_may_gain_some():
+    assert free_characters(["en", "es-MX"]) == b""
+    assert free_characters(["en", "ja_JP"]) == free_characters(["zh-Hant", "en"]) == b"0123456789"
 
 
 def test_d6_tags_round_the_whole_source_stay_round_the_whole_output(wayward):

@@ -13,7 +13,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from seq2seq_online import ModelError, Translator
 from seq2seq_online.export_folder import Export
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.exporting.saved_model import export_run
+from seq2seq_online.exporting.saved_model import export_runs
 from seq2seq_online.training.run import Run
 from tests import toy
 from tests.host import Host
@@ -33,8 +33,8 @@ def orphan(run_of, tmp_path_factory):
     run = Run.open(shutil.copytree(run_of("attention").folder, folder / "run"))
     (folder / "models/9").mkdir(parents=True)
     settings = {"min_target_tokens": 13, "max_length_ratio": 0.0}
-    version = export_run(
-        run, folder / "models", ExportOptions.from_settings(settings, read_only=True)
+    version = export_runs(
+        [run], folder / "models", ExportOptions.from_settings(settings, read_only=True)
     )
     assert sorted(path.name for path in version.parent.iterdir()) == ["10", "9"]
     assert Export.find(version.parent).folder == version

@@ -4,9 +4,10 @@ import tensorflow as tf
 
 from seq2seq_online.config import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
+from seq2seq_online.decoding.memory.memory import Memory
 from seq2seq_online.exporting.reading import pair_reader
 from seq2seq_online.exporting.state import State
-from seq2seq_online.exporting.updating import learner_signature
+from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
@@ -141,9 +142,12 @@ def test_the_state_is_checked_again_just_before_the_writes(run_of, optimised):
         return loss, results
 
     descent = Descent(load_rule("sgd"), weights)
-    learn = learner_signature("sgd", descent, overtaken, pair_reader(decoder), state)
+    memory = Memory(decoder.model, decoder.codec, 10)
+    updates = Updates(pair_reader(decoder), state, memory)
+    learn = updates.by_descent("sgd", descent, overtaken, remembers=True)
     before = [weight.numpy() for weight in weights.values()]
     with pytest.raises(tf.errors.InvalidArgumentError, match="STATE_MISMATCH"):
-        learn(*(tf.constant([value]) for value in [*EDIT, "base", 0.1, 0.0, 1]))
+        learn(*(tf.constant([value]) for value in [*EDIT, "base", "", 0.1, 0.0, 1]))
     assert state.fingerprint.numpy() == b"another"
+    assert memory.store.writes.numpy() == 0
     np.testing.assert_equal([weight.numpy() for weight in weights.values()], before)

@@ -27,26 +27,32 @@ def memory(gradient, state, rate):
 FORMULAS = {"sgd": sgd, "adagrad": adagrad, "memory": memory}
 
 
+def best(rounds, start, ranking_loss):
+    return min(rounds, key=lambda theta: ranking_loss(theta)[0], default=start)
+
+
 def fixed_point(step_size):
     def learn(start, ranking_loss, settings):
-        theta = start
+        theta, rounds = start, []
         for _ in range(settings["iterations"]):
             loss, g = ranking_loss(theta)
             if loss <= 0:
                 break
             linearised = max(0, loss + g @ (start - theta))
             theta = start - step_size(linearised, g @ g, settings.get("aggressiveness")) * g
-        return theta
+            rounds.append(theta)
+        return best(rounds, start, ranking_loss)
 
     return learn
 
 
 def subgradient(start, ranking_loss, settings):
-    theta, rate, c = start, settings["learning_rate"], settings["aggressiveness"]
+    theta, rounds, rate, c = start, [], settings["learning_rate"], settings["aggressiveness"]
     for _ in range(settings["iterations"]):
         loss, g = ranking_loss(theta)
         theta = theta - rate * ((theta - start) + c * (loss > 0) * g)
-    return theta
+        rounds.append(theta)
+    return best(rounds, start, ranking_loss)
 
 
 # (θ₀, θ -> ℓ and ∇ℓ, settings) -> θ

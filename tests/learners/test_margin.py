@@ -71,6 +71,19 @@ def test_updates_follow_the_formula(host, differentiate, learner, iterations):
     assert np.linalg.norm(flat(host.weights()) - wanted) < 0.01 * moved
 
 
+@pytest.mark.parametrize("learner", MARGIN_FORMULAS)
+def test_more_iterations_never_leave_more_loss(host, learner):
+    own = {"pa": {}, "pas": {"learning_rate": 0.02}}.get(learner, {"aggressiveness": 10.0})
+    far = "Cierre su mesa verde, por favor."
+    leads = []
+    for iterations in [1, 2, 3, 10]:
+        host.restore()
+        host.update(SOURCE, far, learner, hypothesis=HYPOTHESIS, iterations=iterations, **own)
+        scores = host("score", source=[SOURCE] * 2, target=[HYPOTHESIS, far])["log_prob"]
+        leads.append(scores[0] - scores[1])
+    assert (np.diff(leads) < 1e-3).all(), leads
+
+
 def test_an_empty_hypothesis_is_the_models_own(host):
     assert host.translate(SOURCE) == [HYPOTHESIS]
     host.update(SOURCE, EDIT, "pa", hypothesis=HYPOTHESIS)

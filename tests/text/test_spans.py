@@ -17,6 +17,7 @@ PROTECTED = [
     *["{user}", "{}", "{0:>10}", "{{ name }}", "${HOME}", "%{count}", "$USER", "%PRODUCTNAME"],
     *["[X12X]", "https://example.org/Help?id=7", "www.example.org/a_(b)", "ana.p@example.co.uk"],
     *["58", "48213", "1,234.50", "3.5", "10:30", "2001-12-24", "٥٨", "KX-40b", "F5", "x86_64"],
+    *["6", "-5", "+3.5 GB/s", "$4", "-$5", "50 %", "5%-10%", "3 m²", "5°F", "<5", "-%d", "9 EUR"],
     *["3D", "ISO-8859-1", "v2.1.0", "\x01", "\0", "IPv6", "sha256", "#ff00aa", "12-AB"],
     *["%1$,d", "%-d", "%'.2f", "%1!s!", "%#@files@", "%appdata%", "$t(common.save)", ":attribute"],
     *["<%= user.name %>", '<a href="{% url "x" %}">', "`git add -A`", "--output-file"],
@@ -53,14 +54,33 @@ def test_each_kind_of_span_is_found_whole(frame):
     "text",
     [
         "a < b and c > d",
-        "5% of R&D",
-        "Text1, the 2nd 3-day USB trip",
-        "US$ 5 @ home",
-        "and/or/else, a 5%-compatible one -- see:this",
+        "the % of R&D",
+        "Text, the second one-day USB trip",
+        "US$ @ home",
+        "and/or/else, a half-compatible one -- see:this",
     ],
 )
 def test_ordinary_text_has_none(text):
     assert spans_of(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("Text1, the 2nd 3-day trip", ["1", "2", "3"]),
+        ("a 5%-compatible one, 5%s or 5 %(n)d", ["5%", "5%s", "5", "%(n)d"]),
+        ("5 más, 2 mètres, 7 l'an, the 1990s, 4 in all", ["5", "2", "7", "1990", "4"]),
+        ("pre-1990 - 5 days", ["1990", "5"]),
+    ],
+)
+def test_a_number_takes_its_sign_and_unit_but_no_part_of_a_word(text, spans):
+    assert spans_of(text) == spans
+
+
+def test_a_unit_is_the_same_with_or_without_its_space():
+    assert masked("Use 50% or 5cm", "Use 5\u00a0cm o 50 %") == [
+        ("Use \x01 or \x02", "Use \x02 o \x01")
+    ]
 
 
 def test_a_recipe_adds_patterns_or_switches_them_off():

@@ -9,7 +9,7 @@ from seq2seq_online.decoding.memory.store import Store
 from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import (
-    SpanFinder,
+    FindSpans,
     Spans,
     counterparts,
     identities,
@@ -20,16 +20,18 @@ from seq2seq_online.text.spans import (
 from seq2seq_online.text.strings import contains, is_blank, outer_spaces
 
 
-def templates(find: SpanFinder, source: tf.Tensor) -> tf.Tensor:
+def templates(find: FindSpans, source: tf.Tensor) -> tf.Tensor:
     """[B]: what sources have in common if only their spans and outer white space differ."""
     segment = Source(find, outer_spaces(source)[1])
     return segment.spans.joined(segment.slots)
 
 
-def exact_matches(store: Store, find: SpanFinder, source: tf.Tensor) -> tf.Tensor:
-    """[B]: the remembered translation of each source, or ""."""
-    literal = store.latest(store.literal_keys, source)
-    alike = store.latest(store.template_keys, templates(find, source))
+def exact_matches(
+    store: Store, find: FindSpans, source: tf.Tensor, context: tf.Tensor
+) -> tf.Tensor:
+    """[B]: the remembered translation of each source in its context, or ""."""
+    literal = store.latest(store.literal_keys, source, context)
+    alike = store.latest(store.template_keys, templates(find, source), context)
     place = tf.where(literal >= 0, literal, alike)
     old_source, old_target = store.segments(tf.maximum(place, 0))
     # The texts are compared too: under Serving, the place may be being written over.
@@ -43,7 +45,7 @@ def exact_matches(store: Store, find: SpanFinder, source: tf.Tensor) -> tf.Tenso
 
 
 def _adapted(
-    find: SpanFinder, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
+    find: FindSpans, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
 ) -> tf.Tensor:
     """`old_target` with the spans and outer white space of `source`, or ""."""
     old_head, old_core, old_tail = outer_spaces(old_source)
@@ -56,7 +58,7 @@ def _adapted(
 
 
 def _refilled(
-    find: SpanFinder, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
+    find: FindSpans, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
 ) -> tf.Tensor:
     """`old_target` with the spans of `source`, or "" where that could give a wrong one."""
     both, theirs = find(tf.concat([old_source, source], 0)), find(old_target)
@@ -72,6 +74,8 @@ def _refilled(
     added = tf.reduce_any(contains(theirs.texts, r"\d") & ~filled, axis=1, keepdims=True)
     converted = added & contains(old, r"\d")
     stale = tf.not_equal(old, new) & (~carried | tf.reduce_any(copies, axis=2) | converted)
+    # Or wrote words that agree with a count, which was or now is 1.
+    stale |= tf.not_equal(tf.equal(old, "1"), tf.equal(new, "1"))
     # Or swapped two that are now told apart only by their order.
     in_turn = tf.strings.regex_full_match(new, patterns.POSITIONAL) & carried
     at = tf.argmax(matches, axis=2)

@@ -29,6 +29,9 @@ class Lexicon:
         self._continues = tf.strings.regex_full_match(texts, f"(?s){letter}.*")  # [V]
         self._goes_on = tf.strings.regex_full_match(texts, f"(?s).*{letter}")
 
+    def byte_lengths(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.strings.length(tf.gather(self._spellings, ids))
+
     def words(self, ids: tf.Tensor) -> TokenWords:
         count, width = tf.shape(ids)[0], tf.shape(ids)[1] + 2
         after_letter = tf.pad(tf.gather(self._goes_on, ids[:, :-1]), [[0, 0], [1, 0]])

@@ -6,13 +6,14 @@ from typing import Any
 import tensorflow as tf
 
 from seq2seq_online.decoding.forced import follow
+from seq2seq_online.decoding.memory.doubt import is_doubtful
 from seq2seq_online.decoding.memory.entries import Entries
 from seq2seq_online.decoding.memory.exact import exact_matches, templates
 from seq2seq_online.decoding.memory.fuzzy import find_neighbours
 from seq2seq_online.decoding.memory.gate import Gate
 from seq2seq_online.decoding.memory.lexicon import Lexicon
-from seq2seq_online.decoding.memory.notes import take_notes
-from seq2seq_online.decoding.memory.store import Store
+from seq2seq_online.decoding.memory.notes import read_notes, take_notes
+from seq2seq_online.decoding.memory.store import Change, Segments, Store, StoredPieces
 from seq2seq_online.decoding.memory.vote import with_vote
 from seq2seq_online.models.base import Step
 from seq2seq_online.models.fast_path import Nest
@@ -28,21 +29,30 @@ _ONE_OPERATION: dict[str, Any] = {
 
 
 class Memory:
-    def __init__(self, model: Any, codec: Codec, capacity: int) -> None:
+    def __init__(self, model: Any, codec: Codec, expected_segments: int) -> None:
         self._model, self._codec = model, codec
-        self.store, self.gate = Store(capacity), Gate.shipped(model.attends)
+        self.store, self.gate = Store(expected_segments), Gate.shipped(model.attends)
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
+        # A stored translation keeps the translator's own way of writing a unit.
+        self._find = codec.find_spans.without_units
         self._exact = tf.function(
-            lambda source: exact_matches(self.store, codec.find_spans, source),
-            input_signature=[texts],
+            lambda source, context: exact_matches(self.store, self._find, source, context),
+            input_signature=[texts, texts],
             **_ONE_OPERATION,
         )
         self._recall = tf.function(self._entries, input_signature=[ids], **_ONE_OPERATION)
+        self.consider = tf.function(
+            self._consider, input_signature=[Segments(*[texts] * 3), ids, ids], **_ONE_OPERATION
+        )
 
-    def exact(self, source: tf.Tensor) -> tf.Tensor:
-        """[B]: the remembered translation of each source, or ""."""
-        return self._unless_empty(self._exact, lambda text: tf.fill(tf.shape(text), ""), source)
+    def exact(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+        """[B]: the remembered translation of each source in its context, or ""."""
+        return self._unless_empty(
+            lambda text: self._exact(text, context),
+            lambda text: tf.fill(tf.shape(text), ""),
+            source,
+        )
 
     def recall(self, ids: tf.Tensor) -> tuple[Entries, tf.Tensor]:
         """The entries for pieces [N, S], and how like each its closest neighbour is, [N]."""
@@ -65,16 +75,24 @@ class Memory:
 
         return self._unless_empty(voted, lambda source: self._model.call((source, target)), source)
 
-    def describe(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """What is kept of pieces with ids [N, S] and [N, T]: their text and notes, each [N]."""
-        return self._text(source), take_notes(self._model, self._lexicons, source, target)
+    def describe(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """The text, notes and doubtfulness, each [N], of pieces with ids [N, S] and [N, T]."""
+        notes = take_notes(self._model, self._lexicons, source, target)
+        surprise = read_notes(notes, tf.shape(target)[1]).surprise
+        return self._text(source), notes, is_doubtful(self._lexicons, source, target, surprise)
 
-    def remember(
-        self, segments: tuple[tf.Tensor, tf.Tensor], pieces: Nest, owners: tf.Tensor, places: Any
-    ) -> tf.Tensor:
-        """Writes [B] `segments` and their described `pieces` to the store's `places`."""
-        alike = templates(self._codec.find_spans, segments[0])
-        return self.store.write(places, segments, alike, pieces, owners)
+    def change(self, places: tf.Tensor, segments: Segments, pieces: StoredPieces) -> Change:
+        """What would write [B] `segments` and their described `pieces` to the store's `places`."""
+        return self.store.change(places, segments, templates(self._find, segments.source), pieces)
+
+    def _consider(
+        self, edit: Segments, source: tf.Tensor, target: tf.Tensor
+    ) -> tuple[Change, tf.Tensor]:
+        """What would remember one post-edit, given its pieces' ids, and whether it is doubtful."""
+        text, notes, doubtful = self.describe(source, target)
+        pieces = StoredPieces(text, notes, tf.zeros(tf.shape(text), tf.int32), ~doubtful)
+        place = self.store.place_for(edit.source[0], edit.context[0])
+        return self.change(place[None], edit, pieces), tf.reduce_any(doubtful)
 
     def _entries(self, ids: tf.Tensor) -> tuple[Entries, tf.Tensor]:
         neighbours = find_neighbours(self.store, self._text(ids))

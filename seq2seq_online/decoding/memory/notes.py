@@ -66,7 +66,7 @@ def take_notes(
     return tf.strings.reduce_join(tf.where(tf.equal(target, PAD), "", text), axis=1)
 
 
-def read_notes(text: tf.Tensor, most: int) -> Notes:
+def read_notes(text: tf.Tensor, most: Any) -> Notes:
     """The first `most` entries of [N] strings, each any number of sentences' notes."""
     count = tf.clip_by_value(tf.reduce_max(tf.strings.length(text)) // _ENTRY_BYTES, 1, most)
     digits = tf.io.decode_raw(text, tf.uint8, fixed_length=count * _ENTRY_BYTES)

@@ -1,4 +1,6 @@
-"""What the memory holds, in variables. C: capacity, B: segments, N: their pieces."""
+"""What the memory holds, in variables. B: segments, N: their pieces."""
+
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -10,76 +12,135 @@ _FENCE = b"\xff"  # never part of UTF-8
 _WAYS = 3  # a phrase leads to this many of the latest pieces that have it, at most
 _BUCKETS_PER_SEGMENT = 16
 _FEWEST_BUCKETS = 4096
+_FIRST_PLACES = 16
+_INDEXED_PLACES = 2**31 // MOST_PIECES - 1  # the table numbers their pieces in 32 bits
+
+
+class Segments(NamedTuple):
+    """Each [B]."""
+
+    source: tf.Tensor
+    target: tf.Tensor
+    context: tf.Tensor  # such as a PO entry's msgctxt, or ""
+
+
+class StoredPieces(NamedTuple):
+    """The sentences of some segments, in order. Each [N]."""
+
+    text: tf.Tensor  # the source, as the model sees it
+    notes: tf.Tensor  # on its translation
+    owners: tf.Tensor  # its segment
+    votes: tf.Tensor  # whether other sentences may find it as a neighbour
+
+
+class Change(NamedTuple):
+    """All that a write puts where. It is worked out first, so that the write is short."""
+
+    places: tf.Tensor  # [B]
+    records: tf.Tensor  # [B]
+    keys: tf.Tensor  # [3, B]: of the sources, their templates and their contexts
+    cells: tf.Tensor  # [X]: of the table
+    references: tf.Tensor  # [X]
+
+    @classmethod
+    def none(cls) -> "Change":
+        numbers = tf.zeros([0], tf.int32)
+        return cls(numbers, tf.zeros([0], tf.string), tf.zeros([3, 0], tf.int64), numbers, numbers)
 
 
 class Store(tf.Module):
     """Segments in numbered places, and a hash table from their phrases to their pieces.
 
-    The table may lose a phrase to a collision, or lead to a place that has been reused, so all
-    that it gives is compared again. Exact matches do not depend on it.
+    The places double whenever they run out, so no segment is ever pushed out. The table has a
+    fixed size. It may lose a phrase to a collision, or lead to a place that has been written
+    again, so all that it gives is compared again. Exact matches do not depend on it.
     """
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, expected_segments: int) -> None:
         super().__init__()
-        self.capacity = capacity
-        self._buckets = max(capacity * _BUCKETS_PER_SEGMENT, _FEWEST_BUCKETS) + 1
+        self._buckets = max(expected_segments * _BUCKETS_PER_SEGMENT, _FEWEST_BUCKETS) + 1
         self.writes = tf.Variable(0)
-        self.stamps = tf.Variable(tf.zeros([capacity], tf.int32))  # which write; 0: empty
-        self.literal_keys = tf.Variable(tf.zeros([capacity], tf.int64))
-        self.template_keys = tf.Variable(tf.zeros([capacity], tf.int64))
-        # The source, the target, and then both sides of each piece as the model sees them.
-        self.records = tf.Variable(tf.fill([capacity], ""))
+
+        def column(dtype: tf.DType) -> tf.Variable:
+            return tf.Variable(tf.zeros([_FIRST_PLACES], dtype), shape=[None])
+
+        self.stamps = column(tf.int32)  # which write; 0: empty
+        self.literal_keys, self.template_keys = column(tf.int64), column(tf.int64)
+        self.context_keys = column(tf.int64)
+        # The source, the target, and then the text and notes of each piece.
+        self.records = column(tf.string)
         # 1 + place · MOST_PIECES + piece, or 0.
         self.table = tf.Variable(tf.zeros([self._buckets * _WAYS], tf.int32))
 
-    def place_for(self, source: tf.Tensor) -> tf.Tensor:
-        """Where one segment goes: over the same source, or else over the oldest."""
+    def place_for(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+        """Where one segment goes: over that source in that context, or else in a new place."""
         same = tf.equal(self.literal_keys, key_of(source))
-        return tf.argmin(tf.where(same, -1, self.stamps), output_type=tf.int32)
+        same &= tf.equal(self.context_keys, key_of(context))
+        first_free = tf.math.count_nonzero(self.stamps, dtype=tf.int32)
+        return tf.reduce_min(tf.where(same, tf.range(tf.size(same)), first_free))
 
-    def write(
-        self,
-        places: tf.Tensor,
-        segments: tuple[tf.Tensor, tf.Tensor],
-        templates: tf.Tensor,
-        pieces: tuple[tf.Tensor, tf.Tensor],
-        owners: tf.Tensor,
-    ) -> tf.Tensor:
-        """Puts [B] `segments` in ascending `places`, with their `pieces` [N], in order."""
-        count = tf.size(places)
-        stamps = self.writes + 1 + tf.range(count)
-        sides = tf.strings.join(["", *pieces], _FENCE)
-        joined = tf.strings.unsorted_segment_join(sides, owners, count)
-        records = tf.strings.join(segments, _FENCE) + joined
+    def change(
+        self, places: tf.Tensor, segments: Segments, templates: tf.Tensor, pieces: StoredPieces
+    ) -> Change:
+        """What would put `segments` in ascending `places` [B]."""
+        owners = pieces.owners
+        sides = tf.strings.join(["", pieces.text, pieces.notes], _FENCE)
+        joined = tf.strings.unsorted_segment_join(sides, owners, tf.size(places))
+        records = tf.strings.join([segments.source, segments.target], _FENCE) + joined
 
+        place = tf.gather(places, owners)
         number = tf.range(tf.size(owners)) - tf.searchsorted(owners, owners)
-        references = 1 + tf.gather(places, owners) * MOST_PIECES + number
-        keys = index_keys(Words.of(pieces[0]).phrases())
-        at = tf.where(keys > 0)
-        ways = tf.gather(tf.gather(stamps, owners) + number, at[:, 0]) % _WAYS
+        references = 1 + place * MOST_PIECES + number
+        keys = index_keys(Words.of(pieces.text).phrases())
+        at = tf.where((keys > 0) & (pieces.votes & (place < _INDEXED_PLACES))[:, None])
+        ways = tf.gather(self.writes + 1 + owners + number, at[:, 0]) % _WAYS
         cells, same_cell = tf.unique(self._first_cells(tf.gather_nd(keys, at)) + ways)
         # Without repeated cells, the result cannot depend on the order of threads.
         latest = tf.math.unsorted_segment_max(
             tf.gather(references, at[:, 0]), same_cell, tf.size(cells)
         )
+        names = key_of(tf.stack([segments.source, templates, segments.context]))
+        return Change(places, records, names, cells, latest)
 
-        writes = [
-            _scatter(self.records, places, records),
-            _scatter(self.table, cells, latest),
-            _scatter(self.stamps, places, stamps),
-            _scatter(self.literal_keys, places, key_of(segments[0])),
-            _scatter(self.template_keys, places, key_of(templates)),
+    def write(self, change: Change) -> tf.Tensor:
+        """Has no loop and calls no function, so a caller's deadline cannot stop it half-way."""
+        places, count = change.places, tf.size(change.places)
+        source_keys, template_keys, context_keys = tf.unstack(change.keys, 3)
+        columns = [
+            (self.records, change.records),
+            (self.stamps, self.writes + 1 + tf.range(count)),
+            (self.context_keys, context_keys),
+            (self.literal_keys, source_keys),
+            (self.template_keys, template_keys),
         ]
+        size, last = tf.size(self.stamps), tf.reduce_max(places)
+
+        def grow() -> tf.Tensor:
+            more = [tf.maximum(size, last + 1 - size)]
+            grown = [v.assign(tf.concat([v, tf.zeros(more, v.dtype)], 0)) for v, _ in columns]
+            with tf.control_dependencies(grown):
+                return tf.constant(True)
+
+        with tf.control_dependencies([tf.cond(last >= size, grow, lambda: tf.constant(False))]):
+            writes = [_scatter(variable, places, values) for variable, values in columns]
+            writes.append(_scatter(self.table, change.cells, change.references))
         with tf.control_dependencies(writes):
             return self.writes.assign_add(count)
 
-    def latest(self, keys: tf.Variable, texts: tf.Tensor) -> tf.Tensor:
-        """[B]: the place of the latest segment that has the key of each of `texts`, or -1."""
-        at = tf.cast(tf.where(tf.equal(key_of(texts)[:, None], keys)), tf.int32)
-        stamps = tf.cast(tf.gather(self.stamps.read_value(), at[:, 1]), tf.int64)
-        ranks = stamps * self.capacity + tf.cast(at[:, 1], tf.int64)
-        best = tf.math.unsorted_segment_max(ranks, at[:, 0], tf.size(texts))
-        return tf.where(best > 0, tf.cast(best % self.capacity, tf.int32), -1)
+    def latest(self, keys: tf.Variable, texts: tf.Tensor, contexts: tf.Tensor) -> tf.Tensor:
+        """[B]: the place of a segment that has the key of each of `texts`, or -1.
+
+        It is the latest in that context, or without one of those, the latest in any.
+        """
+        rows, places = tf.unstack(tf.where(tf.equal(key_of(texts)[:, None], keys)), 2, axis=1)
+        context = tf.gather(contexts, rows)
+        own = tf.equal(tf.gather(self.context_keys.read_value(), places), key_of(context))
+        own &= tf.not_equal(context, "")
+        # One number holds the three, the weightiest first: own context, stamp and place.
+        stamps = tf.cast(tf.gather(self.stamps.read_value(), places), tf.int64)
+        ranks = (tf.cast(own, tf.int64) * 2**31 + stamps) * 2**31 + places
+        best = tf.math.unsorted_segment_max(ranks, rows, tf.size(texts))
+        return tf.where(best > 0, tf.cast(best % 2**31, tf.int32), -1)
 
     def segments(self, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         parts = split(self.records.sparse_read(places), _FENCE, 2)

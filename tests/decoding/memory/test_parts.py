@@ -12,30 +12,35 @@ from seq2seq_online.decoding.memory.fuzzy import find_neighbours
 from seq2seq_online.decoding.memory.gate import Gate
 from seq2seq_online.decoding.memory.lexicon import Lexicon
 from seq2seq_online.decoding.memory.notes import read_notes, take_notes
-from seq2seq_online.decoding.memory.store import Store
+from seq2seq_online.decoding.memory.store import Segments, Store, StoredPieces
 from seq2seq_online.decoding.memory.vote import with_vote
 from seq2seq_online.text.subwords import START
 from seq2seq_online.text.tokenizer import with_end
 from seq2seq_online.training.checkpoints import load_model
 
 
-def write(store, source, target):
-    texts = tf.constant([source]), tf.constant([target])
-    store.write(store.place_for(source)[None], texts, texts[0], texts, tf.constant([0]))
+def write(store, source, target, context=""):
+    segments = Segments(*(tf.constant([text]) for text in (source, target, context)))
+    pieces = StoredPieces(segments.source, segments.target, tf.constant([0]), tf.constant([True]))
+    place = store.place_for(source, context)
+    store.write(store.change(place[None], segments, segments.source, pieces))
 
 
-def test_the_store_is_a_dictionary_that_drops_its_oldest():
-    generator, store, expected = random.Random(0), Store(5), {}
-    sources = [f"source {letter}" for letter in "abcdefghi"]
-    for turn in range(40):
-        source = generator.choice(sources)
-        write(store, source, f"target {turn}")
-        expected.pop(source, None)
-        expected = dict([*expected.items(), (source, f"target {turn}")][-5:])
+def test_the_store_is_a_dictionary_by_source_and_context_that_drops_nothing():
+    generator, store, own, latest = random.Random(0), Store(5), {}, {}
+    asked = [(f"source {n}", context) for n in range(15) for context in ["", "menu", "state"]]
+    for turn in range(70):
+        source, context = generator.choice(asked)
+        write(store, source, f"target {turn}", context)
+        own[source, context] = latest[source] = f"target {turn}"
 
-        places = store.latest(store.literal_keys, tf.constant(sources))
-        held = zip(*(side.numpy() for side in store.segments(places[places >= 0])), strict=True)
-        assert {source.decode(): target.decode() for source, target in held} == expected
+        places = store.latest(store.literal_keys, *map(tf.constant, zip(*asked, strict=True)))
+        found = tf.where(places >= 0, store.segments(tf.maximum(places, 0))[1], "")
+        assert [target.decode() for target in found.numpy()] == [
+            (context and own.get((source, context))) or latest.get(source, "")
+            for source, context in asked
+        ]
+    assert np.count_nonzero(store.stamps) == len(own) > 32
 
 
 def test_neighbours_cover_a_rare_word_that_the_closest_sentences_lack():

@@ -93,6 +93,9 @@ def test_a_span_that_was_rewritten_is_not_carried_to_another_value(attending):
             "Use un {y} de 12 pulgadas (30 cm).",
             "Use a 24 inch {x}.",
         ),
+        (("Save 5 MB", "Guarde 5 Mo"), "Save 7 MB", "Guarde 7 Mo", "Save 7 GB"),
+        (("Use 5% now", "Use 5 % ya"), "Use 60% now", "Use 60 % ya", "Use 5 now"),
+        (("3 left", "Quedan 3"), "8 left", "Quedan 8", "1 left"),
         (("12", "Capítulo 12"), "130", "Capítulo 130", "https://example.org/a"),
     ],
 )
@@ -184,12 +187,35 @@ def test_xla_gives_the_plain_graph_s_results(hosts, architecture):
         assert compiled["log_prob"] == pytest.approx(plain["log_prob"], abs=1e-3)
 
 
-def test_a_full_memory_drops_what_was_corrected_longest_ago(attending):
-    edits = [(source, f"¡{target}") for source, target in toy.TRAIN[: CAPACITY + 2]]
-    for edit in [*edits[:CAPACITY], edits[0], *edits[CAPACITY:]]:
+def test_no_correction_is_lost_when_there_are_more_than_memory_capacity(attending, tmp_path):
+    edits = {source: f"¡{target}" for source, target in toy.TRAIN[: CAPACITY + 2]}
+    for edit in edits.items():
         remember(attending, *edit)
-    exact = np.equal(matches(attending, *(source for source, _ in edits)), 1)
-    assert np.flatnonzero(~exact).tolist() == [1, 2]
+    assert attending.translate(*edits) == list(edits.values())
+
+    saved = tf.train.Checkpoint(attending.loaded).write(str(tmp_path / "grown"))
+    attending.restore()
+    assert max(matches(attending, *edits)) == 0
+    tf.train.Checkpoint(attending.loaded).read(saved)
+    assert attending.translate(*edits) == list(edits.values())
+
+
+def test_each_context_has_its_own_correction_and_without_one_the_latest_wins(attending):
+    for target, context in [("Abrir", "menu"), ("Abierto", "state")]:
+        texts = {"source": ["Open"], "target": [target], "context": [context]}
+        attending("update_in_context", **texts, expected_state=[""])
+    asked = {"source": ["Open"] * 4, "prefix": [""] * 4, "beam_size": [1] * 4}
+    found = attending("beam_decode_in_context", **asked, context=["menu", "state", "", "other"])
+    assert found["translations"][:, 0].tolist() == [b"Abrir", *[b"Abierto"] * 3]
+
+
+@pytest.mark.parametrize("learner", sorted(set(LEARNERS) - {"memory"}))
+def test_any_rule_s_correction_replaces_a_stored_translation(attending, learner):
+    remember(attending, "Print 12 reports.", "Imprima 12 informes.")
+    attending.update("Print 12 reports.", "Saque 12 informes.", learner)
+    assert attending.translate("Print 12 reports.") == ["Saque 12 informes."]
+    attending.update("Print 34 reports.", "Imprima 34 recibos.", learner)
+    assert attending.translate("Print 34 reports.") == ["Imprima 34 recibos."]
 
 
 @pytest.mark.parametrize("learner", sorted(set(LEARNERS) - {"memory"}))
@@ -204,11 +230,12 @@ def test_a_refused_edit_is_not_remembered(attending):
     assert matches(attending, RESTART[0]) == [0]
 
 
-def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog):
+def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog, capsys):
     pairs = [
         ("Open the file.", "Ábrase."),
         *toy.TRAIN[:5],
         ("long " * 700, "largo"),
+        ("Not translated yet.", ""),
         ("1.5", "1,5"),
         ("Open the file.", "Abra el fichero."),
     ]
@@ -216,10 +243,14 @@ def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog
     flags = [f"--run_dir={run_of('attention').folder}", f"--export_dir={tmp_path}/m"]
     assert cli.run(["export", *flags, f"--memory={data}", "--set=memory_capacity=2"]) == 0
     assert "1 of the pairs" in caplog.text
+    assert "skipped: 1\n  blank side: 1" in capsys.readouterr().err
     host = Host(tmp_path / "m/1")
-    held = dict(pairs[1:6] + pairs[7:])
+    held = dict(pairs[1:6] + pairs[8:])
     assert host.translate(*held) == list(held.values())
     assert matches(host, *held) == [1] * len(held)
     assert matches(host, "Open the file now.")[0] >= 3 / 4
+    for edit in toy.HELD_OUT:
+        host.update(*edit)
+    assert host.translate(*held) == list(held.values())
     host.update("Open the file.", "Abra\r\nel recibo.")
     assert host.translate("Open the file.") == ["Abra\r\nel recibo."]
