@@ -78,6 +78,8 @@ def test_contexts_are_learnt_listed_written_and_used_in_a_job(run):
     assert {row[4]: row[3] for row in rows} == wordings
     run("history --state_dir=state --output=edits.tmx")
     assert run(f"{LEARN} --data=edits.tmx") == "learnt: 0\nknown already: 2\n"
+    run("translate --model=model --state_dir=state --input=job.po --output=done.po")
+    assert {entry.msgctxt: entry.msgstr for entry in polib.pofile("done.po")} == wordings
 
 
 def test_the_wording_with_the_later_date_wins(run):

@@ -1,5 +1,7 @@
 """An edit's context and the model's doubt of it are journalled, and survive a replay."""
 
+import shutil
+
 import pytest
 
 from seq2seq_online import ConfigError, Translator
@@ -8,6 +10,18 @@ from seq2seq_online.runtime.in_process import InProcessModel
 pytestmark = pytest.mark.usefixtures("graph", "snapshots_every")
 
 VERB, STATE = ("Open", "Abrir", "menu"), ("Open", "Abierto", "status")
+
+
+def test_each_context_gets_its_own_and_without_one_the_latest_wins(export, state):
+    with Translator.load(export, state) as translator:
+        translator.learn("Close the menu.", "Cierre el mneú.", id="first")
+        translator.learn_all([VERB, STATE])
+        translator.undo("first")
+    shutil.rmtree(state / "snapshots")
+    with Translator.load(export, state) as translator:
+        found = translator.translate(["Open"] * 3, contexts=["menu", "status", ""])
+        assert found == ["Abrir", "Abierto", "Abierto"]
+        assert translator.candidates("Open", context="menu")[0].text == "Abrir"
 
 
 def test_an_id_is_learnt_again_if_only_its_context_changed(export, state):
