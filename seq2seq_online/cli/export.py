@@ -8,7 +8,7 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_path, define_set
-from seq2seq_online.corpus import Report, read_translations
+from seq2seq_online.corpus import read_translations, reporting
 from seq2seq_online.export_folder import check_export_dir
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
@@ -40,10 +40,10 @@ def run(flags: absl_flags.FlagValues) -> None:
     check_ensemble(runs)
     check_export_dir(flags.export_dir)
     if flags.memory:
-        report = Report()
-        memory = read_translations(flags.memory, runs[0].languages, report=report)
+        with reporting(flags.memory) as report:
+            memory = read_translations(flags.memory, runs[0].languages, report=report)
         options = replace(options, memory=memory)
-        print(f"For the memory, from {flags.memory}:\n{report}", file=sys.stderr)
+        print(f"Exporting, with {len(memory):,} pairs for the memory", file=sys.stderr)
     flags.export_dir.mkdir(parents=True, exist_ok=True)
 
     start_tensorflow(own_process=True)

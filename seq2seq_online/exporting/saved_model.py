@@ -96,7 +96,7 @@ def export_model(
         signatures |= _learning_signatures(
             root, model, memory, read_pairs, signatures["serving_default"], options
         )
-    return _write_version(root, signatures, metadata, export_dir)
+    return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
 
 
 def _learning_signatures(
@@ -165,7 +165,11 @@ def _warm_up(compiled: Callable[[tf.Tensor], tf.Tensor]) -> Any:
 
 
 def _write_version(
-    root: tf.Module, signatures: dict[str, Any], metadata: dict[str, Any], export_dir: Path
+    root: tf.Module,
+    signatures: dict[str, Any],
+    metadata: dict[str, Any],
+    export_dir: Path,
+    private: bool,
 ) -> Path:
     def write(draft: Path) -> None:
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
@@ -176,4 +180,4 @@ def _write_version(
         write_metadata(draft, metadata)
         write_warmup(draft, metadata)
 
-    return new_version(export_dir, write)
+    return new_version(export_dir, write, private)

@@ -105,7 +105,12 @@ class Rounds:
         *_, (shift, _, loss) = tf.while_loop(
             lambda taken, stop, *_: (taken < turns) & ~stop,
             another,
-            (0, False, nothing, _Kept(nothing, tf.constant(math.inf), tf.constant(0.0))),
+            (
+                tf.constant(0),
+                tf.constant(False),
+                nothing,
+                _Kept(nothing, tf.constant(math.inf), tf.constant(0.0)),
+            ),
         )
         with permission(tf.norm(shift) < LONGEST_STEP):
             written = self._vector.add(shift)

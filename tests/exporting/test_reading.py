@@ -31,7 +31,7 @@ def test_the_signatures_are_those_of_the_contract(hosts):
     texts = dict.fromkeys(["source", "target", "expected_state"], "string")
     settings = {"learning_rate": "float32", "clip_norm": "float32", "iterations": "int32"}
     ranking = texts | {"hypothesis": "string", "margin": "float32", "iterations": "int32"}
-    learnt = {"loss": "float32", "step": "int64", "state": "string"}
+    learnt = {"loss": "float32", "step": "int64", "state": "string", "doubtful": "bool"}
     contract = {
         "serving_default": (
             {"source": "string"},
@@ -63,6 +63,9 @@ def test_the_signatures_are_those_of_the_contract(hosts):
         "update_pa2": (ranking | {"aggressiveness": "float32"}, learnt),
         "update_pas": (ranking | {"aggressiveness": "float32", "learning_rate": "float32"}, learnt),
     }
+    for name in ["beam_decode", "update", "update_memory"]:
+        inputs, outputs = contract[name]
+        contract[f"{name}_in_context"] = (inputs | {"context": "string"}, outputs)
     assert contract == {
         name: tuple(
             {key: spec.dtype.name for key, spec in specs.items()}

@@ -244,6 +244,7 @@ def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog
     assert cli.run(["export", *flags, f"--memory={data}", "--set=memory_capacity=2"]) == 0
     assert "1 of the pairs" in caplog.text
     assert "skipped: 1\n  blank side: 1" in capsys.readouterr().err
+    assert (tmp_path / "m/1").stat().st_mode & 0o077 == 0  # it holds the user's text
     host = Host(tmp_path / "m/1")
     held = dict(pairs[1:6] + pairs[8:])
     assert host.translate(*held) == list(held.values())
