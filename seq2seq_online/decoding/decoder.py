@@ -64,7 +64,9 @@ class Decoder:
             autograph=False,
         )
 
-    def prepare(self, source: tf.Tensor, prefix: tf.Tensor, context: tf.Tensor) -> Job:
+    def prepare(
+        self, source: tf.Tensor, prefix: tf.Tensor, context: tf.Tensor | None = None
+    ) -> Job:
         """Each is [B]. A source past the limits is cut."""
         kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
         pieces = Pieces(self.codec.find_spans, kept, prefix, self.settings.max_sentence_words)
@@ -72,6 +74,7 @@ class Decoder:
         job = Job(pieces, start, tf.not_equal(kept, source))
         if not self.memory:
             return job
+        context = tf.fill(tf.shape(source), "") if context is None else context
         exact = self.memory.exact(tf.where(job.cut, "", kept), context)
         return job._replace(exact=exact, fits=starts_with(exact, prefix))
 

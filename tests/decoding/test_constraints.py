@@ -27,9 +27,7 @@ class Wayward:
         decoder = Decoder(self.model, self.codec, DecodingSettings(max_target_tokens=60))
         specs = [tf.TensorSpec([None], kind) for kind in (tf.string, tf.string, tf.int32)]
         self._search = tf.function(
-            lambda source, prefix, beam: decoder.translate(
-                decoder.prepare(source, prefix, context=tf.fill(tf.shape(source), "")), beam
-            ),
+            lambda source, prefix, beam: decoder.translate(decoder.prepare(source, prefix), beam),
             input_signature=specs,
             autograph=False,
         )

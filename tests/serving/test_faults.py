@@ -29,7 +29,7 @@ def test_s1_checkpoint_export_and_server_agree_every_time(server, hosts, run_of)
     run = run_of("attention")
     assert run.recipe.training.dropout > 0 and len(SOURCES) == 20
     decoder = Decoder(*load_model(run), DecodingSettings())
-    job = decoder.prepare(tf.constant(SOURCES), *[tf.fill([20], "")] * 2)
+    job = decoder.prepare(tf.constant(SOURCES), tf.fill([20], ""))
     results = []
     with server.connect() as translator:
         for _ in range(2):
