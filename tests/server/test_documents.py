@@ -130,6 +130,25 @@ def test_a_confirmation_in_a_deleted_document_is_refused_plainly_and_not_learnt(
     assert (status, "deleted" in message, translator.history()) == (404, True, [])
 
 
+def test_each_context_is_learnt_and_gets_its_own_suggestion(client, translator):
+    entries = [f'msgctxt "{context}"\nmsgid "Open"\nmsgstr ""\n' for context in ("verb", "state")]
+    document = Document.of(client, *entries, name="a.po")
+    document.confirm(0, "Abrir")
+    document.confirm(1, "Abierto")
+    assert [edit.context for edit in translator.history()] == ["verb", "state"]
+    asked = {"sources": ["Open"] * 3, "contexts": [*document.segments("context"), ""]}
+    found = client.data("POST", "/editor/suggestions", json=asked)
+    assert [each["text"] for each in found] == ["Abrir", "Abierto", "Abierto"]
+
+
+def test_a_doubtful_edit_is_confirmed_with_a_remark(client):
+    document = Document.of(client, "Open the file.", "Close the menu.")
+    assert "target language" in document.confirm(0, "Xqzw kjhg wxkq zzkw jqxh.")["remark"]
+    assert document.confirm(1, "Cierre el menú.")["remark"] == ""
+    assert list(map(bool, document.segments("remark"))) == [True, False]
+    assert [bool(row["remark"]) for row in history(client)] == [False, True]
+
+
 def test_confirmed_work_follows_its_source_if_a_release_cuts_the_file_otherwise(start, monkeypatch):
     document = Document.of(start(), "Open the file.", "Close the menu.", "Open the file.")
     document.confirm(1, "Cierre.")
