@@ -40,7 +40,10 @@ def quoted_rows(path: Path, delimiter: str, *, strict: bool = True) -> Iterator[
 
 def width(cells: list[str]) -> int:
     """The number of cells, without the empty ones at the end."""
-    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
 
 
 def is_quoted(lines: Iterable[str]) -> bool:
@@ -51,7 +54,8 @@ def is_quoted(lines: Iterable[str]) -> bool:
     rows, signs = 0, Counter[str]()
     for found in _signs_of_each_row(lines):
         rows += bool(found)
-        signs.update(found)
+        for sign in found:
+            signs[sign] += 1
     if signs["all quoted"] > max(1, rows / 2):
         return True
     if not signs["stray"]:

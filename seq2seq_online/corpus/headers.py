@@ -63,6 +63,10 @@ def find_columns(labels: Sequence[str], languages: Languages, place: str) -> Col
     return Columns(sources[0], targets[0], bool(named[1]))
 
 
+def can_name_a_side(label: str, languages: Languages) -> bool:
+    return _meaning(label, languages) != _Meaning() or label.strip().lower() == "text"
+
+
 def resembles_header(labels: Sequence[str], languages: Languages) -> bool:
     """Whether a first row that `find_columns` cannot read is unsafe to take for a pair.
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from seq2seq_online.corpus.cells import Row, width
 from seq2seq_online.corpus.headers import (
     Columns,
+    can_name_a_side,
     find_columns,
     is_in_one_tongue,
     names_other_languages,
@@ -46,7 +47,7 @@ def laid_out(
             layout, has_data = following, False
             yield place, cells, None
             continue
-        if width(cells) and not has_data:
+        if not has_data and width(cells):
             _check_first_row(cells, layout, place)
             has_data = True
         yield place, cells, layout
@@ -96,7 +97,7 @@ def _next_layout(
     """What holds from this row on, if it is a header: of a joined table, or under a title."""
     if layout is not _NO_HEADER and cells == layout.header:
         return layout
-    if sum(map(bool, map(_LABEL.fullmatch, cells))) < 2:  # for speed: most rows stop here
+    if not _has_two_labels(cells, languages):  # for speed: most rows stop here
         return None
     try:
         columns = find_columns(cells, languages, place)
@@ -125,6 +126,15 @@ def _next_layout(
             f"Delete it, or write it with codes ({', '.join(languages)})."
         )
     return None
+
+
+def _has_two_labels(cells: list[str], languages: Languages) -> bool:
+    spare = len(cells) - 2
+    for cell in cells:
+        if spare < 0:
+            break
+        spare -= not (_LABEL.fullmatch(cell) and can_name_a_side(cell, languages))
+    return spare >= 0
 
 
 def _in_order_of(languages: Columns, roles: Columns) -> Columns:

@@ -15,6 +15,7 @@ _IN_PLACE_OF_TEXT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _BEFORE_A_DRAFT = re.compile(r"(?:\[NAB: (?:REVIEW|SUGGESTION)\]\s*)+")
+_FIRST_SIGN = re.compile(r"\s*(?:[\[#_]|translation missing)", re.IGNORECASE)  # of any mark
 
 # Columns and JSON keys, spelt as `field_name` spells them, and their values.
 _DRAFT_FLAGS = ("fuzzy", "needsediting", "needsreview", "needswork", "unverified")
@@ -26,9 +27,14 @@ _DRAFT_STATE = re.compile(
 )
 
 
+def may_be_marked(text: str) -> bool:
+    """A quick look, which spares most text the others."""
+    return bool(_FIRST_SIGN.match(text))
+
+
 def is_stand_in(source: str, target: str) -> bool:
     """Whether `target` is a tool's mark for a missing translation, and not a translation."""
-    if not target.strip():
+    if not may_be_marked(target):
         return False
     source, target = source.strip(), without_draft_mark(target.strip())
     if not target or target == f"__{source}":  # Symfony's, for a message that it has just found

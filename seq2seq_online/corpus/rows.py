@@ -2,7 +2,7 @@
 
 from seq2seq_online.corpus.contexts import context_in
 from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.corpus.marks import is_stand_in, judged, says_draft
+from seq2seq_online.corpus.marks import is_stand_in, judged, may_be_marked, says_draft
 from seq2seq_online.corpus.units import Languages, Reason, Record, Skip, Unit, turned_round
 
 _LANGUAGE_FIELDS = (
@@ -15,6 +15,8 @@ def row(source: str, target: str, place: str, fields: dict[str, str] | None = No
     """`fields` are its other columns, by `field_name`."""
     if not (source.strip() and target.strip()):
         return Skip(Reason.BLANK, place, Record(source, target))
+    if not (fields or may_be_marked(source) or may_be_marked(target)):  # for speed
+        return Record(source, target)
     if is_stand_in(source, target) or is_stand_in(target, source):  # it has no direction
         return Skip(Reason.MARK, place, Record(source, target))
     if not fields:
@@ -29,6 +31,8 @@ def row_by_roles(
 
     `other` is the language that the path names, if that is not one of `languages`.
     """
+    if not (fields or other):  # for speed
+        return row(source, target, place)
     first, second = (next(filter(None, map(fields.get, names)), "") for names in _LANGUAGE_FIELDS)
     locale = fields.get("locale", "")  # of either side
     if not second and not any(agrees((locale, ""), (ours, "")) for ours in languages):

@@ -100,6 +100,8 @@ def _taken_apart(
         cells = list(map(_unguard, cells))
     elif "fuzzy" in header:
         cells = list(map(_unguard_weblates, cells))
+    if len(cells) == 2:  # for speed
+        return cells[columns[0]], cells[columns[1]], {}
     named = enumerate(zip(header, cells, strict=False))
     fields = {field_name(label): cell for i, (label, cell) in named if cell and i not in columns}
     return cells[columns[0]], cells[columns[1]], fields
