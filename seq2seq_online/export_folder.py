@@ -18,6 +18,8 @@ FORMAT_VERSION = 1
 GRAPH, VARIABLES = "saved_model.pb", "variables"
 # A copy of what `status` returns, so that mistakes are found before TensorFlow is imported.
 METADATA = Path("assets.extra/metadata.json")
+# An empty file, in a version that nobody asked for: it was written only to make Serving load it.
+SWAP_MARK = Path("assets.extra/swap")
 IN_CONTEXT = "_in_context"  # ends the name of a signature that also takes a context
 _NEEDED = {"export_id", "languages", "limits", "default_learner", "learners", "xla"}
 
@@ -44,7 +46,9 @@ def check_export_dir(export_dir: Path) -> None:
         )
 
 
-def new_version(export_dir: Path, write: Callable[[Path], None], private: bool = True) -> Path:
+def new_version(
+    export_dir: Path, write: Callable[[Path], None], private: bool = True, is_swap: bool = False
+) -> Path:
     """Adds the next version, which `write` makes at the path that it is given.
 
     Serving loads a numbered folder the moment it appears, so that is the last step.
@@ -58,6 +62,8 @@ def new_version(export_dir: Path, write: Callable[[Path], None], private: bool =
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch:
             draft = Path(scratch, "model")
             write(draft)
+            if is_swap:
+                (draft / SWAP_MARK).touch()
             if private:
                 make_private(draft, group_may_read=bool(export_dir.stat().st_mode & stat.S_ISGID))
             for path in [*draft.rglob("*"), draft]:
@@ -150,8 +156,11 @@ class Export:
         return sorted(found, key=lambda version: version.is_published and not version.holds_edits)
 
     @classmethod
-    def find(cls, model: str | Path) -> "Export":
-        """`model` is one version, or an export folder, which stands for its newest."""
+    def find(cls, model: str | Path, with_swaps: bool = False) -> "Export":
+        """`model` is one version, or an export folder, which stands for its newest.
+
+        Swaps for Serving hold one client's edits, so they are passed over, unless `with_swaps`.
+        """
         folder = Path(model)
         check_not_a_pattern(folder)
         if not (folder / GRAPH).exists():
@@ -159,7 +168,8 @@ class Export:
             if not numbered:
                 problem = "holds no exported model" if folder.exists() else "does not exist"
                 raise ModelError(f"{folder} {problem}. Give the --export_dir of an `export`.")
-            folder = numbered[max(numbered)]
+            chosen = [n for n, each in numbered.items() if with_swaps or not _is_swap(each)]
+            folder = numbered[max(chosen or numbered)]
         try:
             return cls.described(folder, (folder / METADATA).read_bytes())
         except OSError as error:
@@ -177,6 +187,10 @@ class Export:
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(folder) from error
         return cls(folder, metadata)
+
+
+def _is_swap(version: Path) -> bool:
+    return os.path.exists(version / SWAP_MARK)  # noqa: PTH110 (no error if it is another account's)
 
 
 def _damaged(folder: Path) -> ModelError:

@@ -21,7 +21,7 @@ _KEY, _SECRET = "SEQ2SEQ_API_KEY", "SEQ2SEQ_WEBHOOK_SECRET"
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
+    define_model(flags, with_state=True)
     define_path(flags, "state_dir", "where the edits, memories and documents are kept")
     host = "the address to listen on; any but loopback needs an API key"
     absl_flags.DEFINE_string("host", "127.0.0.1", host, flag_values=flags)

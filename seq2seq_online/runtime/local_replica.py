@@ -100,14 +100,15 @@ class LocalReplica(Replica):
             self._plan_snapshot()
             return gone
 
-    def publish(self, export_dir: Path, read_only: bool) -> Path:
+    def publish(self, export_dir: Path, read_only: bool, is_swap: bool = False) -> Path:
         def write(_: Model) -> Path:
             # The new version may outlive the base's, and undo must be able to start from there.
             base = self.journal.base
             places = [path for status, path in self._restore_points() if status == base]
             if self.folder.snapshots and places:
                 self.folder.snapshots.save(base, partial(_copy, places[0]))
-            return publish(self.export, self._model.save, self.journal.head, export_dir, read_only)
+            head = self.journal.head
+            return publish(self.export, self._model.save, head, export_dir, read_only, is_swap)
 
         with self._publishing:
             return self.read(write)

@@ -20,6 +20,7 @@ def publish(
     status: Status,
     export_dir: Path,
     read_only: bool,
+    is_swap: bool = False,
 ) -> Path:
     original = _original(export)
     metadata = export.metadata | {"published": status._asdict()} | (_READ_ONLY if read_only else {})
@@ -34,7 +35,7 @@ def publish(
         write_metadata(draft, metadata)
         write_warmup(draft, metadata)
 
-    return new_version(export_dir, write)
+    return new_version(export_dir, write, is_swap=is_swap)
 
 
 def _original(export: Export) -> Path:

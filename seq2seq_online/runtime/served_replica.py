@@ -135,7 +135,7 @@ class ServedReplica(Replica):
                 f"{self.export.folder}. Name the version to start from."
             )
         if served != start.learnt:  # Serving loads only the highest number
-            new_version(self._watched_folder(), partial(_copy, start.folder))
+            new_version(self._watched_folder(), partial(_copy, start.folder), is_swap=True)
             self._await_version(lambda status: status == start.learnt, "The new state folder needs")
         return Status(*start.learnt)
 
@@ -233,7 +233,7 @@ class ServedReplica(Replica):
         return self.journal.once_held(status) and not self.journal.holds(status)
 
     def _replace_served(self, local: LocalReplica) -> None:
-        local.publish(self._watched_folder(), read_only=False)
+        local.publish(self._watched_folder(), read_only=False, is_swap=True)
         self._published = self.journal.head
 
     def _rebuilt(self) -> closing[LocalReplica]:
@@ -248,7 +248,7 @@ class ServedReplica(Replica):
         return self._export_dir
 
     def _local_export(self) -> Export:
-        export = Export.find(self._watched_folder())
+        export = Export.find(self._watched_folder(), with_swaps=True)
         if export.id != self.export.id or export.folder == self._export_dir:
             raise ConfigError(
                 f"{self._export_dir} is not the folder of numbered versions that "

@@ -83,7 +83,8 @@ class Translator:
         """As `load`, for a model in TensorFlow Serving at `address`, its gRPC HOST:PORT.
 
         Whatever the server forgets is learnt again. `undo`, `reset` and `publish` need
-        `export_dir`, the folder that it loads versions from. `timeout` is in seconds a call.
+        `export_dir`, the folder that it loads versions from. That may also name one version in the
+        folder, for a new `state_dir` to start from, edits included. `timeout` is in seconds a call.
         """
         if state_dir is not None:
             check_not_in_use(Path(state_dir).absolute())

@@ -25,6 +25,7 @@ from typing import Any, NamedTuple
 from seq2seq_online.errors import Error, RefusedError
 from seq2seq_online.runtime.results import Edit
 from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.server.edits import DOUBT
 from seq2seq_online.server.fields import composed
 from seq2seq_online.server.journals import Journals, Withdrawn
 from seq2seq_online.server.memories import Memories
@@ -32,10 +33,6 @@ from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import not_found
 
 STANDING = ("learnt", "kept", "unchecked")  # a segment's text is its last revision of these states
-_DOUBTFUL = (
-    "This does not look like the target language. It is kept, and offered for this very source, "
-    "but teaches nothing else."
-)
 _EDITS_SHOWN, _UNDONE_SHOWN = 100, 50
 _REVISIONS = """SELECT revisions.*, name FROM revisions JOIN documents ON documents.id = document
     WHERE memory = ?"""
@@ -334,7 +331,7 @@ def _key(edit: Edit | None) -> str:
 
 
 def _remark(edit: Edit) -> str:
-    return _DOUBTFUL if edit.doubtful else ""
+    return DOUBT if edit.doubtful else ""
 
 
 def now() -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seq2seq_online.export_folder import sync
+from seq2seq_online.runtime.state_folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.pool import Pool
@@ -19,7 +20,6 @@ from seq2seq_online.server.records import Records
 from seq2seq_online.server.replies import RequestError, invalid, not_found
 
 DEFAULT = 1
-FOLDER = "memories"
 Memory = dict[str, Any]  # id, name, description and creationDate, as ModernMT has them
 Load = Callable[[Path], Translator]
 
@@ -35,7 +35,7 @@ class Memories:
     ) -> None:
         """`most` can be loaded besides `default`. Without `load` there are no others."""
         self.default, self.is_served = default, load is None
-        self._load, self._folder, self._records = load, folder / FOLDER, records
+        self._load, self._folder, self._records = load, folder / MEMORIES, records
         self._pool, self._creating = Pool(self._open, most), threading.Lock()
 
     @property

@@ -7,7 +7,7 @@ import pytest
 
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator
 from seq2seq_online.errors import StateError, UnavailableError
-from seq2seq_online.export_folder import versions
+from seq2seq_online.export_folder import Export, versions
 from tests import toy
 
 EDITS = [(source, f"{target[:-1]} ya.") for source, target in toy.HELD_OUT]
@@ -135,6 +135,17 @@ def test_what_an_undo_published_reaches_the_next_client_only_if_named(server, st
         assert holds(A)
     with server.connect(state / "a", export_dir=server.export_dir) as first:
         assert holds(A) and texts(first) == [A]
+
+
+def test_a_reader_of_the_folder_gets_only_what_was_published_on_purpose(server, state, graph):
+    with server.connect(state, export_dir=server.export_dir) as translator:
+        learn(translator, A, B)
+        translator.undo(B[0])
+        with Translator.load(server.export_dir) as reader:
+            assert reader.status().step == 0 and reader.translate([A[0]]) != [A[1]]
+        assert Export.find(server.export_dir / "2").holds_edits
+        published = translator.publish(server.export_dir)
+        assert Export.find(server.export_dir).folder == published
 
 
 def test_a_client_without_edits_follows_the_writer(server, state):
