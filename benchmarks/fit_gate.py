@@ -2,16 +2,16 @@
 
     python benchmarks/fit_gate.py RUN_DIR DATA [DATA ...]
 
-Each DATA is a development document, in order. The run's attention model learns it with the default
-learner. Before each segment, the cues along its reference are kept, and the gate is then fitted
-to make those references likely. T: target tokens, J: entries.
+Each DATA is a development document, in order. The run's attention model learns one after the other
+with the default learner, so the later ones also show when not to trust another subject's wording.
+Before each segment, the cues along its reference are kept, and the gate is then fitted to make
+those references likely. T: target tokens, J: entries.
 """
 
 import argparse
 import json
 import random
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +28,10 @@ from seq2seq_online.decoding.memory.cues import CUES, Cues
 from seq2seq_online.decoding.memory.entries import FACTS, LINKS
 from seq2seq_online.decoding.memory.gate import Gate
 from seq2seq_online.decoding.memory.memory import Memory
-from seq2seq_online.exporting.reading import pair_reader, signature
+from seq2seq_online.decoding.memory.vote import cast_votes
+from seq2seq_online.exporting.reading import fixing, pair_reader
+from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
@@ -39,12 +42,13 @@ from seq2seq_online.training.run import Run
 HIDDEN, PASSES, RATE = 16, 8, 0.01
 RESTRAINT = 1.0  # chosen on dev, by BLEU and the recall of new words
 # These are 0 for a model without attention.
-NEED_ATTENTION = {*LINKS, "covered", "in_context"}
+NEED_ATTENTION = {*LINKS, "covered", "in_context", "has_origin", "has_origins"}
 
 
 class Example(NamedTuple):
     facts: Any  # [FACTS, 1, J]
     cues: Any  # [CUES, T, J]
+    may_vote: Any  # [T, J]
     right: Any  # [T, J]: 1 where the entry's token is the reference's
     probability: Any  # [T]: the model's own, of the reference's token
 
@@ -55,13 +59,8 @@ def collect(run: Run, pairs: Sequence[Pair]) -> list[Example]:
     read = pair_reader(Decoder(model, codec, DecodingSettings()))
     rule: Any = load_rule("memory")
     descent, gradients = Descent(rule, model.named_variables()), PairGradients(model, xla=False)
-    settings = {name: tf.constant(value) for name, value in vars(LEARNERS["memory"]).items()}
-
-    def learn(source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        *ids, owners = read(source, target)
-        pieces, place = memory.describe(*ids), memory.store.place_for(source[0])
-        descent(lambda weights: gradients(weights, *ids), lambda _: nullcontext(), **settings)
-        return memory.remember((source, target), pieces, owners, place[None])
+    learn = Updates(read, State(""), memory).by_descent("memory", descent, gradients, True)
+    update = fixing(learn, expected_state="", context="", **vars(LEARNERS["memory"]))
 
     @tf.function(input_signature=[tf.TensorSpec([1, None], tf.int32)] * 2, autograph=False)
     def example(source: tf.Tensor, target: tf.Tensor) -> Example:
@@ -71,19 +70,18 @@ def collect(run: Run, pairs: Sequence[Pair]) -> list[Example]:
 
         def step(previous: tf.Tensor, carried: Any) -> Any:
             (log_probs, alignment), state = aligning(previous, carried[0])
-            seen, trail = cues.at(previous, log_probs, alignment, carried[1])
-            return (log_probs, seen[:, 0]), (state, trail)
+            seen, may_vote, trail = cues.at(previous, log_probs, alignment, carried[1])
+            return (log_probs, tf.concat([seen[:, 0], may_vote], 0)), (state, trail)
 
         def observe(output: Any, label: tf.Tensor) -> tf.Tensor:
             log_probs, seen = output
             return tf.pad(seen, [[0, 1], [0, 0]], constant_values=log_probs[0, label[0]])[None]
 
-        seen = follow(step, (first, cues.start), target, observe)[0]  # [T, CUES + 1, J]
+        seen = follow(step, (first, cues.start), target, observe)[0]  # [T, CUES + 2, J]
         right = tf.cast(tf.equal(target[0, :, None], entries.ids[0]), tf.float32)
-        along = tf.transpose(seen[:, :-1], [1, 0, 2])
-        return Example(entries.facts, along, right, tf.exp(seen[:, -1, 0]))
+        along = tf.transpose(seen[:, :-2], [1, 0, 2])
+        return Example(entries.facts, along, seen[:, -2], right, tf.exp(seen[:, -1, 0]))
 
-    update = signature(learn, source=tf.string, target=tf.string)
     examples = []
     for pair in pairs:
         texts = [tf.constant([text]) for text in pair]
@@ -95,6 +93,7 @@ def collect(run: Run, pairs: Sequence[Pair]) -> list[Example]:
 
 def token_losses(weights: Gate, example: Example) -> tf.Tensor:
     votes = weights.weigher(example.facts, tf.size(example.probability))(example.cues)
+    votes = cast_votes(votes, example.may_vote)
     raised = example.probability + tf.reduce_sum(votes * example.right, axis=1)
     return tf.math.log1p(tf.reduce_sum(votes, axis=1)) - tf.math.log(raised + 1e-20)
 
@@ -164,7 +163,7 @@ def main() -> None:
     arguments = parser.parse_args()
     run = Run.open(arguments.run_dir)
     documents = [read_pairs(data, run.languages) for data in arguments.data]
-    examples = [example for pairs in documents for example in collect(run, pairs)]
+    examples = collect(run, [pair for pairs in documents for pair in pairs])
     write(
         {"with_attention": fit(examples, set()), "without_attention": fit(examples, NEED_ATTENTION)}
     )

@@ -2,18 +2,23 @@
 
     python benchmarks/learning.py parts MODEL DOCUMENT GENERAL
     python benchmarks/learning.py terms MODEL
+    python benchmarks/learning.py harm MODEL GENERAL GERMAN
     python benchmarks/learning.py time RUN_DIR MEMORY DOCUMENT
 
-`terms` is for an English-Spanish model. The last line of standard output is one JSON object.
+`terms` and `harm` are for an English-Spanish model, and GERMAN is English-German DATA. The last line
+of standard output is one JSON object.
 """
 
 import argparse
 import itertools
 import json
+import random
 import re
+import string
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,6 +48,23 @@ LESSONS = [
     ("Select a {} from the list.", "Seleccione una {} de la lista."),
     ("The name of the {} is shown here.", "El nombre de la {} se muestra aquí."),
 ]
+FRAMES = [
+    ("Export the table to the {} list.", "Exporte la tabla a la lista de {}."),
+    ("Click the {} button to close the dialog.", "Pulse el botón {} para cerrar el diálogo."),
+    ("Opens the {} settings.", "Abre la configuración de {}."),
+    ("You can change the name of the {}.", "Puede cambiar el nombre de {}."),
+    ("Delete {}", "Eliminar {}"),
+]
+FILLINGS = {
+    "FAQ": "preguntas frecuentes",
+    "SKU": "referencias",
+    "printer": "impresora",
+    "scanner": "escáner",
+    "Zorblat": "Zorblat",
+    "password": "clave secreta",
+    "URL": "dirección web",
+    "chart": "gráfica",
+}
 
 
 def best(translator: Translator, sources: Sequence[str]) -> list[str]:
@@ -81,7 +103,7 @@ def parts(model: Path, document: Path, general: Path) -> dict[str, Any]:
 def drilled(
     translator: Translator, pairs: Sequence[Pair], others: Sequence[Pair], before: Sequence[str]
 ) -> dict[str, Any]:
-    """L3. Learns the last long edit 30 times more, and looks for its words where they are alien."""
+    """Learns the last long edit 30 times more, and looks for its words where they are alien."""
 
     def words(*texts: str) -> set[str]:
         return set(re.findall(r"\w{4,}", " ".join(texts).lower()))
@@ -96,7 +118,7 @@ def drilled(
 
 
 def terms(model: Path) -> dict[str, int]:
-    """L2. Three edits with a term, and then two other sentences, one with a capital."""
+    """Three edits with a term, and then two other sentences, one with a capital."""
     used = dict.fromkeys(["static", "static_capital", "learnt", "learnt_capital"], 0)
     with Translator.load(model) as translator:
 
@@ -112,6 +134,41 @@ def terms(model: Path) -> dict[str, int]:
                 translator.learn(source.format(english), target.format(spanish))
             count("learnt", english, spanish)
     return used | {"terms": len(TERMS)}
+
+
+def harm(model: Path, general: Path, german: Path) -> dict[str, int]:
+    """What edits do to sentences that differ in one word, and bad edits to unrelated ones."""
+
+    def stems(*texts: str) -> set[str]:
+        return {word[:5] for word in re.findall(r"\w{3,}", " ".join(texts).lower())}
+
+    counts: Counter[str] = Counter(borrowed=0)
+    with Translator.load(model) as translator:
+        for (source, target), (word, wording) in itertools.product(FRAMES, FILLINGS.items()):
+            others = [source.format(other) for other in FILLINGS if other != word]
+            before = best(translator, others)
+            translator.learn(source.format(word), target.format(wording))
+            for old, new in zip(before, best(translator, others), strict=True):
+                counts.update(neighbours=1, borrowed=bool(stems(wording) & stems(new) - stems(old)))
+            translator.reset()
+
+        generator = random.Random(0)
+        pairs = read_pairs(general, translator.languages)
+        edits = generator.sample(read_pairs(german, ("en", "de")), 25)
+        for source, _ in generator.sample(pairs[300:], 25):
+            keys = (generator.choices(string.ascii_lowercase, k=6) for _ in source.split())
+            edits.append(Pair(source, " ".join(map("".join, keys))))
+        sources = [source for source, _ in pairs[:300] if source not in dict(edits)]
+        before = best(translator, sources)
+        counts["bad_edits"] = len(edits)
+        counts["flagged"] = sum(translator.learn(*edit).doubtful for edit in edits)
+        alien = stems(*dict(edits).values()) - stems(*before, *sources, *dict(pairs).values())
+        counts["unrelated"] = len(sources)
+        counts["intruded"] = sum(bool(alien & stems(text)) for text in best(translator, sources))
+        translator.reset()
+        counts["good_edits"] = len(pairs[:300])
+        counts["good_flagged"] = sum(translator.learn(*pair).doubtful for pair in pairs[:300])
+    return dict(counts)
 
 
 def timed(run_dir: Path, memory: Path, document: Path) -> dict[str, float]:
@@ -148,7 +205,7 @@ def timed(run_dir: Path, memory: Path, document: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    measurements: dict[str, Any] = {"parts": parts, "terms": terms, "time": timed}
+    measurements: dict[str, Any] = {"parts": parts, "terms": terms, "harm": harm, "time": timed}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("what", choices=measurements)
     parser.add_argument("paths", type=Path, nargs="+")

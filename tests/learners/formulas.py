@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from seq2seq_online.learners import adagrad as product_adagrad
-from seq2seq_online.learners import memory as product_memory
-
 
 def sgd(gradient, memory, rate):
     return -rate * gradient, memory
@@ -12,15 +9,14 @@ def sgd(gradient, memory, rate):
 
 def adagrad(gradient, squares, rate):
     squares = squares + gradient**2
-    return -rate * gradient / (np.sqrt(squares) + product_adagrad.EPSILON), squares
+    return -rate * gradient / (np.sqrt(squares) + 1e-6), squares
 
 
 def memory(gradient, state, rate):
     squares, drift = state or (0.0, 0.0)
     squares = squares + gradient**2
-    moved = drift - rate * gradient / (np.sqrt(squares) + product_memory.DAMPING)
-    kept = 1 - product_memory.FADING
-    return kept * moved - drift, (kept * squares, kept * moved)
+    moved = drift - rate * gradient / (np.sqrt(squares) + 0.3)
+    return 0.98 * moved - drift, (0.995 * squares, 0.98 * moved)
 
 
 # (gradient, the rule's state, rate) -> the change to the weights, and the new state

@@ -37,20 +37,26 @@ class Cues:
         first = tf.range(sentences * width)[:, None] * vocabulary
         # Where each entry's token and guess stand in a flat [R, V]: [2, R, J].
         self.cells = first + tf.gather(tf.stack([token, guess]), owners, axis=1)
+        self._demands = tf.gather(entries.demands, owners)
         self._by_sentence = tf.stack([sentences, width, length])
         self._by_row = tf.stack([len(LINKS), sentences * width, count])
         self.start = Trail(*[tf.zeros([sentences, count])] * 2)
 
     def at(
         self, previous: tf.Tensor, log_probs: tf.Tensor, alignment: tf.Tensor, trail: Trail
-    ) -> tuple[tf.Tensor, Trail]:
-        """[CUES, R, J], for `previous` [R], `log_probs` [R, V] and `alignment` [R, S]."""
+    ) -> tuple[tf.Tensor, tf.Tensor, Trail]:
+        """The cues [CUES, R, J], and 1 for each entry [R, J] that may vote.
+
+        They are for `previous` [R], `log_probs` [R, V] and `alignment` [R, S].
+        """
         links = tf.matmul(tf.reshape(alignment, self._by_sentence), self._links)
         follows, chosen = tf.unstack(
             tf.cast(tf.equal(tf.reshape(previous, [-1, 1]), self._tokens), tf.float32)
         )
         run = follows * (0.3 + 0.7 * tf.pad(trail.run[:, :-1], [[0, 0], [1, 0]]))
         said = tf.maximum(chosen, 0.95 * trail.said)
-        doubts = tf.math.log1p(-tf.gather(tf.reshape(log_probs, [-1]), self.cells))
+        own = tf.gather(tf.reshape(log_probs, [-1]), self.cells)
+        doubts = tf.math.log1p(-own)
+        may_vote = tf.cast(tf.reduce_max(own, axis=0) >= self._demands, tf.float32)
         cues = [tf.reshape(links, self._by_row), tf.stack([follows, run, said]), doubts]
-        return tf.concat(cues, axis=0), Trail(run, said)
+        return tf.concat(cues, axis=0), may_vote, Trail(run, said)

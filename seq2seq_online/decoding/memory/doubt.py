@@ -8,7 +8,7 @@ N: sentences, S and T: their tokens.
 
 import tensorflow as tf
 
-from seq2seq_online.decoding.memory.lexicon import SIGNS, Lexicon
+from seq2seq_online.decoding.memory.lexicon import STEM, Lexicon
 from seq2seq_online.text.strings import contains
 
 _ALIEN_NATS_A_BYTE, _ALIEN_NATS = 2.0, 6.0  # a word that is this surprising is alien
@@ -28,8 +28,7 @@ def is_doubtful(
         return tf.reduce_sum(tf.cast(values, tf.float32), axis=1)
 
     ours, theirs = lexicons[0].words(source), lexicons[1].words(target)
-    stem = SIGNS.index("stem")
-    stems = lexicons[0].signs(source)[:, None, :, stem], lexicons[1].signs(target)[:, :, stem, None]
+    stems = lexicons[0].signs(source)[:, None, :, STEM], lexicons[1].signs(target)[:, :, STEM, None]
     # Each word is counted at its first token.
     words = tf.gather(theirs.texts, theirs.numbers)
     counted = theirs.starts & contains(words, r"\pL") & ~tf.reduce_any(tf.equal(*stems), axis=2)

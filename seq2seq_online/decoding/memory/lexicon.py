@@ -5,11 +5,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.text.patterns import WORD_CHARACTER
+from seq2seq_online.text.strings import contains
 from seq2seq_online.text.tokenizer import Tokenizer
 
 HASHES = 255**2
 SIGNS = ("token", "stem", "left", "right")
-_STEM = 5  # bytes
+STEM = SIGNS.index("stem")
+_STEM_BYTES = 5
 
 
 class TokenWords(NamedTuple):
@@ -28,9 +30,13 @@ class Lexicon:
         letter = f"(?:{WORD_CHARACTER}|\ufffd)"
         self._continues = tf.strings.regex_full_match(texts, f"(?s){letter}.*")  # [V]
         self._goes_on = tf.strings.regex_full_match(texts, f"(?s).*{letter}")
+        self._has_digit = contains(texts, r"\p{Nd}")
 
     def byte_lengths(self, ids: tf.Tensor) -> tf.Tensor:
         return tf.strings.length(tf.gather(self._spellings, ids))
+
+    def has_digit(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self._has_digit, ids)
 
     def words(self, ids: tf.Tensor) -> TokenWords:
         count, width = tf.shape(ids)[0], tf.shape(ids)[1] + 2
@@ -44,7 +50,7 @@ class Lexicon:
     def signs(self, ids: tf.Tensor) -> tf.Tensor:
         """[N, L, SIGNS]: hashes of each token, its word's stem, and the stems on either side."""
         _, numbers, texts = self.words(ids)
-        stems = tf.strings.substr(tf.strings.lower(texts, "utf-8"), 0, _STEM)
+        stems = tf.strings.substr(tf.strings.lower(texts, "utf-8"), 0, _STEM_BYTES)
         hashes = tf.cast(tf.strings.to_hash_bucket_fast(stems, HASHES), tf.int32)
         around = tf.gather(hashes, numbers[:, :, None] + [0, -1, 1])
         return tf.concat([ids[:, :, None] % HASHES, around], axis=2)

@@ -96,7 +96,7 @@ class Memory:
 
     def _entries(self, ids: tf.Tensor) -> tuple[Entries, tf.Tensor]:
         neighbours = find_neighbours(self.store, self._text(ids))
-        return Entries.of(neighbours, self._lexicons[0].signs(ids)), neighbours.similarity[:, 0]
+        return Entries.of(neighbours, ids, self._lexicons), neighbours.similarity[:, 0]
 
     def _text(self, ids: tf.Tensor) -> tf.Tensor:
         return valid_utf8(self._codec.source.spell(ids), "ignore")  # a limit can cut a character

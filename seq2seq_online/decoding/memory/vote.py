@@ -1,6 +1,8 @@
 """Lets the neighbours' tokens vote on each step of a search.
 
-p(y) = (p_model(y) + the votes of the entries that are y) / (1 + all votes), which sums to 1.
+p(y) = ((1 + deferred) · p_model(y) + the other votes for y) / (1 + all votes), which sums to 1.
+An entry that may not vote defers to the model. So where a close neighbour has a word that the
+sentence lacks, the model fills the gap with all that neighbour's weight.
 R: hypotheses, J: entries, V: vocabulary.
 """
 
@@ -29,14 +31,20 @@ def with_vote(
         (log_probs, alignment), state = aligning(previous, carried[0])
 
         def voted() -> Nest:
-            seen, trail = cues.at(previous, log_probs, alignment, carried[1])
-            return _mixed(log_probs, weigh(seen), cells), trail
+            seen, may_vote, trail = cues.at(previous, log_probs, alignment, carried[1])
+            return _mixed(log_probs, cast_votes(weigh(seen), may_vote), cells), trail
 
         mixed, trail = tf.cond(has_entries, voted, lambda: (log_probs, carried[1]))
         mixed.set_shape(log_probs.shape)
         return mixed, (state, trail)
 
     return step, (state, cues.start)
+
+
+def cast_votes(votes: tf.Tensor, may_vote: tf.Tensor) -> tf.Tensor:
+    """[R, J] -> those that go to an entry's own token, in units of the model's vote."""
+    cast = votes * may_vote
+    return cast / (1 + tf.reduce_sum(votes - cast, axis=1, keepdims=True))
 
 
 def _mixed(log_probs: tf.Tensor, votes: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:

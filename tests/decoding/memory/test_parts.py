@@ -80,8 +80,9 @@ def test_the_vote_is_a_mixture_that_sums_to_one():
     generator, tokens, vocabulary = np.random.default_rng(0), [7, 5, 7, 9, 0], 12
     facts = generator.random([len(FACTS), 1, 5], np.float32)
     facts[FACTS.index("real")] = np.sign(tokens)
+    ids, links = tf.constant([[tokens]] * 3), tf.zeros([len(LINKS), 1, 2, 5])
     entries = Entries(
-        tf.constant([[tokens]] * 3), tf.zeros([len(LINKS), 1, 2, 5]), tf.constant(facts)
+        ids, links, tf.constant(facts), demands=tf.constant([[-99.0, -99, -99, 1, 0]])
     )
     weights = generator.normal(size=[3, len(FACTS)]).astype(np.float32)
     gate = Gate(weights, np.zeros([3, len(CUES)], np.float32), np.float32([[1, -1, 0.5]]))
@@ -94,6 +95,7 @@ def test_the_vote_is_a_mixture_that_sums_to_one():
     mixed = np.exp(step(tf.constant([START]), state)[0][0])
 
     votes = np.exp(gate.output @ np.maximum(weights @ facts[:, 0], 0))[0, :4]
-    expected = (own[0] + np.bincount(tokens[:4], votes, vocabulary)) / (1 + votes.sum())
+    cast = np.bincount(tokens[:3], votes[:3], vocabulary)  # the fourth defers to the model
+    expected = ((1 + votes[3]) * own[0] + cast) / (1 + votes.sum())
     np.testing.assert_allclose(mixed, expected, rtol=1e-5)
     assert mixed.sum() == pytest.approx(1, abs=1e-5)
