@@ -5,8 +5,8 @@
     python benchmarks/learning.py harm MODEL GENERAL GERMAN
     python benchmarks/learning.py time RUN_DIR MEMORY DOCUMENT
 
-`terms` and `harm` are for an English-Spanish model, and GERMAN is English-German DATA. The last line
-of standard output is one JSON object.
+`terms` and `harm` are for an English-Spanish model, and GERMAN is English-German DATA. The last
+line of standard output is one JSON object.
 """
 
 import argparse

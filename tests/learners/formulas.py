@@ -13,7 +13,7 @@ def adagrad(gradient, squares, rate):
 
 
 def memory(gradient, state, rate):
-    squares, drift = state or (0.0, 0.0)
+    squares, drift = np.broadcast_to(state, (2, *gradient.shape))
     squares = squares + gradient**2
     moved = drift - rate * gradient / (np.sqrt(squares) + 0.3)
     return 0.98 * moved - drift, (0.995 * squares, 0.98 * moved)

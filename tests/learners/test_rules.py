@@ -19,7 +19,9 @@ def test_every_learner_has_a_formula_here():
 
 @pytest.mark.parametrize("learner", FORMULAS)
 @pytest.mark.parametrize(("clip_norm", "iterations"), [(0, 1), (0.5, 1), (1e4, 1), (0.5, 3)])
-def test_updates_follow_the_formula(host, differentiate, learner, clip_norm, iterations):
+def test_updates_follow_the_formula(
+    host, architecture, differentiate, learner, clip_norm, iterations
+):
     rate = 0.05 if learner == "sgd" else 0.002  # steps well above float32's rounding
     weights = start = host.weights()
     memory = dict.fromkeys(weights, 0.0)
@@ -32,7 +34,12 @@ def test_updates_follow_the_formula(host, differentiate, learner, clip_norm, ite
             losses.append(loss)
             weights = dict(weights)
             for name, gradient in gradients.items():
-                change, memory[name] = FORMULAS[learner](scale * gradient, memory[name], rate)
+                change, state = FORMULAS[learner](scale * gradient, memory[name], rate)
+                if architecture == "lstm" and name.endswith("embedding/table"):
+                    # Of a table that is only looked up, a rule sees just the sentence's rows.
+                    seen = gradient.any(axis=1, keepdims=True)
+                    change, state = change * seen, np.where(seen, state, memory[name])
+                memory[name] = state
                 weights[name] = (weights[name] + change).astype(np.float32)
         reply = host.update(
             *pair, learner, learning_rate=rate, clip_norm=clip_norm, iterations=iterations
