@@ -23,7 +23,7 @@ setup(
     packages=find_packages(include=["seq2seq_online*"]),
     package_data={
         "seq2seq_online": ["recipes/**/*.yaml", "py.typed"],  # recipes links to configs/
-        "seq2seq_online.decoding.memory": ["gate.json"],
+        "seq2seq_online.memory": ["gate.json"],
         "seq2seq_online.server": ["page/*"],
     },
     install_requires=[

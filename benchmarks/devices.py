@@ -16,8 +16,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seq2seq_online.config import Recipe, load_recipe
-from seq2seq_online.settings import parse_overrides
+from seq2seq_online.config.settings import Recipe, load_recipe
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.startup import start_tensorflow
 
 start_tensorflow(own_process=True)

@@ -19,25 +19,25 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online.config import DecodingSettings, MemorySettings
+from seq2seq_online.config.settings import DecodingSettings, MemorySettings
 from seq2seq_online.corpus import Pair, read_pairs
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.decoding.forced import follow
-from seq2seq_online.decoding.memory import gate
-from seq2seq_online.decoding.memory.cues import CUES, Cues
-from seq2seq_online.decoding.memory.entries import FACTS, LINKS
-from seq2seq_online.decoding.memory.gate import Gate
-from seq2seq_online.decoding.memory.memory import Memory
-from seq2seq_online.decoding.memory.vote import cast_votes
-from seq2seq_online.exporting.reading import fixing, pair_reader
 from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.translating import fixing, pair_reader
 from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
+from seq2seq_online.memory import gate
+from seq2seq_online.memory.cues import CUES, Cues
+from seq2seq_online.memory.entries import FACTS, LINKS
+from seq2seq_online.memory.gate import Gate
+from seq2seq_online.memory.memory import Memory
+from seq2seq_online.memory.vote import cast_votes
 from seq2seq_online.models.base import lengths
-from seq2seq_online.training.checkpoints import load_model
-from seq2seq_online.training.run import Run
+from seq2seq_online.models.forced import follow
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run
 
 HIDDEN, PASSES, RATE = 16, 8, 0.01
 RESTRAINT = 1.0  # chosen on dev, by BLEU and the recall of new words

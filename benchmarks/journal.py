@@ -21,10 +21,10 @@ from speed import rounded
 from tqdm import trange
 
 from seq2seq_online import Translator
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.corpus import Pair, read_pairs
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.state_folder import SNAPSHOTS
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.state.folder import SNAPSHOTS
 
 BLOCK = 20  # updates by one side, before it is the other's turn
 LONGEST = 200  # characters, so that the model refuses no pair

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from seq2seq_online import Translator
-from seq2seq_online.config import MemorySettings
+from seq2seq_online.config.settings import MemorySettings
 from seq2seq_online.corpus import Pair, read_pairs
 from seq2seq_online.metrics import bleu
 from seq2seq_online.metrics.recall import new_word_recall
@@ -175,7 +175,7 @@ def timed(run_dir: Path, memory: Path, document: Path) -> dict[str, float]:
     """Translates with no memory, an empty and a full one, in turns. Joins pairs to have enough."""
     from seq2seq_online.exporting.options import ExportOptions
     from seq2seq_online.exporting.saved_model import export_runs
-    from seq2seq_online.training.run import Run
+    from seq2seq_online.runs.run import Run
 
     run = Run.open(run_dir)
     own = list(dict(read_pairs(memory, run.languages)).items())

@@ -8,7 +8,7 @@ import workload
 from stages import DECODE_BATCH
 from workload import LENGTH, Size
 
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.config.settings import DEFAULT_BEAM
 
 _FLOAT = 4  # bytes
 _STEPS = LENGTH + 1  # with the end mark

@@ -28,7 +28,7 @@ from typing import Any, NamedTuple
 from awkward import awkward_text
 
 from seq2seq_online import Translator
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import read_pairs
 from seq2seq_online.metrics import bleu
 from seq2seq_online.startup import start_tensorflow

@@ -17,7 +17,7 @@ import stages
 from speed import rounded
 from workload import LENGTH, SIZES
 
-from seq2seq_online.corpus import read_lines
+from seq2seq_online.files import read_lines
 
 COMMAND = [sys.executable, "-m", "seq2seq_online"]
 

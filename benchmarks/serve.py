@@ -23,9 +23,9 @@ from typing import Any
 import numpy as np
 
 from seq2seq_online import Translator
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.corpus import Pair, read_pairs
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.runtime.state.folder import read_journal
 from seq2seq_online.startup import start_tensorflow
 
 REFRESHED = 6  # segments below the confirmed one, as in one of the page's batches

@@ -14,9 +14,9 @@ import workload
 from workload import LENGTH, Sentences, Size
 
 from seq2seq_online import Translator
-from seq2seq_online.config import SpanSettings
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.corpus import Pair
-from seq2seq_online.export_folder import Export
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.startup import start_tensorflow

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sentencepiece
 
-from seq2seq_online.config import Recipe, load_recipe
+from seq2seq_online.config.settings import Recipe, load_recipe
 from seq2seq_online.text.subwords import FIRST_SUBWORD, learn_subwords, spellings
 
 LENGTH = 20

@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from seq2seq_online.config import ARCHITECTURES
+from seq2seq_online.config.settings import ARCHITECTURES
 from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.runs.run import Run
 from seq2seq_online.startup import start_tensorflow
-from seq2seq_online.training.run import Run
 from tests import toy
 
 # What XLA compiles here runs a few times, so the time to compile is all that counts.
@@ -30,7 +30,7 @@ tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 LIMITS = {"max_bytes": 1000, "max_source_tokens": 150, "max_target_tokens": 120}
 CAPACITY = 40
 # These call every signature of every export. A first call takes seconds, so they share a process.
-EVERY_SIGNATURE = ("tests/exporting/", "tests/learners/", "tests/decoding/memory/")
+EVERY_SIGNATURE = ("tests/exporting/", "tests/learners/", "tests/memory/")
 
 
 @pytest.hookimpl(tryfirst=True)

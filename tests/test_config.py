@@ -2,10 +2,10 @@ import dataclasses
 
 import pytest
 
-from seq2seq_online.config import load_recipe, shipped_recipes
+from seq2seq_online.config.settings import load_recipe, shipped_recipes
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.settings import parse_overrides
 
 RECIPE = """\
 model: {architecture: lstm, embedding: 8, layers: 1, cells: 8}

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from seq2seq_online import StateError
-from seq2seq_online.database import Database, check_database, copy_database
+from seq2seq_online.storage.database import Database, check_database, copy_database
 
 TABLES = """
 CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, content BLOB, size REAL);

@@ -3,7 +3,7 @@
 import itertools
 import random
 
-from seq2seq_online.config import load_recipe
+from seq2seq_online.config.settings import load_recipe
 from seq2seq_online.corpus import Pair
 
 VERBS = {"Open": "Abra", "Close": "Cierre", "Save": "Guarde", "Print": "Imprima", "Move": "Mueva"}

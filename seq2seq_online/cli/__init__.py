@@ -13,8 +13,8 @@ from typing import NoReturn
 
 from absl import flags as absl_flags
 
+from seq2seq_online.config.validation import check_names
 from seq2seq_online.errors import ConfigError, Error
-from seq2seq_online.settings import check_names
 from seq2seq_online.version import __version__
 
 VERBS = (

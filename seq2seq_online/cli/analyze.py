@@ -2,10 +2,10 @@
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import DATA, define_model, define_path
 from seq2seq_online.corpus import iter_pairs, read_pairs, reporting
 from seq2seq_online.experiments.analysis import analyze, count_words
-from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

@@ -10,10 +10,10 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.learn import report_doubtful
 from seq2seq_online.cli.shared_flags import define_learner, define_path
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.runtime.carrying import Carry
 from seq2seq_online.runtime.learner_choice import LearnerChoice
-from seq2seq_online.runtime.state_folder import unedited_version
-from seq2seq_online.settings import parse_overrides
+from seq2seq_online.runtime.state.folder import unedited_version
 from seq2seq_online.startup import start_tensorflow
 
 

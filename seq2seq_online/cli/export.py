@@ -7,14 +7,14 @@ from pathlib import Path
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import check_export_dir
 from seq2seq_online.cli.shared_flags import DATA, define_path, define_set
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import read_translations, reporting
-from seq2seq_online.export_folder import check_export_dir
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
-from seq2seq_online.settings import parse_overrides
+from seq2seq_online.runs.run import Run, check_ensemble
 from seq2seq_online.startup import start_tensorflow
-from seq2seq_online.training.run import Run, check_ensemble
 
 
 def define(flags: absl_flags.FlagValues) -> None:

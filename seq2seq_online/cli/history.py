@@ -13,9 +13,10 @@ from contextlib import contextmanager
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_path
-from seq2seq_online.corpus import Report, Translation, aligned, write_pairs
-from seq2seq_online.permissions import make_private
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.corpus import Report, Translation, write_pairs
+from seq2seq_online.formats import aligned
+from seq2seq_online.runtime.state.folder import read_journal
+from seq2seq_online.storage.permissions import make_private
 
 # What would break a line or a column, or steer a terminal; and the escape character itself.
 _ESCAPED = re.compile(r"[\\\x00-\x1f\x7f-\x9f\u2028\u2029]")

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from absl import flags as absl_flags
 from tqdm import tqdm
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import DATA, define_learner, define_model, define_path
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import Report, read_translations
 from seq2seq_online.errors import CorpusError, RefusedError
-from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.results import Edit
-from seq2seq_online.runtime.state_folder import version_for
+from seq2seq_online.runtime.state.folder import version_for
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.settings import parse_overrides
 from seq2seq_online.startup import start_tensorflow
 
 

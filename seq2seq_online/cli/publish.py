@@ -2,9 +2,9 @@
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import check_export_dir
 from seq2seq_online.cli.shared_flags import define_model, define_path
-from seq2seq_online.export_folder import check_export_dir
-from seq2seq_online.runtime.state_folder import read_journal, version_for
+from seq2seq_online.runtime.state.folder import read_journal, version_for
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

@@ -6,13 +6,13 @@ import unicodedata
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.scoring import scores
 from seq2seq_online.cli.shared_flags import define_model, define_path
-from seq2seq_online.corpus import Pair, read_lines
-from seq2seq_online.corpus.files import record_lines
-from seq2seq_online.corpus.n_best import parse_n_best
+from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.export_folder import Export
+from seq2seq_online.files import read_lines, record_lines
+from seq2seq_online.formats.n_best import parse_n_best
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

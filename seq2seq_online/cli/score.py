@@ -2,10 +2,10 @@
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.scoring import scores
 from seq2seq_online.cli.shared_flags import DATA, define_model, define_path
 from seq2seq_online.corpus import read_segments, reporting
-from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

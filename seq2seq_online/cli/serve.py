@@ -9,10 +9,10 @@ from pathlib import Path
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.state_folder import check_not_in_use
+from seq2seq_online.runtime.state.folder import check_not_in_use
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow

@@ -2,13 +2,14 @@
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import DATA, define_model, define_path, define_set
-from seq2seq_online.corpus import check_output, read_pairs, reporting
+from seq2seq_online.config.validation import parse_overrides
+from seq2seq_online.corpus import read_pairs, reporting
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import Export
+from seq2seq_online.files import check_output
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.settings import parse_overrides
 from seq2seq_online.startup import start_tensorflow
 
 

@@ -3,10 +3,10 @@
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_path, define_set
-from seq2seq_online.corpus import check_output
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.experiments.sweep.grid import TaskPaths, load_grid, shipped_grids
-from seq2seq_online.settings import parse_overrides
+from seq2seq_online.files import check_output
 
 
 def define(flags: absl_flags.FlagValues) -> None:

@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import DATA, define_languages, define_path, define_set
-from seq2seq_online.config import load_recipe, shipped_recipes
+from seq2seq_online.config.settings import load_recipe, shipped_recipes
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import iter_pairs, read_pairs, reporting, spool_pairs
-from seq2seq_online.settings import parse_overrides
+from seq2seq_online.runs.run import Run, sole_trainer
 from seq2seq_online.startup import start_tensorflow
 from seq2seq_online.training.cluster import STRATEGIES, find_place
-from seq2seq_online.training.run import Run, sole_trainer
 
 
 def define(flags: absl_flags.FlagValues) -> None:

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.cli.streaming import windows
-from seq2seq_online.config import DEFAULT_BEAM
-from seq2seq_online.corpus import Job, check_output, is_job, one_line, read_lines, write_packed
+from seq2seq_online.config.settings import DEFAULT_BEAM
+from seq2seq_online.corpus import Job, is_job
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.state_folder import check_exists, is_empty, version_for
+from seq2seq_online.files import check_output, one_line, read_lines, write_packed
+from seq2seq_online.runtime.state.folder import check_exists, is_empty, version_for
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

@@ -4,7 +4,7 @@ from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.runtime.state_folder import read_journal, version_for
+from seq2seq_online.runtime.state.folder import read_journal, version_for
 from seq2seq_online.runtime.translator import Translator, check_known
 from seq2seq_online.startup import start_tensorflow
 

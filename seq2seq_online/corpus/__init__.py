@@ -1,14 +1,6 @@
 """Parallel text in the files that translators have. Imports no TensorFlow."""
 
 from seq2seq_online.corpus.converting import survey, write_pairs
-from seq2seq_online.corpus.files import (
-    check_output,
-    one_line,
-    read_lines,
-    write_atomically,
-    write_packed,
-)
-from seq2seq_online.corpus.jobs import Job, is_job
 from seq2seq_online.corpus.reading import (
     check_data,
     iter_pairs,
@@ -16,9 +8,10 @@ from seq2seq_online.corpus.reading import (
     read_segments,
     read_translations,
 )
-from seq2seq_online.corpus.report import Report, reporting
-from seq2seq_online.corpus.spool import Spool, spool_pairs, spread
-from seq2seq_online.corpus.units import Pair, Reason, Translation
+from seq2seq_online.documents.jobs import Job, is_job
+from seq2seq_online.formats.report import Report, reporting
+from seq2seq_online.formats.spool import Spool, spool_pairs, spread
+from seq2seq_online.formats.units import Pair, Reason, Translation
 
 __all__ = [
     "Job",
@@ -28,11 +21,8 @@ __all__ = [
     "Spool",
     "Translation",
     "check_data",
-    "check_output",
     "is_job",
     "iter_pairs",
-    "one_line",
-    "read_lines",
     "read_pairs",
     "read_segments",
     "read_translations",
@@ -40,7 +30,5 @@ __all__ = [
     "spool_pairs",
     "spread",
     "survey",
-    "write_atomically",
-    "write_packed",
     "write_pairs",
 ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from seq2seq_online.corpus.units import Record, Translation
+from seq2seq_online.formats.units import Record, Translation
 
 
 def oldest_first(records: Sequence[Record]) -> Iterator[Translation]:

@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from seq2seq_online.corpus import aligned
 from seq2seq_online.corpus.chronology import oldest_first
-from seq2seq_online.corpus.files import check_output, extension
-from seq2seq_online.corpus.formats import FORMATS, Format, load
 from seq2seq_online.corpus.reading import files_of, iter_records
-from seq2seq_online.corpus.report import Report
-from seq2seq_online.corpus.spool import Spool
-from seq2seq_online.corpus.units import Languages, Pair, Reason, Record, Skip, Translation
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.files import check_output, extension
+from seq2seq_online.formats import aligned
+from seq2seq_online.formats.kinds import FORMATS, Format, load
+from seq2seq_online.formats.report import Report
+from seq2seq_online.formats.spool import Spool
+from seq2seq_online.formats.units import Languages, Pair, Reason, Record, Skip, Translation
 
 _ALIGNED = Format("aligned", writable=True)
 

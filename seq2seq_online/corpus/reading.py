@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from seq2seq_online.corpus import aligned
 from seq2seq_online.corpus.chronology import oldest_first
-from seq2seq_online.corpus.files import extension
-from seq2seq_online.corpus.formats import FORMATS, load
-from seq2seq_online.corpus.report import Report
-from seq2seq_online.corpus.units import (
+from seq2seq_online.errors import CorpusError
+from seq2seq_online.files import extension
+from seq2seq_online.formats import aligned
+from seq2seq_online.formats.kinds import FORMATS, load
+from seq2seq_online.formats.report import Report
+from seq2seq_online.formats.units import (
     Languages,
     Pair,
     Reason,
@@ -18,7 +19,6 @@ from seq2seq_online.corpus.units import (
     Unit,
     tidy,
 )
-from seq2seq_online.errors import CorpusError
 
 
 def check_data(data: str | Path) -> None:

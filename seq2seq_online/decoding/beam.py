@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Step
-from seq2seq_online.models.fast_path import Nest
-from seq2seq_online.models.products import dimensions
 from seq2seq_online.text.subwords import END, PAD, START
 
 IMPOSSIBLE = -1e30  # finite, so that sums and replies stay finite

@@ -13,9 +13,8 @@ from seq2seq_online.decoding.beam import IMPOSSIBLE
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Last, Mode, Spelling
+from seq2seq_online.graph import Nest, dimensions, under_xla
 from seq2seq_online.models.base import Step
-from seq2seq_online.models.fast_path import Nest
-from seq2seq_online.models.products import dimensions, under_xla
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE, PAD
 

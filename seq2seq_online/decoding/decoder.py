@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.config import DEFAULT_BEAM, DecodingSettings
+from seq2seq_online.config.settings import DEFAULT_BEAM, DecodingSettings
 from seq2seq_online.decoding.beam import Hypotheses, beam_search, is_possible
-from seq2seq_online.decoding.buckets import bucketed
 from seq2seq_online.decoding.constraints import Constraints, room_for
 from seq2seq_online.decoding.ensemble import Ensemble
-from seq2seq_online.decoding.memory.entries import Entries
-from seq2seq_online.decoding.memory.memory import Memory
 from seq2seq_online.decoding.pieces import Pieces
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces, with_certain
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Spelling, free_characters
+from seq2seq_online.graph import bucketed
+from seq2seq_online.memory.entries import Entries
+from seq2seq_online.memory.memory import Memory
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
 from seq2seq_online.text.codec import Codec
@@ -28,7 +28,7 @@ _COMPILED_SPANS = 16  # a sentence with more takes the plain graph
 _BEST_FUZZY_MATCH = 0.99
 
 
-class Job(NamedTuple):
+class Prepared(NamedTuple):
     """Segments that are ready for the search."""
 
     pieces: Pieces
@@ -66,21 +66,21 @@ class Decoder:
 
     def prepare(
         self, source: tf.Tensor, prefix: tf.Tensor, context: tf.Tensor | None = None
-    ) -> Job:
+    ) -> Prepared:
         """Each is [B]. A source past the limits is cut."""
         kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
         pieces = Pieces(self.codec.find_spans, kept, prefix, self.settings.max_sentence_words)
         start = Prefix(self.codec.target, pieces.prefix, pieces.space_follows)
-        job = Job(pieces, start, tf.not_equal(kept, source))
+        prepared = Prepared(pieces, start, tf.not_equal(kept, source))
         if not self.memory:
-            return job
+            return prepared
         context = tf.fill(tf.shape(source), "") if context is None else context
-        exact = self.memory.exact(tf.where(job.cut, "", kept), context)
-        return job._replace(exact=exact, fits=starts_with(exact, prefix))
+        exact = self.memory.exact(tf.where(prepared.cut, "", kept), context)
+        return prepared._replace(exact=exact, fits=starts_with(exact, prefix))
 
-    def translate(self, job: Job, beam_size: tf.Tensor) -> Candidates:
+    def translate(self, prepared: Prepared, beam_size: tf.Tensor) -> Candidates:
         """The best translations of each segment, with its own `beam_size` [B]."""
-        pieces, prefix, most = job.pieces, job.prefix, self.settings.max_source_tokens
+        pieces, prefix, most = prepared.pieces, prepared.prefix, self.settings.max_source_tokens
         unread = pieces.settled & ~pieces.source.has_letters  # the rest count towards `match`
         ids, counts = self.codec.source.tokenize(tf.where(unread, "", pieces.text))
         ids = with_end(ids, tf.minimum(counts, most))
@@ -117,19 +117,21 @@ class Decoder:
             scores=tf.where(settled, 0.0, found.scores),
             real=tf.where(settled, tf.equal(tf.range(width), 0), is_possible(found.scores)),
             searched=~pieces.settled,
-            truncated=capped | pieces.cut | tf.gather(job.cut, pieces.owners),
+            truncated=capped | pieces.cut | tf.gather(prepared.cut, pieces.owners),
         )
         candidates = join_pieces(results, pieces.counts)
 
         sizes = tf.cast(counts, tf.float32)
         sums = tf.math.unsorted_segment_sum(
-            tf.stack([similarity * sizes, sizes], axis=1), pieces.owners, tf.size(job.cut)
+            tf.stack([similarity * sizes, sizes], axis=1), pieces.owners, tf.size(prepared.cut)
         )
         match = tf.minimum(tf.math.divide_no_nan(*tf.unstack(sums, axis=1)), _BEST_FUZZY_MATCH)
         if not self.memory:
             return candidates._replace(match=match)
-        candidates = with_certain(candidates, tf.where(job.fits, job.exact, ""), beam_size)
-        return candidates._replace(match=tf.where(tf.equal(job.exact, ""), match, 1.0))
+        candidates = with_certain(
+            candidates, tf.where(prepared.fits, prepared.exact, ""), beam_size
+        )
+        return candidates._replace(match=tf.where(tf.equal(prepared.exact, ""), match, 1.0))
 
     def warm_up_search(self, ids: tf.Tensor) -> tf.Tensor:
         """Runs the compiled search on ids [1, L], without spans."""

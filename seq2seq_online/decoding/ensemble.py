@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from seq2seq_online.graph import Nest
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import Encoded, Step, without_alignment
-from seq2seq_online.models.fast_path import Nest
 
 
 class Ensemble:

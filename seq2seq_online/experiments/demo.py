@@ -5,17 +5,17 @@ import sys
 import textwrap
 from pathlib import Path
 
-from seq2seq_online.config import Recipe, load_recipe
+from seq2seq_online.artifact.folder import versions
+from seq2seq_online.config.settings import Recipe, load_recipe
 from seq2seq_online.experiments.demo_data import LANGUAGES, NEW_PROJECT, DemoData, credits
 from seq2seq_online.experiments.examples import Example, best_examples
 from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
-from seq2seq_online.export_folder import versions
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.saved_model import export_runs
+from seq2seq_online.runs.run import Run, sole_trainer
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.training.loop import train
-from seq2seq_online.training.run import Run, sole_trainer
 
 # Smaller, on the short messages only. So short a run would not repay compiling it with XLA.
 _QUICK = {

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from matplotlib.figure import Figure
 
-from seq2seq_online.corpus import write_atomically
+from seq2seq_online.files import write_atomically
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from seq2seq_online.corpus import one_line
 from seq2seq_online.experiments import pages
 from seq2seq_online.experiments.report_plot import plot
 from seq2seq_online.experiments.simulate import Simulation
 from seq2seq_online.experiments.tables import Table, listed, number
+from seq2seq_online.files import one_line
 from seq2seq_online.metrics import bleu_signature
 from seq2seq_online.metrics.comparison import RESAMPLES
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from seq2seq_online.config import AnyLearnerSettings, DecodingSettings, MemorySettings
+from seq2seq_online.config.settings import AnyLearnerSettings, DecodingSettings, MemorySettings
+from seq2seq_online.config.validation import build, check_names, field_names
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
-from seq2seq_online.settings import build, check_names, field_names
 
 
 @dataclass(frozen=True, kw_only=True)

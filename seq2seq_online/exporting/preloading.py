@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online.decoding.memory.memory import Memory
-from seq2seq_online.decoding.memory.store import Segments, StoredPieces
-from seq2seq_online.exporting.reading import PairReader
+from seq2seq_online.exporting.translating import PairReader
+from seq2seq_online.memory.memory import Memory
+from seq2seq_online.memory.store import Segments, StoredPieces
 from seq2seq_online.models.base import lengths
 
 _CHUNK = 2048  # pairs

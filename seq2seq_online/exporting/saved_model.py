@@ -9,16 +9,16 @@ from typing import Any
 
 import tensorflow as tf
 
-from seq2seq_online.config import MAX_ITERATIONS
-from seq2seq_online.decoding.buckets import BUCKETS
+from seq2seq_online.artifact.folder import FORMAT_VERSION, new_version, write_metadata
+from seq2seq_online.artifact.warmup import write_warmup
+from seq2seq_online.config.settings import MAX_ITERATIONS
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
-from seq2seq_online.decoding.memory.memory import Memory
 from seq2seq_online.errors import ModelError
-from seq2seq_online.export_folder import FORMAT_VERSION, new_version, write_metadata
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.preloading import preload
-from seq2seq_online.exporting.reading import (
+from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.translating import (
     Outputs,
     PairReader,
     fixing,
@@ -26,19 +26,19 @@ from seq2seq_online.exporting.reading import (
     reading_signatures,
     signature,
 )
-from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.updating import Updates
+from seq2seq_online.graph import BUCKETS
 from seq2seq_online.learners import load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.learners.margin import Rounds, Vector, ranking_loss
 from seq2seq_online.learners.rule import MarginRule
+from seq2seq_online.memory.memory import Memory
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.serving_warmup import write_warmup
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run, check_ensemble
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.subwords import END
-from seq2seq_online.training.checkpoints import load_model
-from seq2seq_online.training.run import Run, check_ensemble
 from seq2seq_online.version import __version__
 
 

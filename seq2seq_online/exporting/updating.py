@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.config import MAX_ITERATIONS, AnyLearnerSettings, LearnerSettings
-from seq2seq_online.decoding.memory.memory import Memory
-from seq2seq_online.decoding.memory.store import Change, Segments
+from seq2seq_online.config.settings import MAX_ITERATIONS, AnyLearnerSettings, LearnerSettings
 from seq2seq_online.exporting import guards
-from seq2seq_online.exporting.reading import Outputs, PairReader, signature
 from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.translating import Outputs, PairReader, signature
 from seq2seq_online.learners.descent import Descent, Permission
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.learners.margin import NOT_INLINED, Rounds
+from seq2seq_online.memory.memory import Memory
+from seq2seq_online.memory.store import Change, Segments
 from seq2seq_online.text.strings import is_blank
 
 _TEXTS = dict.fromkeys(["source", "target", "expected_state", "context"], tf.string)

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from seq2seq_online.config import (
+from seq2seq_online.config.settings import (
     AnyLearnerSettings,
     LearnerSettings,
     MarginSettings,

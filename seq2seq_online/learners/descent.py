@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 
 import tensorflow as tf
 
+from seq2seq_online.graph import Nest
 from seq2seq_online.learners.gradients import Gradient
 from seq2seq_online.learners.rule import Rule
-from seq2seq_online.models.fast_path import Nest
 
 # Far above any useful step, and far below one after which products of weights overflow.
 LONGEST_STEP = 1e6

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.decoding.buckets import bucketed
+from seq2seq_online.graph import Nest, bucketed
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
-from seq2seq_online.models.fast_path import Nest
 
 
 class Gradient(NamedTuple):

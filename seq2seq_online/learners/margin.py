@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from seq2seq_online.graph import Nest
 from seq2seq_online.learners.descent import LONGEST_STEP, Permission
 from seq2seq_online.learners.gradients import Gradient, PairGradients
 from seq2seq_online.learners.rule import MarginRule
-from seq2seq_online.models.fast_path import Nest
 
 # θ − θ₀ -> −log p(post-edit), −log p(hypothesis), and the gradient of the first less the second.
 Measure = Callable[[tf.Tensor], Sequence[tf.Tensor]]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from seq2seq_online.config import ModelSettings
-from seq2seq_online.models.attention import AttentionModel
+from seq2seq_online.config.settings import ModelSettings
 from seq2seq_online.models.base import Seq2Seq
-from seq2seq_online.models.lstm import LstmModel
+from seq2seq_online.models.recurrent.attention import AttentionModel
+from seq2seq_online.models.recurrent.lstm import LstmModel
 
 MODELS: dict[str, Callable[..., Seq2Seq]] = {"attention": AttentionModel, "lstm": LstmModel}
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from seq2seq_online.config import ModelSettings
-from seq2seq_online.models.fast_path import Nest
+from seq2seq_online.config.settings import ModelSettings
+from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
-from seq2seq_online.models.products import Matrix, as_rows, dimensions
+from seq2seq_online.models.products import Matrix, as_rows
 from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import PAD, START
 

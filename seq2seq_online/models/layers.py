@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from seq2seq_online.models.products import Map, Matrix, as_rows, dimensions
+from seq2seq_online.graph import dimensions
+from seq2seq_online.models.products import Map, Matrix, as_rows
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 

@@ -7,13 +7,14 @@ out as [inputs, outputs] in place, and repack any other, so that is how weights 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 
 import tensorflow as tf
 
 # tf.custom_gradient is the public face of this module, but it leaves marked operations in the
 # graph, which a SavedModel then tries to differentiate on saving or warns of on loading.
 from tensorflow.python.eager import record
+
+from seq2seq_online.graph import dimensions, under_xla
 
 Map = Callable[[tf.Tensor], tf.Tensor]
 
@@ -83,14 +84,6 @@ def as_rows(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, [-1, x.shape[-1]])
 
 
-def dimensions(x: tf.Tensor) -> list[Any]:
-    """The shape, with plain numbers where they are known, which keeps shape sums off the graph."""
-    if x.shape.is_fully_defined():
-        return x.shape.as_list()
-    dynamic = tf.unstack(tf.shape(x))
-    return [dynamic[axis] if size is None else size for axis, size in enumerate(x.shape)]
-
-
 def dot_last(x: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
     """[B, N, S, A] and [B, A] -> [B, N, S]."""
     sentences, queries, positions, width = dimensions(x)
@@ -99,11 +92,6 @@ def dot_last(x: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
     rows = tf.reshape(x, [sentences, queries * positions, width])
     products = tf.raw_ops.BatchMatMulV3(x=rows, y=vectors[:, None], Tout=x.dtype, adj_y=True)
     return tf.reshape(products, [sentences, queries, positions])
-
-
-def under_xla() -> bool:
-    """Whether the function being traced will be compiled."""
-    return tf.__internal__.get_enclosing_xla_context() is not None
 
 
 def _lowered(x: tf.Tensor) -> tf.Tensor:

@@ -17,16 +17,13 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from seq2seq_online.corpus import write_atomically
-from seq2seq_online.corpus.languages import agrees, describe
-from seq2seq_online.database import check_database, copy_database, files_of
+from seq2seq_online.artifact.folder import Export, sync
 from seq2seq_online.errors import ConfigError, RefusedError, StateError
-from seq2seq_online.export_folder import Export, sync
-from seq2seq_online.permissions import make_private
-from seq2seq_online.runtime.journal import Entry, Texts
+from seq2seq_online.files import write_atomically
+from seq2seq_online.formats.languages import agrees, describe
+from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.learner_choice import LearnerChoice
-from seq2seq_online.runtime.local_replica import LocalReplica
-from seq2seq_online.runtime.state_folder import (
+from seq2seq_online.runtime.state.folder import (
     CARRIED,
     CARRYING,
     JOURNAL,
@@ -41,6 +38,9 @@ from seq2seq_online.runtime.state_folder import (
     kept_still,
     stored_journal,
 )
+from seq2seq_online.runtime.state.journal import Entry, Texts
+from seq2seq_online.storage.database import check_database, copy_database, files_of
+from seq2seq_online.storage.permissions import make_private
 
 _log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from seq2seq_online.config import LEARNER_KINDS
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.config.settings import LEARNER_KINDS
+from seq2seq_online.config.validation import build, check_names
 from seq2seq_online.errors import ModelError
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.journal import Entry, Texts
-from seq2seq_online.settings import build, check_names
+from seq2seq_online.runtime.state.journal import Entry, Texts
 
 
 @dataclass(frozen=True)

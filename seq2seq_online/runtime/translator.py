@@ -9,7 +9,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.artifact.folder import IN_CONTEXT, Export
+from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.errors import (
     ConfigError,
     ModelError,
@@ -17,16 +18,15 @@ from seq2seq_online.errors import (
     TruncationWarning,
     UnknownEditError,
 )
-from seq2seq_online.export_folder import IN_CONTEXT, Export
 from seq2seq_online.runtime.batching import batches_by_length
-from seq2seq_online.runtime.importing import Unit, is_imported, plan, refusals
-from seq2seq_online.runtime.journal import Entry, Journal, Texts
+from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.hosts.replica import Model, Replica, apply, status_of
+from seq2seq_online.runtime.hosts.served_replica import ServedReplica, served_export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
-from seq2seq_online.runtime.local_replica import LocalReplica
-from seq2seq_online.runtime.replica import Model, Replica, apply, status_of
+from seq2seq_online.runtime.pair_selection import PendingPair, is_imported, plan, refusals
 from seq2seq_online.runtime.results import Attention, Candidate, Edit, Score, Skipped, Status
-from seq2seq_online.runtime.served_replica import ServedReplica, served_export
-from seq2seq_online.runtime.state_folder import StateFolder, check_not_in_use, version_for
+from seq2seq_online.runtime.state.folder import StateFolder, check_not_in_use, version_for
+from seq2seq_online.runtime.state.journal import Entry, Journal, Texts
 
 
 class Translator:
@@ -88,7 +88,7 @@ class Translator:
         """
         if state_dir is not None:
             check_not_in_use(Path(state_dir).absolute())
-        from seq2seq_online.runtime.serving import ServingModel
+        from seq2seq_online.runtime.hosts.serving import ServingModel
 
         watched = None if export_dir is None else Path(export_dir)
         with ExitStack() as on_failure:
@@ -303,7 +303,7 @@ class Translator:
         learner = self.learner or LearnerChoice.of(self._export)  # which says why it cannot
         return learner.entry(self._export, id, texts, _now())
 
-    def _import(self, unit: Unit, corrected: set[tuple[str, str]]) -> Entry | Skipped:
+    def _import(self, unit: PendingPair, corrected: set[tuple[str, str]]) -> Entry | Skipped:
         if (unit.source, unit.context) not in corrected:
             try:
                 entry, is_new = self._replica.learn(self._entry(unit.id, unit.texts))

@@ -15,11 +15,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from seq2seq_online.corpus.formats import NOT_IN_XML
-from seq2seq_online.corpus.placeholders import intact, placeholders
-from seq2seq_online.corpus.review import Review
-from seq2seq_online.corpus.tasks import Passage
+from seq2seq_online.documents.placeholders import intact, placeholders
+from seq2seq_online.documents.review import Review
+from seq2seq_online.documents.tasks import Passage
 from seq2seq_online.errors import CorpusError, StateError
+from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.fields import Name, Text

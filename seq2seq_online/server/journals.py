@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from seq2seq_online.errors import ModelError
 from seq2seq_online.runtime.results import Edit
-from seq2seq_online.runtime.state_folder import JOURNAL, MEMORIES, stored_journal
+from seq2seq_online.runtime.state.folder import JOURNAL, MEMORIES, stored_journal
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.memories import DEFAULT, Memories
 

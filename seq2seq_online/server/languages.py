@@ -1,7 +1,7 @@
 """Clients' language codes, against the model's one pair."""
 
-from seq2seq_online.corpus.languages import agrees, describe, parse
-from seq2seq_online.corpus.units import Languages
+from seq2seq_online.formats.languages import agrees, describe, parse
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.server.replies import RequestError
 
 # Weblate looks for these languages in the list only under the names that ModernMT gives them.

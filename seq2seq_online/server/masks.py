@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seq2seq_online.corpus.placeholders import placeholders
+from seq2seq_online.documents.placeholders import placeholders
 
 _MASK = re.compile(r"\[X\d+X\]")
 

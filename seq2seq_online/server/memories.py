@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.export_folder import sync
-from seq2seq_online.runtime.state_folder import MEMORIES
+from seq2seq_online.artifact.folder import sync
+from seq2seq_online.runtime.state.folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.pool import Pool

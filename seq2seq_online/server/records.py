@@ -4,8 +4,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.database import Database
-from seq2seq_online.runtime.state_folder import RECORDS
+from seq2seq_online.runtime.state.folder import RECORDS
+from seq2seq_online.storage.database import Database
 
 FILE = RECORDS
 _FORMAT_1 = """

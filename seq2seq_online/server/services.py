@@ -11,7 +11,7 @@ from fastapi import Depends, Request
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets
 from seq2seq_online.server.documents import Documents
-from seq2seq_online.server.imports import Imports
+from seq2seq_online.server.import_jobs import Imports
 from seq2seq_online.server.memories import Load, Memories
 from seq2seq_online.server.records import Records
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from starlette.datastructures import UploadFile
 
-from seq2seq_online.corpus.formats import FORMATS
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats.kinds import FORMATS
 from seq2seq_online.server import limits
 from seq2seq_online.server.replies import invalid, too_large
 

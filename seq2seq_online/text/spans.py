@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.config import SpanSettings
+from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.text import patterns
 from seq2seq_online.text.strings import after, before, interleave, split, valid_utf8

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from seq2seq_online.config import TrainingSettings
+from seq2seq_online.config.settings import TrainingSettings
 from seq2seq_online.text.subwords import END, PAD
 from seq2seq_online.training.splitting import Splitter
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from seq2seq_online.corpus import write_atomically
+from seq2seq_online.files import write_atomically
 from seq2seq_online.training.history import Scores
 
 

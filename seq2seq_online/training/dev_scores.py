@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair, spread
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.metrics import bleu

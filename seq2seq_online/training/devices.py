@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import tensorflow as tf
 
+from seq2seq_online.config.validation import check_names
 from seq2seq_online.errors import TrainingError
-from seq2seq_online.models.placement import local_devices
-from seq2seq_online.settings import check_names
+from seq2seq_online.models.recurrent.placement import local_devices
 from seq2seq_online.training.cluster import STRATEGIES, find_place
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online.config import Recipe
+from seq2seq_online.config.settings import Recipe
 from seq2seq_online.corpus import Pair, Spool, spool_pairs
 from seq2seq_online.errors import TrainingError
 from seq2seq_online.text.pairs import mask_pairs

@@ -8,8 +8,8 @@ import json
 import math
 from pathlib import Path
 
-from seq2seq_online.corpus import write_atomically
 from seq2seq_online.errors import ModelError
+from seq2seq_online.files import write_atomically
 
 Scores = dict[str, float]
 

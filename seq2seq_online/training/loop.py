@@ -12,12 +12,13 @@ import keras
 import tensorflow as tf
 from tqdm import tqdm
 
-from seq2seq_online.config import DecodingSettings
+from seq2seq_online.config.settings import DecodingSettings
 from seq2seq_online.corpus import Pair
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.errors import ConfigError, TrainingError
 from seq2seq_online.metrics import bleu_tokenizer
 from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.runs.run import Run
 from seq2seq_online.training.checkpoints import Checkpoints, diverged
 from seq2seq_online.training.curves import EventLog, draw_curves
 from seq2seq_online.training.dev_scores import DevScorer
@@ -25,7 +26,6 @@ from seq2seq_online.training.devices import Team, choose_strategy, describe_devi
 from seq2seq_online.training.history import History, Scores
 from seq2seq_online.training.optimizers import learning_rate
 from seq2seq_online.training.preparation import prepare
-from seq2seq_online.training.run import Run
 from seq2seq_online.training.step import TrainingStep
 
 _LOGGED_EVERY = 50  # steps

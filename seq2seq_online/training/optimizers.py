@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.config import TrainingSettings
+from seq2seq_online.config.settings import TrainingSettings
 
 
 class Optimizer(NamedTuple):

@@ -4,14 +4,15 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seq2seq_online.corpus import Pair, write_atomically
+from seq2seq_online.corpus import Pair
+from seq2seq_online.files import write_atomically
+from seq2seq_online.runs.run import Run
+from seq2seq_online.runs.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.training.batches import Batcher
 from seq2seq_online.training.devices import Team
 from seq2seq_online.training.examples import EncodedCorpus, hold_out, masked_sentences
-from seq2seq_online.training.run import Run
 from seq2seq_online.training.splitting import Splitter
-from seq2seq_online.training.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
 
 # Made-up spans follow from the seed. The vocabulary must not, or runs could form no ensemble.
 _VOCABULARY_SEED = 1

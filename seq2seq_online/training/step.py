@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online.config import TrainingSettings
+from seq2seq_online.config.settings import TrainingSettings
+from seq2seq_online.graph import Nest
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.models.fast_path import Nest
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.models.products import products_in
 from seq2seq_online.training.batches import Batch

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from seq2seq_online import RefusedError, StateError, Translator, cli
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.state_folder import claimed, read_journal
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.state.folder import claimed, read_journal
 from tests.runtime.released import (
     EDITS,
     OF_MEMORY_2,

@@ -9,8 +9,8 @@ import pytest
 from lxml import etree
 
 from seq2seq_online import Translator, cli
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.state_folder import claimed
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.state.folder import claimed
 from tests import toy
 from tests.cli.test_mistakes import WITHOUT_TENSORFLOW
 from tests.runtime.released import open_to_others

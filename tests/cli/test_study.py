@@ -5,9 +5,9 @@ import shlex
 from dataclasses import asdict
 
 from seq2seq_online import cli
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import Pair
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.settings import parse_overrides
 from tests import toy
 
 CLIENT = [Pair(s, t.replace("archivo", "informe")) for s, t in toy.pairs() if "file" in s]

@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from seq2seq_online.corpus import Job, read_pairs, read_translations, survey
-from seq2seq_online.corpus.review import Review
+from seq2seq_online.documents.review import Review
 
 EN_ES = ("en", "es")
 WANTED = [("Open", "Abrir", "verb"), ("Open", "Abierto", "state")]

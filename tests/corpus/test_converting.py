@@ -5,8 +5,8 @@ import random
 import pytest
 
 from seq2seq_online.corpus import Reason, read_pairs, survey
-from seq2seq_online.corpus.formats import FORMATS
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats.kinds import FORMATS
 
 EN_ES = ("en", "es")
 WRITABLE = [name for name, kind in FORMATS.items() if kind.writable]

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from seq2seq_online.corpus import read_lines, write_atomically
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.files import read_lines, write_atomically
 
 
 def test_lines_end_only_at_lf_or_crlf(tmp_path):

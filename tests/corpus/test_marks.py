@@ -1,7 +1,7 @@
 import pytest
 
 from seq2seq_online.corpus import Job, Reason, read_pairs, read_segments, survey
-from seq2seq_online.corpus.review import Review
+from seq2seq_online.documents.review import Review
 
 EN_ES = ("en", "es")
 TU = '<tu><tuv lang="en"><seg>{}</seg></tuv><tuv lang="es"><seg>{}</seg></tuv></tu>'

@@ -1,7 +1,7 @@
 import pytest
 
-from seq2seq_online.corpus.n_best import Entry, parse_n_best
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats.n_best import Entry, parse_n_best
 
 
 @pytest.mark.parametrize(

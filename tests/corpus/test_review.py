@@ -5,7 +5,7 @@ import pytest
 from lxml import etree
 
 from seq2seq_online.corpus import read_pairs
-from seq2seq_online.corpus.review import Review
+from seq2seq_online.documents.review import Review
 from seq2seq_online.errors import CorpusError
 
 EN_ES = ("en", "es")

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config import DecodingSettings
+from seq2seq_online.config.settings import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.spelling import free_characters
+from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE
-from seq2seq_online.training.checkpoints import load_model
 
 VALUES = ["{user}", "%(n)d", "%2$s", "48213", "3.14", "KX-40b", "[X12X]", "https://a.org/b?c=7"]
 IN_TURN = ["%s", "%i", "{}"]

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from seq2seq_online.decoding.beam import beam_search
 from seq2seq_online.models.base import lengths
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.vocabularies import load_codec
 from seq2seq_online.text.tokenizer import with_end
-from seq2seq_online.training.checkpoints import load_model
-from seq2seq_online.training.vocabularies import load_codec
 from tests import equations, toy
 
 SOURCES = [pair.source for pair in toy.HELD_OUT]

@@ -11,10 +11,10 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from seq2seq_online import ModelError, Translator
-from seq2seq_online.export_folder import Export
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.saved_model import export_runs
-from seq2seq_online.training.run import Run
+from seq2seq_online.runs.run import Run
 from tests import toy
 from tests.host import Host
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config import DecodingSettings
+from seq2seq_online.config.settings import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.decoding.memory.memory import Memory
-from seq2seq_online.exporting.reading import pair_reader
 from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.translating import pair_reader
 from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
-from seq2seq_online.training.checkpoints import load_model
+from seq2seq_online.memory.memory import Memory
+from seq2seq_online.runs.loading import load_model
 from tests.host import usual_settings
 
 EDIT = "Open the file.", "Abra el informe."

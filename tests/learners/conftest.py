@@ -1,8 +1,8 @@
 import pytest
 import tensorflow as tf
 
+from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.tokenizer import with_end
-from seq2seq_online.training.checkpoints import load_model
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config import ARCHITECTURES, AttentionSettings, LstmSettings
+from seq2seq_online.config.settings import ARCHITECTURES, AttentionSettings, LstmSettings
 from seq2seq_online.decoding.ensemble import Ensemble
-from seq2seq_online.models import MODELS, attention, build_model, lstm, products
+from seq2seq_online.models import MODELS, build_model, products
 from seq2seq_online.models.layers import Dropout
+from seq2seq_online.models.recurrent import attention, lstm
 from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import END, START
 from tests import equations

@@ -10,9 +10,9 @@ import pytest
 import tensorflow as tf
 
 from seq2seq_online import Translator
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run
 from seq2seq_online.text.tokenizer import with_end
-from seq2seq_online.training.checkpoints import load_model
-from seq2seq_online.training.run import Run
 from tests.host import Host
 from tests.reloading import Reloading
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from seq2seq_online import Translator
-from seq2seq_online.runtime.state_folder import version_for
+from seq2seq_online.runtime.state.folder import version_for
 from tests.runtime.released import open_to_others
 
 pytestmark = pytest.mark.usefixtures("graph", "snapshots_every")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from seq2seq_online import ConfigError, Translator
-from seq2seq_online.runtime.in_process import InProcessModel
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
 
 pytestmark = pytest.mark.usefixtures("graph", "snapshots_every")
 

@@ -15,11 +15,11 @@ from pathlib import Path
 import pytest
 
 from seq2seq_online import ModelError, StateError, Translator
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime import local_replica
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.journal import Entry, Journal
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.runtime.hosts import local_replica
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.state.folder import read_journal
+from seq2seq_online.runtime.state.journal import Entry, Journal
 from tests import toy
 from tests.runtime.released import contents
 

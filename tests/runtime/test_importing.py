@@ -3,9 +3,9 @@ import random
 import pytest
 
 from seq2seq_online import RefusedError, Translator
-from seq2seq_online.runtime.importing import plan
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.journal import Entry
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.pair_selection import plan
+from seq2seq_online.runtime.state.journal import Entry
 from tests import toy
 
 A, B, C = toy.HELD_OUT[:3]

@@ -7,8 +7,8 @@ import tarfile
 import pytest
 
 from seq2seq_online import StateError, Translator
-from seq2seq_online.export_folder import Export
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.runtime.state.folder import read_journal
 from tests.runtime.released import EDITS, RELEASES, UNDONE, contents, open_to_others, unpack_killed
 
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from seq2seq_online import ConfigError, ModelError, StateError, Translator
-from seq2seq_online.export_folder import versions
-from seq2seq_online.runtime.in_process import InProcessModel
+from seq2seq_online.artifact.folder import versions
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from tests import toy
 from tests.host import Host
 

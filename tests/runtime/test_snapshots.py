@@ -4,7 +4,7 @@ import random
 import pytest
 
 from seq2seq_online.runtime.results import Status
-from seq2seq_online.runtime.snapshots import MOST, Snapshots, thinned
+from seq2seq_online.runtime.state.snapshots import MOST, Snapshots, thinned
 
 
 @pytest.mark.parametrize("most_apart", [1, 10, 100])

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from seq2seq_online import RefusedError, Translator, UnknownEditError
-from seq2seq_online.runtime import replica
-from seq2seq_online.runtime.snapshots import MOST
+from seq2seq_online.runtime.hosts import replica
+from seq2seq_online.runtime.state.snapshots import MOST
 from tests import toy
 
 pytestmark = pytest.mark.usefixtures("graph", "snapshots_every")

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from seq2seq_online import Translator
-from seq2seq_online.runtime.in_process import InProcessModel
-from seq2seq_online.runtime.locks import ReadWriteLock
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.hosts.locks import ReadWriteLock
 
 pytestmark = pytest.mark.usefixtures("graph")
 

@@ -2,7 +2,7 @@
 
 import requests
 
-from seq2seq_online.runtime.state_folder import read_journal
+from seq2seq_online.runtime.state.folder import read_journal
 
 EN_ES = {"source": "en", "target": "es"}
 

@@ -1,6 +1,6 @@
 """A stand-in for the model's judgement of a target's language, of which a toy has little."""
 
-from seq2seq_online.runtime.in_process import InProcessModel
+from seq2seq_online.runtime.hosts.in_process import InProcessModel
 
 
 def doubt_german(monkeypatch):

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from seq2seq_online import Translator
-from seq2seq_online.runtime.journal import Journal
-from seq2seq_online.runtime.state_folder import JOURNAL
+from seq2seq_online.runtime.state.folder import JOURNAL
+from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.server.records import FILE
 from tests.server.editing import Document, restore, targets, undo
 

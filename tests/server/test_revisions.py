@@ -9,8 +9,8 @@ import pytest
 
 from seq2seq_online import Translator
 from seq2seq_online.errors import UnavailableError
-from seq2seq_online.runtime.journal import Journal
-from seq2seq_online.runtime.state_folder import JOURNAL, read_journal
+from seq2seq_online.runtime.state.folder import JOURNAL, read_journal
+from seq2seq_online.runtime.state.journal import Journal
 from tests.server.client import Client, unit
 from tests.server.editing import Document, history, restore, targets, undo
 

@@ -15,7 +15,7 @@ import pytest
 
 from seq2seq_online import Translator
 from seq2seq_online.cli import run
-from seq2seq_online.runtime.state_folder import claimed
+from seq2seq_online.runtime.state.folder import claimed
 from seq2seq_online.server import listening
 from tests.server.client import Client, journalled, unit
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from seq2seq_online.runtime import serving
-from seq2seq_online.runtime.serving import ServingModel
+from seq2seq_online.runtime.hosts import serving
+from seq2seq_online.runtime.hosts.serving import ServingModel
 from tests.serving import binary
 from tests.serving.relay import Relay
 from tests.serving.server import PATIENCE, Server

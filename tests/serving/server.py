@@ -11,7 +11,7 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataReque
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from seq2seq_online import Translator
-from seq2seq_online.export_folder import new_version
+from seq2seq_online.artifact.folder import new_version
 from tests.serving import deployment
 
 PATIENCE = 600  # seconds; a signature's first call is slow, and more so on a busy machine

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator
+from seq2seq_online.artifact.folder import Export, versions
 from seq2seq_online.errors import StateError, UnavailableError
-from seq2seq_online.export_folder import Export, versions
 from tests import toy
 
 EDITS = [(source, f"{target[:-1]} ya.") for source, target in toy.HELD_OUT]

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.runtime.batching import batches_by_length
-from seq2seq_online.runtime.serving import MOST_ROWS
+from seq2seq_online.runtime.hosts.serving import MOST_ROWS
 from tests import toy
 from tests.serving import binary, session
 from tests.serving.deployment import EXAMPLES, SERVICES

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online import Translator, export_folder
-from seq2seq_online.config import DEFAULT_BEAM, DecodingSettings
+from seq2seq_online import Translator
+from seq2seq_online.artifact import folder as export_folder
+from seq2seq_online.config.settings import DEFAULT_BEAM, DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.training.checkpoints import load_model
+from seq2seq_online.runs.loading import load_model
 from tests import toy
 from tests.serving import session
 from tests.serving.binary import Binary

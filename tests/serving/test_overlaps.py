@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from seq2seq_online.errors import UnavailableError
-from seq2seq_online.runtime import served_replica, serving
+from seq2seq_online.runtime.hosts import served_replica, serving
 from tests import toy
 from tests.serving.relay import is_blank
 from tests.serving.server import PATIENCE

@@ -11,8 +11,8 @@ import grpc
 import pytest
 
 from seq2seq_online.errors import ConfigError, ModelError, RefusedError, UnavailableError
-from seq2seq_online.runtime import serving
-from seq2seq_online.runtime.serving import ServingModel
+from seq2seq_online.runtime.hosts import serving
+from seq2seq_online.runtime.hosts.serving import ServingModel
 from tests import toy
 from tests.serving.server import PATIENCE
 

@@ -3,7 +3,7 @@ import random
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config import SpanSettings
+from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.text.masking import Source, from_model, margins, to_model
 from seq2seq_online.text.pairs import mask_pairs

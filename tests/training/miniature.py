@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from seq2seq_online.config import load_recipe
-from seq2seq_online.training.run import Run
+from seq2seq_online.config.settings import load_recipe
+from seq2seq_online.runs.run import Run
 from tests import toy
 
 PAIRS, LANGUAGES = toy.TRAIN[:60], ("en", "es")

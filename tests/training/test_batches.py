@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from seq2seq_online.config import TrainingSettings, load_recipe
+from seq2seq_online.config.settings import TrainingSettings, load_recipe
 from seq2seq_online.text.subwords import END, FIRST_SUBWORD
 from seq2seq_online.training.batches import Batch, Batcher, bucket_widths
 from seq2seq_online.training.optimizers import learning_rate

@@ -11,10 +11,10 @@ from seq2seq_online import cli
 from seq2seq_online.errors import ModelError
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.saved_model import export_runs
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run
 from seq2seq_online.text.subwords import END
-from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.loop import train
-from seq2seq_online.training.run import Run
 from tests import equations
 from tests.host import Host
 from tests.training.miniature import PAIRS, start

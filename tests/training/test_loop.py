@@ -8,13 +8,13 @@ import tensorflow as tf
 from seq2seq_online import cli
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import ConfigError, ModelError, TrainingError
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run, sole_trainer
 from seq2seq_online.text.subwords import learn_subwords
 from seq2seq_online.training import loop
-from seq2seq_online.training.checkpoints import load_model
 from seq2seq_online.training.devices import choose_strategy
 from seq2seq_online.training.loop import train
 from seq2seq_online.training.optimizers import learning_rate
-from seq2seq_online.training.run import Run, sole_trainer
 from tests import toy
 from tests.training import miniature
 from tests.training.miniature import LANGUAGES, PAIRS

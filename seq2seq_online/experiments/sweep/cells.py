@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.config import DEFAULT_BEAM
-from seq2seq_online.corpus import Pair, write_atomically
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.config.settings import DEFAULT_BEAM
+from seq2seq_online.corpus import Pair
 from seq2seq_online.experiments.simulate import Simulation
-from seq2seq_online.export_folder import Export
+from seq2seq_online.files import write_atomically
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 
 FORMAT_VERSION = 1

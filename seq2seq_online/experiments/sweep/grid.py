@@ -10,11 +10,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.config.validation import (
+    at_least,
+    between,
+    build,
+    check_names,
+    field_names,
+    parse_yaml,
+)
 from seq2seq_online.corpus import Pair, read_pairs, reporting
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.learner_choice import LearnerChoice
-from seq2seq_online.settings import at_least, between, build, check_names, field_names, parse_yaml
 
 _SHIPPED = Path(__file__).parents[2] / "recipes/sweeps"
 _MOST_CELLS = 10_000

@@ -13,12 +13,12 @@ from multiprocessing.connection import Connection
 
 from tqdm import tqdm
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.errors import Error
 from seq2seq_online.experiments.simulate import Simulation, post_edit, rehearse, translated
 from seq2seq_online.experiments.sweep.cells import Cell
 from seq2seq_online.experiments.sweep.grid import Limits
 from seq2seq_online.experiments.sweep.verdicts import Verdict, verdict
-from seq2seq_online.export_folder import Export
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 

@@ -7,13 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
-from seq2seq_online.config import DEFAULT_BEAM
+from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Report, read_translations
-from seq2seq_online.corpus.formats import FORMATS
+from seq2seq_online.formats.kinds import FORMATS
 from seq2seq_online.runtime.results import Candidate
 from seq2seq_online.server.edits import Edits
 from seq2seq_online.server.fields import Fields, Name, Text, check_batch, checked
-from seq2seq_online.server.imports import Job
+from seq2seq_online.server.import_jobs import Job
 from seq2seq_online.server.languages import check_pair, check_teaches, codes, suits
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
 from seq2seq_online.server.memories import DEFAULT, is_glossary

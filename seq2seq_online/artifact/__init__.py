@@ -1,0 +1,1 @@
+"""An export on disk: its folder of versions, and publishing a new one."""

@@ -1,0 +1,1 @@
+"""The settings of a recipe and of an export, and the code that checks them."""

@@ -1,0 +1,1 @@
+"""Files to be translated: what waits in them, and writing them back. Imports no TensorFlow."""

@@ -1,0 +1,33 @@
+"""The table of formats. Modules go by name, so that a library loads only when a file needs it."""
+
+import re
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    module: str  # has `read(path, languages)`
+    writable: bool = False  # the module has `write(pairs, path, languages)` too
+    job: str = ""  # the module whose `Document` fills untranslated units
+    forbidden: re.Pattern[str] | None = None  # characters that it cannot hold
+
+
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+FORMATS = {
+    ".tsv": Format("formats.table", writable=True),
+    ".csv": Format("formats.table", writable=True),
+    ".jsonl": Format("formats.jsonl", writable=True),
+    ".tmx": Format("formats.tmx", writable=True, forbidden=NOT_IN_XML),
+    ".xlf": Format("formats.xliff", job="documents.xliff_job"),
+    ".xliff": Format("formats.xliff", job="documents.xliff_job"),
+    ".sdlxliff": Format("formats.xliff", job="documents.xliff_job"),
+    ".po": Format("formats.po", job="documents.po_job"),
+    ".pot": Format("formats.po", job="documents.po_job"),
+    ".mo": Format("formats.po"),
+}
+
+
+def load(module: str) -> ModuleType:
+    return import_module(f"seq2seq_online.{module}")

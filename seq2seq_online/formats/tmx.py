@@ -1,0 +1,94 @@
+"""TMX 1.1 to 1.4, read and written a unit at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from lxml import etree
+
+from seq2seq_online.files import write_packed
+from seq2seq_online.formats.contexts import first_context, key_in
+from seq2seq_online.formats.inline import Part, flatten, plain_text, tagged_pair
+from seq2seq_online.formats.languages import best_matches
+from seq2seq_online.formats.marks import is_stand_in, judged
+from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Translation, Unit
+from seq2seq_online.formats.xml_files import XML_LANG, Element, place_of, stream
+
+_best_matches = lru_cache(maxsize=256)(best_matches)  # most units have the same codes
+
+# Not x-context-pre and x-context-post, which hold the neighbouring sentences.
+_CONTEXT_PROPERTIES = ("x-context", "x-po-msgctxt", "x-msgctxt", "x-resname", "x-key")
+
+
+def read(path: Path, languages: Languages) -> Iterator[Unit]:
+    for number, unit in enumerate(stream(path, "tmx", "tu"), 1):
+        variants = list(unit.iterchildren("{*}tuv"))
+        codes = tuple(tuv.get(XML_LANG) or tuv.get("lang") or "?" for tuv in variants)
+        matches = _best_matches(codes, languages)
+        place = place_of(unit, number, path)
+        if not all(matches):
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: has {', '.join(codes) or 'none'}")
+            continue
+        source, target = (_first_text([variants[i] for i in side]) for side in matches)
+        if source and target:
+            pair = tagged_pair(source, target)
+            changed = _last_change([unit, *(variants[i] for i in matches[1])])
+            if is_stand_in(pair.target, pair.source):  # a unit can be read in either direction
+                yield Skip(Reason.MARK, place)
+            else:
+                yield judged(Record(*pair, _context(unit, pair.source), changed), place)
+        else:
+            yield Skip(Reason.UNTRANSLATED if source else Reason.NO_TEXT, place)
+
+
+def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
+    header = {
+        "creationtool": "seq2seq-online",
+        "creationtoolversion": "1",
+        "segtype": "sentence",
+        "o-tmf": "none",
+        "adminlang": "en",
+        "srclang": languages[0].replace("_", "-"),
+        "datatype": "plaintext",
+    }
+    with write_packed(path) as file, etree.xmlfile(file, encoding="UTF-8") as xml:
+        xml.write_declaration()
+        with xml.element("tmx", version="1.4"):
+            xml.write("\n", etree.Element("header", header), "\n")
+            with xml.element("body"):
+                for pair in pairs:
+                    unit = etree.Element("tu")
+                    if pair.context:
+                        etree.SubElement(unit, "prop", type="x-context").text = pair.context
+                    for language, text in zip(languages, pair[:2], strict=True):
+                        variant = etree.SubElement(
+                            unit, "tuv", {XML_LANG: language.replace("_", "-")}
+                        )
+                        etree.SubElement(variant, "seg").text = text
+                    xml.write("\n", unit)
+                xml.write("\n")
+
+
+def _context(unit: Element, source: str) -> str:
+    # Types are compared exactly: Trados's x-Context holds hashes of the neighbouring sentences.
+    found = {prop.get("type"): prop.text for prop in unit.iter("{*}prop")}
+    named = [*map(found.get, _CONTEXT_PROPERTIES), key_in(found.get("id") or "")]  # OmegaT's
+    return first_context(named, source)
+
+
+def _last_change(elements: list[Element]) -> float | None:
+    """The latest valid date on a unit or its targets. One that was never changed has its birth."""
+    times = []
+    for element in elements:
+        if stamp := element.get("changedate") or element.get("creationdate"):
+            with suppress(ValueError):
+                date = datetime.fromisoformat(stamp.strip())
+                times.append(date.replace(tzinfo=date.tzinfo or UTC).timestamp())
+    return max(times, default=None)
+
+
+def _first_text(variants: list[Element]) -> list[Part]:
+    segments = (flatten(seg) for variant in variants for seg in variant.iterchildren("{*}seg"))
+    return next(filter(plain_text, segments), [])

@@ -1,0 +1,47 @@
+"""What all code that builds a graph shares: nests, shapes, and buckets for XLA."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+Nest = Any  # tensors in tuples, to any depth
+
+# XLA compiles a program for each shape that it meets, so a sentence is padded to one of these.
+# Loops stop at the true length, so padding is cheap and two sizes are enough. Longer sentences,
+# batches, prefixes and other beam sizes run on the plain graph, which never pauses to compile.
+BUCKETS = (24, 64)
+
+
+def dimensions(x: tf.Tensor) -> list[Any]:
+    """The shape, with plain numbers where they are known, which keeps shape sums off the graph."""
+    if x.shape.is_fully_defined():
+        return x.shape.as_list()
+    dynamic = tf.unstack(tf.shape(x))
+    return [dynamic[axis] if size is None else size for axis, size in enumerate(x.shape)]
+
+
+def under_xla() -> bool:
+    """Whether the function being traced will be compiled."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def bucketed(
+    compiled: Callable[..., Nest],
+    plain: Callable[[], Nest],
+    sequences: Sequence[tf.Tensor],
+    eligible: tf.Tensor | bool = True,
+) -> Nest:
+    """`compiled(*sequences)` with ids [1, L] padded to one bucket, or else `plain()`."""
+    lengths = [tf.shape(ids)[1] for ids in sequences]
+    longest = tf.reduce_max(lengths)
+
+    def run_compiled() -> Nest:
+        bucket = tf.reduce_min(tf.where(longest <= tf.constant(BUCKETS), BUCKETS, BUCKETS[-1]))
+        padded = [
+            tf.pad(ids, [[0, 0], [0, bucket - length]])
+            for ids, length in zip(sequences, lengths, strict=True)
+        ]
+        return compiled(*(tf.reshape(ids, [1, -1]) for ids in padded))
+
+    return tf.cond((longest <= BUCKETS[-1]) & eligible, run_compiled, plain)

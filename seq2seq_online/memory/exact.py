@@ -1,0 +1,99 @@
+"""Exact matches: a remembered source, or one that differs only in spans and outer white space.
+
+B: segments, P and Q: places for spans in a source and in its translation.
+"""
+
+import tensorflow as tf
+
+from seq2seq_online.memory.store import Store
+from seq2seq_online.text import patterns
+from seq2seq_online.text.masking import Source
+from seq2seq_online.text.spans import (
+    FindSpans,
+    Spans,
+    counterparts,
+    identities,
+    pair_tags,
+    places,
+    taken_from,
+)
+from seq2seq_online.text.strings import contains, is_blank, outer_spaces
+
+
+def templates(find: FindSpans, source: tf.Tensor) -> tf.Tensor:
+    """[B]: what sources have in common if only their spans and outer white space differ."""
+    segment = Source(find, outer_spaces(source)[1])
+    return segment.spans.joined(segment.slots)
+
+
+def exact_matches(
+    store: Store, find: FindSpans, source: tf.Tensor, context: tf.Tensor
+) -> tf.Tensor:
+    """[B]: the remembered translation of each source in its context, or ""."""
+    literal = store.latest(store.literal_keys, source, context)
+    alike = store.latest(store.template_keys, templates(find, source), context)
+    place = tf.where(literal >= 0, literal, alike)
+    old_source, old_target = store.segments(tf.maximum(place, 0))
+    # The texts are compared too: under Serving, the place may be being written over.
+    same = tf.equal(old_source, source)
+    adapted = tf.cond(
+        tf.reduce_any(~same & (place >= 0)),
+        lambda: _adapted(find, old_source, old_target, source),
+        lambda: old_target,
+    )
+    return tf.where(place >= 0, tf.where(same, old_target, adapted), "")
+
+
+def _adapted(
+    find: FindSpans, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
+) -> tf.Tensor:
+    """`old_target` with the spans and outer white space of `source`, or ""."""
+    old_head, old_core, old_tail = outer_spaces(old_source)
+    head, core, tail = outer_spaces(source)
+    text = _refilled(find, old_core, old_target, core)
+    own_head, own_core, own_tail = outer_spaces(text)
+    head = tf.where(tf.equal(head, old_head), own_head, head)
+    tail = tf.where(tf.equal(tail, old_tail), own_tail, tail)
+    return tf.where(tf.equal(text, ""), "", head + own_core + tail)
+
+
+def _refilled(
+    find: FindSpans, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
+) -> tf.Tensor:
+    """`old_target` with the spans of `source`, or "" where that could give a wrong one."""
+    both, theirs = find(tf.concat([old_source, source], 0)), find(old_target)
+    old, new = tf.split(both.texts, 2)
+    tags = pair_tags(both)
+    ours, _ = tf.split(identities(both, tags), 2)
+    matches = counterparts(ours, identities(theirs, pair_tags(theirs)))  # [B, P, Q]
+    carried, filled = tf.reduce_any(matches, axis=2), tf.reduce_any(matches, axis=1)
+
+    # The translator rewrote a span that has now changed, or wrote it once more than the source.
+    copies = tf.equal(old[:, :, None], theirs.texts[:, None]) & ~filled[:, None]
+    # Or added a number that may depend on it, as in "12 pulgadas (30 cm)".
+    added = tf.reduce_any(contains(theirs.texts, r"\d") & ~filled, axis=1, keepdims=True)
+    converted = added & contains(old, r"\d")
+    stale = tf.not_equal(old, new) & (~carried | tf.reduce_any(copies, axis=2) | converted)
+    # Or wrote words that agree with a count, which was or now is 1.
+    stale |= tf.not_equal(tf.equal(old, "1"), tf.equal(new, "1"))
+    # Or swapped two that are now told apart only by their order.
+    in_turn = tf.strings.regex_full_match(new, patterns.POSITIONAL) & carried
+    at = tf.argmax(matches, axis=2)
+    swapped = (places(old)[:, None] < places(old)) & (at[:, :, None] > at[:, None])
+    swapped &= in_turn[:, :, None] & in_turn[:, None]
+    # Or may have swapped two values that were the same, and no longer are.
+    named = ~in_turn & ~tf.split(tags.is_tag, 2)[0]
+    parted = tf.equal(old[:, :, None], old[:, None]) & tf.not_equal(new[:, :, None], new[:, None])
+    swapped |= parted & named[:, None]
+
+    unsafe = tf.reduce_any(stale | tf.reduce_any(swapped, axis=2), axis=1)
+    unsafe |= tf.not_equal(*tf.split(_outline(both), 2))
+    text = theirs.joined(tf.where(filled, taken_from(new, matches), theirs.texts))
+    return tf.where(unsafe, "", text)
+
+
+def _outline(spans: Spans) -> tf.Tensor:
+    """The text between the spans. Without any, their kinds: a URL is not like a number."""
+    between = tf.strings.reduce_join(spans.literals, axis=1)
+    kinds = tf.strings.regex_replace(spans.joined(spans.texts), r"\pL+", "a")
+    return tf.where(is_blank(between), tf.strings.regex_replace(kinds, r"\pN+", "0"), between)

@@ -1,0 +1,108 @@
+"""The translation memory of one model. B: segments, N: their pieces, S and T: tokens."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from seq2seq_online.graph import Nest
+from seq2seq_online.memory.doubt import is_doubtful
+from seq2seq_online.memory.entries import Entries
+from seq2seq_online.memory.exact import exact_matches, templates
+from seq2seq_online.memory.fuzzy import find_neighbours
+from seq2seq_online.memory.gate import Gate
+from seq2seq_online.memory.lexicon import Lexicon
+from seq2seq_online.memory.notes import read_notes, take_notes
+from seq2seq_online.memory.store import Change, Segments, Store, StoredPieces
+from seq2seq_online.memory.vote import with_vote
+from seq2seq_online.models.base import Step
+from seq2seq_online.models.forced import follow
+from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.strings import valid_utf8
+from seq2seq_online.text.subwords import PAD
+
+# A call that finds the memory empty then skips each of these as one operation.
+_ONE_OPERATION: dict[str, Any] = {
+    "autograph": False,
+    "experimental_attributes": {"_noinline": True},
+}
+
+
+class Memory:
+    def __init__(self, model: Any, codec: Codec, expected_segments: int) -> None:
+        self._model, self._codec = model, codec
+        self.store, self.gate = Store(expected_segments), Gate.shipped(model.attends)
+        self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
+        texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
+        # A stored translation keeps the translator's own way of writing a unit.
+        self._find = codec.find_spans.without_units
+        self._exact = tf.function(
+            lambda source, context: exact_matches(self.store, self._find, source, context),
+            input_signature=[texts, texts],
+            **_ONE_OPERATION,
+        )
+        self._recall = tf.function(self._entries, input_signature=[ids], **_ONE_OPERATION)
+        self.consider = tf.function(
+            self._consider, input_signature=[Segments(*[texts] * 3), ids, ids], **_ONE_OPERATION
+        )
+
+    def exact(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+        """[B]: the remembered translation of each source in its context, or ""."""
+        return self._unless_empty(
+            lambda text: self._exact(text, context),
+            lambda text: tf.fill(tf.shape(text), ""),
+            source,
+        )
+
+    def recall(self, ids: tf.Tensor) -> tuple[Entries, tf.Tensor]:
+        """The entries for pieces [N, S], and how like each its closest neighbour is, [N]."""
+        return self._unless_empty(
+            self._recall, lambda ids: (Entries.none(ids), tf.zeros(tf.shape(ids)[:1])), ids
+        )
+
+    def begin(self, ids: tf.Tensor, entries: Entries, width: Any) -> tuple[Step, Nest]:
+        """The model's `begin`, with the vote, for `width` hypotheses of each piece."""
+        step, state = self._model.begin_aligned(ids)
+        return with_vote(step, state, entries, self.gate, width, self._codec.target.size)
+
+    def log_prob(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        """[N]: what the search would give pieces with ids [N, S] and [N, T]."""
+
+        def voted(source: tf.Tensor) -> tf.Tensor:
+            step, state = self.begin(source, self._recall(source)[0], width=1)
+            each = follow(step, state, target, lambda row, ids: tf.gather(row, ids, batch_dims=1))
+            return tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
+
+        return self._unless_empty(voted, lambda source: self._model.call((source, target)), source)
+
+    def describe(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """The text, notes and doubtfulness, each [N], of pieces with ids [N, S] and [N, T]."""
+        notes = take_notes(self._model, self._lexicons, source, target)
+        surprise = read_notes(notes, tf.shape(target)[1]).surprise
+        return self._text(source), notes, is_doubtful(self._lexicons, source, target, surprise)
+
+    def change(self, places: tf.Tensor, segments: Segments, pieces: StoredPieces) -> Change:
+        """What would write [B] `segments` and their described `pieces` to the store's `places`."""
+        return self.store.change(places, segments, templates(self._find, segments.source), pieces)
+
+    def _consider(
+        self, edit: Segments, source: tf.Tensor, target: tf.Tensor
+    ) -> tuple[Change, tf.Tensor]:
+        """What would remember one post-edit, given its pieces' ids, and whether it is doubtful."""
+        text, notes, doubtful = self.describe(source, target)
+        pieces = StoredPieces(text, notes, tf.zeros(tf.shape(text), tf.int32), ~doubtful)
+        place = self.store.place_for(edit.source[0], edit.context[0])
+        return self.change(place[None], edit, pieces), tf.reduce_any(doubtful)
+
+    def _entries(self, ids: tf.Tensor) -> tuple[Entries, tf.Tensor]:
+        neighbours = find_neighbours(self.store, self._text(ids))
+        return Entries.of(neighbours, ids, self._lexicons), neighbours.similarity[:, 0]
+
+    def _text(self, ids: tf.Tensor) -> tf.Tensor:
+        return valid_utf8(self._codec.source.spell(ids), "ignore")  # a limit can cut a character
+
+    def _unless_empty(
+        self, full: Callable[[tf.Tensor], Nest], empty: Callable[[tf.Tensor], Nest], rows: tf.Tensor
+    ) -> Nest:
+        wanted = (self.store.writes > 0) & (tf.size(rows) > 0)
+        return tf.cond(wanted, lambda: full(rows), lambda: empty(rows))

@@ -1,0 +1,1 @@
+"""The two papers' recurrent models, and what makes their loops fast."""

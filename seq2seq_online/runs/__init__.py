@@ -1,0 +1,1 @@
+"""A run on disk: its folder, its vocabularies, and loading its model."""

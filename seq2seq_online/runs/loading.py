@@ -1,0 +1,64 @@
+"""Reads the weights in a run's checkpoints."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import tensorflow as tf
+
+from seq2seq_online.config.settings import LstmSettings
+from seq2seq_online.errors import ModelError
+from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.runs.run import Run
+from seq2seq_online.runs.vocabularies import load_codec
+from seq2seq_online.text.codec import Codec
+
+
+def load_model(run: Run, best: bool = False) -> tuple[Seq2Seq, Codec]:
+    """The newest weights of a run, or those with the `best` dev BLEU, and its tokenizers."""
+    run.check_trained(best)
+    codec, settings = load_codec(run), run.recipe.model
+    if isinstance(settings, LstmSettings):  # an export must not name the trainer's devices
+        settings = dataclasses.replace(settings, model_parallel=False)
+    model = build_model(settings, codec.source.size, codec.target.size)
+    checkpoint = tf.train.Checkpoint(weights=model.named_variables())
+    restore(checkpoint, run, run.best if best else run.checkpoints)
+    return model, codec
+
+
+def restore(checkpoint: tf.train.Checkpoint, run: Run, folder: Path) -> None:
+    with _reading(folder):
+        newest = tf.train.latest_checkpoint(folder)
+        if newest is None:
+            raise ValueError("its files are missing")
+        _check_vocabularies(run, checkpoint.weights, dict(tf.train.list_variables(newest)))
+        checkpoint.read(newest).expect_partial().assert_existing_objects_matched()
+
+
+def _check_vocabularies(
+    run: Run, weights: Mapping[str, tf.Variable], shapes: Mapping[str, Sequence[int]]
+) -> None:
+    for side, path in zip(("source", "target"), run.vocabularies, strict=True):
+        if stored := shapes.get(f"weights/{side}_embedding.Stable/.ATTRIBUTES/VARIABLE_VALUE"):
+            size = weights[f"{side}_embedding/table"].shape[0]
+            if size != stored[0]:
+                raise ModelError(
+                    f"{path} does not fit the checkpoint: it has {size:,} entries, and the model "
+                    f"was trained with {stored[0]:,}. Restore the vocabulary from a backup."
+                )
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.OpError, ValueError, AssertionError, IndexError) as error:
+        raise ModelError(
+            f"The newest checkpoint in {folder} is damaged, or does not fit the run's "
+            f"recipe and vocabulary ({first_line(error)}). Restore the run from a backup."
+        ) from error
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[0]

@@ -1,0 +1,273 @@
+"""A model in a server, which may restart or load another version at any moment."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from seq2seq_online.artifact.folder import GRAPH, Export, new_version
+from seq2seq_online.errors import (
+    ConfigError,
+    ModelError,
+    RefusedError,
+    StateError,
+    UnavailableError,
+)
+from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.hosts.replica import Model, Replica, T, apply, status_of
+from seq2seq_online.runtime.hosts.serving import ServingModel
+from seq2seq_online.runtime.results import Status
+from seq2seq_online.runtime.state.folder import StateFolder, unedited_version
+from seq2seq_online.runtime.state.journal import Entry
+
+_ATTEMPTS = 3
+SWAP_SECONDS, POLL_SECONDS = 120.0, 0.2  # waiting for the server to load a published version
+
+
+def served_export(model: Model, name: str) -> Export:
+    """What the server says of its model. `name` stands where a folder would, in messages."""
+    return Export.described(Path(name), model.call("status", ping=[0])["metadata"][0])
+
+
+class ServedReplica(Replica):
+    def __init__(
+        self, export: Export, folder: StateFolder, model: ServingModel, export_dir: Path | None
+    ) -> None:
+        """The caller closes `folder`.
+
+        `export_dir` is the folder that the server watches, or the version in it that a new state
+        folder is to start from.
+        """
+        super().__init__(export, folder)
+        self._model, self._export_dir = model, export_dir and export_dir.absolute()
+        if self._export_dir and (self._export_dir / GRAPH).exists():
+            self._export_dir = self._export_dir.parent
+        self._published: Status | None = None
+        self._in_doubt = True  # whether the server may have learnt the journal's pending edit
+        if export_dir:
+            self._local_export()
+        if self.journal.export_id is None:
+            self.journal.begin(export.id, self._own_start(export_dir))
+        if self.journal.pending:
+            model.assume_update(self.journal.head.state)
+        self._retrying(self._settle)
+
+    def read(self, work: Callable[[Model], T]) -> T:
+        for _ in range(_ATTEMPTS):
+            with self._reading():
+                head, result = self.journal.head, work(self._model)
+                # Asked afterwards: a server that has forgotten does not remember by itself.
+                if self._only_follows() or status_of(self._model) == head:
+                    return result
+            with self._writing():
+                self._retrying(self._catch_up)
+        raise UnavailableError(f"{self.export.folder} keeps restarting. Try again later.")
+
+    def learn(self, entry: Entry) -> tuple[Entry, bool]:
+        with self._writing():
+            self._retrying(self._settle)
+            if earlier := self.repeated(entry):
+                return earlier, False
+            # Written first, so that if the reply is lost, or this process is, the state that the
+            # server has gone on to is known for this edit's.
+            self.journal.set_pending(entry)
+            self._in_doubt = False
+            try:
+                self._retrying(self._send_pending)
+            finally:
+                if not self._in_doubt:
+                    self.journal.set_pending(None)
+            return self.journal.entries(last=1)[0], True
+
+    def withdraw(self, ids: Sequence[str] | None) -> list[Entry]:
+        with self._writing():
+            with self._rebuilt() as local:
+                gone = local.withdraw(ids)
+                if gone:
+                    self._replace_served(local)
+            self._retrying(self._catch_up)
+            return gone
+
+    def publish(self, export_dir: Path, read_only: bool) -> Path:
+        if read_only and self._export_dir and export_dir.resolve() == self._export_dir.resolve():
+            raise ConfigError(
+                f"A read-only version in {export_dir} would stop {self.export.folder} learning. "
+                "Publish it to the readers' own folder."
+            )
+        # The local model may finish a pending edit, so it cannot share the journal with readers.
+        with self._writing(), self._rebuilt() as local:
+            return local.publish(export_dir, read_only)
+
+    def close(self) -> None:
+        super().close()
+        self._model.close()
+
+    def _own_start(self, export_dir: Path | None) -> Status:
+        """Has the server run what a new journal starts from: no edits, unless a version is named.
+
+        What it runs now may hold another client's, which `undo` publishes unasked.
+        """
+        served = status_of(self._model)
+        if not self.folder.path:
+            return served
+        if not export_dir:
+            if served.step:
+                raise StateError(
+                    f"{self.export.folder} holds {served.step} updates that are not in "
+                    f"{self.folder.path}, and may be another client's. Use the state folder that "
+                    "made them. Or connect with export_dir: the folder of versions, to start "
+                    "without them, or the version that holds them, to start with them."
+                )
+            return served
+        if served not in [version.learnt for version in self._local_export().relatives()]:
+            raise StateError(
+                f"{self.export.folder} holds updates that are neither published nor in "
+                f"{self.folder.path}. Use the state folder that made them, or restart the "
+                "server to drop them."
+            )
+        start = unedited_version(export_dir)
+        if start.id != self.export.id:
+            raise ConfigError(
+                f"{self.folder.path} would start from {start.folder}, which is another model than "
+                f"{self.export.folder}. Name the version to start from."
+            )
+        if served != start.learnt:  # Serving loads only the highest number
+            new_version(self._watched_folder(), partial(_copy, start.folder), is_swap=True)
+            self._await_version(lambda status: status == start.learnt, "The new state folder needs")
+        return Status(*start.learnt)
+
+    def _retrying(self, step: Callable[[], None]) -> None:
+        """Safe, since every update names the state that it expects, and none overlaps another."""
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                return step()
+            except RefusedError as error:
+                if error.code != "STATE_MISMATCH" or not attempts_left:
+                    raise
+            except _NoReplyError as error:
+                if not attempts_left:
+                    raise UnavailableError(
+                        f"{error} An edit that was under way may be learnt yet: send it again "
+                        "under the same id, and it is learnt once."
+                    ) from error
+
+    def _settle(self) -> None:
+        """Catches up, and finishes an earlier caller's edit, whose refusal is not this one's."""
+        try:
+            self._send_pending()
+        except RefusedError as error:
+            if error.code == "STATE_MISMATCH":
+                raise
+
+    def _send_pending(self) -> None:
+        self._catch_up()
+        if pending := self.journal.pending:
+            was_in_doubt, self._in_doubt = self._in_doubt, True
+            try:
+                with _updating():
+                    self.journal.append(apply(self._model, pending, self.journal.head))
+            except RefusedError as error:
+                self._in_doubt = was_in_doubt
+                if error.code != "STATE_MISMATCH":
+                    self.journal.set_pending(None)
+                raise
+            except ModelError:  # an answer too, and one that sending it again would not change
+                self.journal.set_pending(None)
+                raise
+
+    def _catch_up(self) -> None:
+        self._model.await_update()
+        status, pending = status_of(self._model), self.journal.pending if self._in_doubt else None
+        if not self.journal.holds(status):
+            if pending and status.step == self.journal.head.step + 1 and self._is_same_export():
+                self.journal.append(pending._replace(step=status.step, state=status.state))
+            elif self.journal.once_held(status):
+                status = self._await_swap()
+            elif self._only_follows():
+                self.journal.begin(self.export.id, status)
+        if not self.journal.holds(status):
+            if not self._is_same_export():
+                raise self.folder.foreign(self.export)
+            raise StateError(
+                f"{self.export.folder} is not in a state that the journal's edits lead to: another "
+                "client has updated it, or published to it. Keep to one writer, and restart the "
+                "server on the version that the edits started from, or one published from them. "
+                "Or move them to a new state folder with `carry`."
+            )
+        with _updating():
+            replayed = list(self._replay(self._model, status, self.journal.after(status.step)))
+        self._reconcile(status, replayed)
+
+    def _only_follows(self) -> bool:
+        """A client without a state folder or an edit takes the server as it finds it."""
+        return not self.folder.path and self.journal.head == self.journal.base
+
+    def _is_same_export(self) -> bool:
+        metadata = json.loads(self._model.call("status", ping=[0])["metadata"][0])
+        return metadata["export_id"] == self.export.id
+
+    def _await_swap(self) -> Status:
+        """The server holds a withdrawn edit, which only a new version can take from it."""
+        if self._published != self.journal.head:
+            with self._rebuilt() as local:
+                self._replace_served(local)
+        return self._await_version(
+            lambda status: not self._is_withdrawn(status), "The edit is undone in"
+        )
+
+    def _await_version(self, is_loaded: Callable[[Status], bool], why: str) -> Status:
+        deadline = time.monotonic() + SWAP_SECONDS
+        while not is_loaded(status := status_of(self._model)):
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    f"{why} the newest version in {self._export_dir}, but {self.export.folder} "
+                    "has not loaded it. Check that it watches that folder."
+                )
+            time.sleep(POLL_SECONDS)
+        return status
+
+    def _is_withdrawn(self, status: Status) -> bool:
+        return self.journal.once_held(status) and not self.journal.holds(status)
+
+    def _replace_served(self, local: LocalReplica) -> None:
+        local.publish(self._watched_folder(), read_only=False, is_swap=True)
+        self._published = self.journal.head
+
+    def _rebuilt(self) -> closing[LocalReplica]:
+        return closing(LocalReplica(self._local_export(), self.folder))
+
+    def _watched_folder(self) -> Path:
+        if not self._export_dir:
+            raise ConfigError(
+                f"Undoing an edit in {self.export.folder}, or publishing it, rebuilds the model "
+                "here. Connect with export_dir, the folder that the server loads versions from."
+            )
+        return self._export_dir
+
+    def _local_export(self) -> Export:
+        export = Export.find(self._watched_folder(), with_swaps=True)
+        if export.id != self.export.id or export.folder == self._export_dir:
+            raise ConfigError(
+                f"{self._export_dir} is not the folder of numbered versions that "
+                f"{self.export.folder} is loaded from."
+            )
+        return export
+
+
+def _copy(version: Path, draft: Path) -> None:
+    shutil.copytree(version, draft)
+
+
+class _NoReplyError(Exception):
+    """Unlike an unanswered read, which the model has retried already, this is worth a retry."""
+
+
+@contextmanager
+def _updating() -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        raise _NoReplyError(*error.args) from error

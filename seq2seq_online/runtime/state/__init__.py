@@ -1,0 +1,1 @@
+"""A state folder: its journal, its snapshots and its lock."""

@@ -1,0 +1,1 @@
+"""Durable, private files: SQLite, and who may read what."""
