@@ -15,9 +15,9 @@ from pathlib import Path
 from made_up import train, write_corpus
 
 from seq2seq_online.config.settings import load_recipe
+from seq2seq_online.runs.history import History
 from seq2seq_online.runs.run import Run
 from seq2seq_online.startup import start_tensorflow
-from seq2seq_online.training.history import History
 
 LENGTH = 25  # about that of a WMT14 sentence
 

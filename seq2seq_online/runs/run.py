@@ -3,19 +3,23 @@
 import fcntl
 import hashlib
 import json
+import math
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from seq2seq_online.artifact.folder import check_not_a_pattern
 from seq2seq_online.config.settings import Recipe
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import ConfigError, ModelError, TrainingError
 from seq2seq_online.files import write_atomically
+from seq2seq_online.runs.history import History
 
 FORMAT_VERSION = 2
 _MANIFEST = "run.json"
@@ -139,6 +143,22 @@ class Run:
         if best and not (self.best / "checkpoint").exists():
             raise ModelError(f"{self.folder} has scored no pass on dev, so none is its best.")
 
+    def origin(self, best: bool = False) -> dict[str, Any]:
+        """Where the newest weights came from, or the `best`. It names no path of this machine."""
+        self.check_trained(best)
+        step = _newest_step(self.best if best else self.checkpoints)
+        history, settings = History(self.scores, step), self.recipe.training
+        scores = next((each for each in history.passes if each["step"] == step), {})
+        is_early = scores.get("pass", math.inf) < math.ceil(settings.passes)
+        if not best and is_early and history.has_stalled(settings.patience):
+            scores = history.best() or scores  # an early stop went back to these weights
+        return {
+            "run": self.folder.resolve().name,
+            "step": scores.get("step", step),
+            "corpus_digest": self.corpus_digest,
+            "dev_bleu": scores.get("dev_bleu"),
+        }
+
     def _changed(self, wanted: "Run") -> list[tuple[str, object, object]]:
         """Each setting that differs, with this run's value and the wanted one."""
         before, after = self.recipe.flat(), wanted.recipe.flat()
@@ -211,6 +231,14 @@ def sole_trainer(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def _newest_step(folder: Path) -> int:
+    """From the list that TensorFlow keeps there, whose first line names the newest checkpoint."""
+    named = re.match(rb'model_checkpoint_path: ".*-(\d+)"', (folder / "checkpoint").read_bytes())
+    if not named:
+        raise ModelError(f"The newest checkpoint in {folder} is damaged. Restore it from a backup.")
+    return int(named[1])
 
 
 def _digest(pairs: Sequence[Pair]) -> str:

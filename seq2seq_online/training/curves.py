@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from seq2seq_online.files import write_atomically
-from seq2seq_online.training.history import Scores
+from seq2seq_online.runs.history import Scores
 
 
 def draw_curves(passes: Sequence[Scores], path: Path) -> None:

@@ -18,12 +18,12 @@ from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.errors import ConfigError, TrainingError
 from seq2seq_online.metrics import bleu_tokenizer
 from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.runs.history import History, Scores
 from seq2seq_online.runs.run import Run
 from seq2seq_online.training.checkpoints import Checkpoints, diverged
 from seq2seq_online.training.curves import EventLog, draw_curves
 from seq2seq_online.training.dev_scores import DevScorer
 from seq2seq_online.training.devices import Team, choose_strategy, describe_devices
-from seq2seq_online.training.history import History, Scores
 from seq2seq_online.training.optimizers import learning_rate
 from seq2seq_online.training.preparation import prepare
 from seq2seq_online.training.step import TrainingStep

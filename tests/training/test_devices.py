@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.runs.history import History
 from seq2seq_online.runs.run import Run
 from seq2seq_online.training.cluster import find_place
 from seq2seq_online.training.devices import choose_strategy
-from seq2seq_online.training.history import History
 from seq2seq_online.training.loop import train
 from tests import toy
 from tests.training import miniature

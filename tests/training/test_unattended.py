@@ -18,10 +18,10 @@ from seq2seq_online.config.settings import load_recipe
 from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import read_pairs
 from seq2seq_online.errors import ModelError, TrainingError
+from seq2seq_online.runs.history import History
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 from seq2seq_online.training import loop
-from seq2seq_online.training.history import History
 from seq2seq_online.training.step import TrainingStep
 from tests import toy
 from tests.training.miniature import LANGUAGES, PAIRS, start, stored

@@ -15,7 +15,7 @@ import tempfile
 DOOMED = """
 import os, signal, sys
 from seq2seq_online import cli
-from seq2seq_online.training import history
+from seq2seq_online.runs import history
 
 fatal_step, opened = int(sys.argv.pop(1)), history.History.__init__
 
