@@ -41,6 +41,7 @@ setup(
         "pyyaml>=6,<7",
         "sentencepiece>=0.2.3,<0.3",
         "tqdm>=4.66,<5",
+        "wrapt>=1.14,<3",
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],

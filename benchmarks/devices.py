@@ -25,7 +25,7 @@ start_tensorflow(own_process=True)
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-from seq2seq_online.models import build_model  # noqa: E402
+from seq2seq_online.models import build_network  # noqa: E402
 from seq2seq_online.text.subwords import END, FIRST_SUBWORD  # noqa: E402
 from seq2seq_online.training.batches import Batch  # noqa: E402
 from seq2seq_online.training.devices import choose_strategy  # noqa: E402
@@ -45,7 +45,7 @@ def random_batch(recipe: Recipe, rows: int) -> Batch:
 def stepper(recipe: Recipe, strategy: tf.distribute.Strategy, **training: object) -> TrainingStep:
     keras.utils.set_random_seed(0)
     with strategy.scope():
-        model = build_model(recipe.model, *recipe.vocabulary.sizes)
+        model = build_network(recipe.model, *recipe.vocabulary.sizes)
         return TrainingStep(model, replace(recipe.training, **training), strategy)
 
 

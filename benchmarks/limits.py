@@ -18,9 +18,11 @@ def limits(size: Size) -> dict[str, Any]:
     """The machine's two speeds, and the figures that they would allow the attention model."""
     import tensorflow as tf
 
-    from seq2seq_online.models import build_model
+    from seq2seq_online.models import build_network
 
-    model = build_model(workload.recipe("attention", size).model, size.vocabulary, size.vocabulary)
+    model = build_network(
+        workload.recipe("attention", size).model, size.vocabulary, size.vocabulary
+    )
     sizes = {name: int(tf.size(weight)) for name, weight in model.named_variables().items()}
 
     def total(*parts: str) -> int:

@@ -51,7 +51,7 @@ def export(
 ) -> dict[str, Any]:
     """Writes the newest version of `folder`: a model whose translations have `length` subwords."""
     from seq2seq_online.exporting.saved_model import export_model
-    from seq2seq_online.models import build_model
+    from seq2seq_online.models import build_network
     from seq2seq_online.text.codec import Codec
     from seq2seq_online.text.spans import SpanFinder
     from seq2seq_online.text.tokenizer import Tokenizer
@@ -61,7 +61,7 @@ def export(
     source, target = (Tokenizer((folder / VOCABULARY).read_bytes()) for _ in range(2))
     if source.size != size.vocabulary:
         raise RuntimeError(f"expected a vocabulary of {size.vocabulary}, got {source.size}")
-    model = build_model(workload.recipe(architecture, size).model, source.size, target.size)
+    model = build_network(workload.recipe(architecture, size).model, source.size, target.size)
     forced = {
         "min_target_tokens": length,
         "max_target_tokens": length,
@@ -112,7 +112,7 @@ def all_five(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
 
 def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
     """The batches and the step of `train`."""
-    from seq2seq_online.models import build_model
+    from seq2seq_online.models import build_network
     from seq2seq_online.text.tokenizer import Tokenizer
     from seq2seq_online.training.batches import Batcher
     from seq2seq_online.training.devices import choose_strategy
@@ -125,7 +125,7 @@ def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
     tokenizer = Tokenizer((folder / VOCABULARY).read_bytes())
     batcher = Batcher(EncodedCorpus(pairs, tokenizer, tokenizer, LENGTH), recipe.training)
     with strategy.scope():
-        model = build_model(recipe.model, tokenizer.size, tokenizer.size)
+        model = build_network(recipe.model, tokenizer.size, tokenizer.size)
         step = TrainingStep(model, recipe.training, strategy)
     numbered = list(enumerate(batcher.batches(0)))
     seconds = median_seconds(lambda item: step(item[1], 0.001, item[0]), numbered)

@@ -15,6 +15,7 @@ from seq2seq_online.errors import (
     UnavailableError,
     UnknownEditError,
 )
+from seq2seq_online.keras_registry import register_with_keras
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.version import __version__
 
@@ -32,3 +33,5 @@ __all__ = [
     "UnknownEditError",
     "__version__",
 ]
+
+register_with_keras()

@@ -1,5 +1,8 @@
 """The errors that a caller can cause. Each message names the cause, the place and the cure."""
 
+import warnings
+from collections.abc import Iterable
+
 
 class Error(Exception):
     """A mistake in what the caller supplied, as opposed to a fault in this package."""
@@ -47,3 +50,10 @@ class RefusedError(Error):
 
 class TruncationWarning(UserWarning):
     """A source, or its translation, was cut at one of the export's limits."""
+
+
+def warn_if_cut(truncated: Iterable[bool]) -> None:
+    """Warns the caller of the function that calls this, if any of its segments was cut."""
+    if cut := [index for index, is_cut in enumerate(truncated) if is_cut]:
+        message = f"The segments at {cut} were cut at a limit. Send shorter ones."
+        warnings.warn(message, TruncationWarning, stacklevel=3)

@@ -40,6 +40,8 @@ def recipe(architecture, **training):
     if architecture == "attention":
         # So small a corpus needs made-up tags in most pairs to show each form often enough.
         return load_recipe("tiny", {"training.passes": 14, "spans.synthetic": 0.6} | overrides)
+    if architecture != "lstm":
+        raise LookupError(f"{architecture} needs a toy recipe of its own here.")
     quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.01, "xla": False, "dropout": 0.02}
     quick["average_passes"] = 1
     return load_recipe(

@@ -107,17 +107,20 @@ class Seq2Seq(keras.Model):
         smoothing: float = 0.0,
     ) -> tf.Tensor:
         """The cross-entropy of each target id, [B, T], and 0 at padding."""
-        labels = tf.transpose(target)  # [T, B]
-        embedded = noise(self._previous(labels))
-        length = tf.reduce_max(lengths(target))
-        features = self.force(embedded, length, self.encode(source, noise), noise)
-        losses = self._cross_entropy(as_rows(noise(features)), tf.reshape(labels, [-1]), smoothing)
+        labels, features = tf.transpose(target), self._features_along(source, target, noise)
+        losses = self._cross_entropy(features, tf.reshape(labels, [-1]), smoothing)
         losses = tf.transpose(tf.reshape(losses, dimensions(labels)))
         return tf.where(tf.equal(target, PAD), 0.0, losses)
 
-    def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+    def logits(self, source: tf.Tensor, target: tf.Tensor, noise: Noise = no_noise) -> tf.Tensor:
+        """[B, T, V]: before the softmax, for each target id given those before it."""
+        logits = self._logits(self._features_along(source, target, noise))
+        sentences, length = dimensions(target)
+        return tf.transpose(tf.reshape(logits, [length, sentences, logits.shape[-1]]), [1, 0, 2])
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], noise: Noise = no_noise) -> tf.Tensor:
         """log p(target | source), [B], for `inputs` = (source, target)."""
-        return -tf.reduce_sum(self.token_losses(*inputs), axis=1)
+        return -tf.reduce_sum(self.token_losses(*inputs, noise), axis=1)
 
     def named_variables(self) -> dict[str, tf.Variable]:
         """Each weight, under the path by which checkpoints know it."""
@@ -153,9 +156,17 @@ class Seq2Seq(keras.Model):
         shifted = tf.pad(labels[:-1], [[1, 0], [0, 0]], constant_values=START)
         return self.target_embedding.apply(shifted)
 
+    def _features_along(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> tf.Tensor:
+        """[T·B, F]: what the softmax reads at each target id."""
+        embedded = noise(self._previous(tf.transpose(target)))
+        length = tf.reduce_max(lengths(target))
+        return as_rows(noise(self.force(embedded, length, self.encode(source, noise), noise)))
+
+    def _logits(self, features: tf.Tensor) -> tf.Tensor:
+        return tf.nn.bias_add(self._output()(features), self.output_bias.value)
+
     def _cross_entropy(self, features: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
-        logits = tf.nn.bias_add(self._output()(features), self.output_bias.value)
-        return cross_entropy(logits, labels, smoothing)
+        return cross_entropy(self._logits(features), labels, smoothing)
 
     def _add_output(self, features: int, size: int, initializer: Any) -> None:
         self.output_kernel = self.add_weight((features, size), initializer, name="output")

@@ -41,7 +41,15 @@ def _random_bits(count: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     return bits * tf.constant(0x9E3779B1, tf.uint32)
 
 
-class Linear(keras.Layer):
+class Part(keras.Layer):
+    """A layer that has its weights from the start, and is used through its own methods."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name)
+        self.built = True
+
+
+class Linear(Part):
     """W x (+ b) on the last axis."""
 
     def __init__(
@@ -72,7 +80,7 @@ class Linear(keras.Layer):
         return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])
 
 
-class Embedding(keras.Layer):
+class Embedding(Part):
     def __init__(self, size: int, width: int, name: str, initializer: Any, scale: float) -> None:
         super().__init__(name=name)
         self.table = self.add_weight((size, width), initializer, name="table")
@@ -84,7 +92,7 @@ class Embedding(keras.Layer):
         return rows if self._scale == 1 else rows * self._scale
 
 
-class LayerNorm(keras.Layer):
+class LayerNorm(Part):
     def __init__(self, width: int, name: str) -> None:
         super().__init__(name=name)
         self.gain = self.add_weight((width,), "ones", name="gain")

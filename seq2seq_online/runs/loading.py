@@ -1,15 +1,13 @@
 """Reads the weights in a run's checkpoints."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import tensorflow as tf
 
-from seq2seq_online.config.settings import LstmSettings
 from seq2seq_online.errors import ModelError
-from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.models import Seq2Seq, build_network, on_one_device
 from seq2seq_online.runs.run import Run
 from seq2seq_online.runs.vocabularies import load_codec
 from seq2seq_online.text.codec import Codec
@@ -18,10 +16,8 @@ from seq2seq_online.text.codec import Codec
 def load_model(run: Run, best: bool = False) -> tuple[Seq2Seq, Codec]:
     """The newest weights of a run, or those with the `best` dev BLEU, and its tokenizers."""
     run.check_trained(best)
-    codec, settings = load_codec(run), run.recipe.model
-    if isinstance(settings, LstmSettings):  # an export must not name the trainer's devices
-        settings = dataclasses.replace(settings, model_parallel=False)
-    model = build_model(settings, codec.source.size, codec.target.size)
+    codec = load_codec(run)
+    model = build_network(on_one_device(run.recipe.model), codec.source.size, codec.target.size)
     checkpoint = tf.train.Checkpoint(weights=model.named_variables())
     restore(checkpoint, run, run.best if best else run.checkpoints)
     return model, codec

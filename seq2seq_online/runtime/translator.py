@@ -1,7 +1,6 @@
 """Translates with an export, and teaches it post-edits."""
 
 import uuid
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
@@ -10,15 +9,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from seq2seq_online.artifact.folder import IN_CONTEXT, Export
+from seq2seq_online.batching import batches_by_length
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.errors import (
     ConfigError,
     ModelError,
     RefusedError,
-    TruncationWarning,
     UnknownEditError,
+    warn_if_cut,
 )
-from seq2seq_online.runtime.batching import batches_by_length
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.hosts.replica import Model, Replica, apply, status_of
 from seq2seq_online.runtime.hosts.served_replica import ServedReplica, served_export
@@ -123,9 +122,7 @@ class Translator:
         source. Without one, the latest wins.
         """
         best = [found[0] for found in self.search(sources, None, beam_size, contexts)]
-        if cut := [index for index, candidate in enumerate(best) if candidate.truncated]:
-            message = f"The segments at {cut} were cut at a limit. Send shorter ones."
-            warnings.warn(message, TruncationWarning, stacklevel=2)
+        warn_if_cut([candidate.truncated for candidate in best])
         return [candidate.text for candidate in best]
 
     def candidates(

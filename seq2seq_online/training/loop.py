@@ -17,7 +17,7 @@ from seq2seq_online.corpus import Pair
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.errors import ConfigError, TrainingError
 from seq2seq_online.metrics import bleu_tokenizer
-from seq2seq_online.models import Seq2Seq, build_model
+from seq2seq_online.models import Seq2Seq, build_network
 from seq2seq_online.runs.history import History, Scores
 from seq2seq_online.runs.run import Run
 from seq2seq_online.training.checkpoints import Checkpoints, diverged
@@ -69,7 +69,7 @@ class _Trainer:
 
         keras.utils.set_random_seed(settings.seed)
         with strategy.scope():
-            model = build_model(run.recipe.model, codec.source.size, codec.target.size)
+            model = build_network(run.recipe.model, codec.source.size, codec.target.size)
             self._take_step = TrainingStep(model, settings, strategy)
         self._checkpoints = Checkpoints(
             run, self._take_step.weights, self._take_step.slots, self._team.is_chief

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import ARCHITECTURES, AttentionSettings, LstmSettings
 from seq2seq_online.decoding.ensemble import Ensemble
-from seq2seq_online.models import MODELS, build_model, products
+from seq2seq_online.models import MODELS, build_network, products
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.models.recurrent import attention, lstm
 from seq2seq_online.models.softmax import cross_entropy
@@ -56,7 +56,7 @@ def model(request):
 
 
 def drawn(variant):
-    model = build_model(VARIANTS[variant], SIZE, SIZE)
+    model = build_network(VARIANTS[variant], SIZE, SIZE)
     random = np.random.default_rng(0)
     for weight in model.weights:  # biases and gains too, or a missing one would go unseen
         weight.assign(random.normal(0, 0.5, weight.shape))
@@ -214,12 +214,12 @@ def test_an_ensemble_gives_each_token_its_members_mean_probability():
 
 def test_the_count_at_another_vocabulary_is_that_of_such_a_model(model):
     sizes = (20, 20) if model.tied else (30, 20)
-    assert model.count_params_with(*sizes) == build_model(model.settings, *sizes).count_params()
+    assert model.count_params_with(*sizes) == build_network(model.settings, *sizes).count_params()
 
 
 def test_the_published_first_weights():
     widths = dict.fromkeys(["embedding", "encoder", "decoder", "alignment", "maxout"], 40)
-    weights = build_model(dataclasses.replace(VARIANTS["bahdanau"], **widths), 50, 50).weights
+    weights = build_network(dataclasses.replace(VARIANTS["bahdanau"], **widths), 50, 50).weights
     for name, weight in ((weight.path, weight.numpy()) for weight in weights):
         if weight.ndim == 1:
             assert not weight.any(), name

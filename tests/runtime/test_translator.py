@@ -6,7 +6,7 @@ import pytest
 
 import seq2seq_online
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator, TruncationWarning
-from seq2seq_online.runtime.batching import batches_by_length
+from seq2seq_online.batching import batches_by_length
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from tests import toy
 

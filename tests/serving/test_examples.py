@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from seq2seq_online.batching import batches_by_length
 from seq2seq_online.config.settings import DEFAULT_BEAM
-from seq2seq_online.runtime.batching import batches_by_length
 from seq2seq_online.runtime.hosts.serving import MOST_ROWS
 from tests import toy
 from tests.serving import binary, session

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.models import build_model
+from seq2seq_online.models import build_network
 from seq2seq_online.training.batches import Batch
 from seq2seq_online.training.devices import choose_strategy
 from seq2seq_online.training.optimizers import OPTIMIZERS
@@ -28,7 +28,7 @@ def trained(strategy="one", **training):
 def stepper(model, training, strategy):
     keras.utils.set_random_seed(0)
     with strategy.scope():
-        return TrainingStep(build_model(model, 10, 10), training, strategy)
+        return TrainingStep(build_network(model, 10, 10), training, strategy)
 
 
 def after_batches(step):
@@ -49,7 +49,7 @@ def assert_same(actual, wanted, tolerance=1e-5):
 
 def by_keras(optimizer):
     keras.utils.set_random_seed(0)
-    model, losses = build_model(toy.recipe("attention").model, 10, 10), []
+    model, losses = build_network(toy.recipe("attention").model, 10, 10), []
     for batch in BATCHES:
         with tf.GradientTape() as tape:
             loss = -tf.reduce_sum(model(tuple(map(tf.constant, batch)))) / batch.target_tokens
@@ -121,7 +121,7 @@ def test_a_model_spread_over_devices_learns_as_the_plain_one_does():
 
 def test_a_loss_per_sentence_divides_the_gradient_by_the_sentences():
     recipe = toy.recipe("lstm", optimizer="sgd", loss_per="sentence", clip_norm=0, dropout=0)
-    model = build_model(dataclasses.replace(recipe.model, layers=1), 10, 10)
+    model = build_network(dataclasses.replace(recipe.model, layers=1), 10, 10)
     with tf.GradientTape() as tape:
         total = -tf.reduce_sum(model(tuple(map(tf.constant, PAIRS))))
     wanted = model.output_bias - 0.7 * tape.gradient(total, model.output_bias) / 3

@@ -12,7 +12,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import AttentionSettings
 from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths, without_alignment
-from seq2seq_online.models.layers import LayerNorm, Linear, Noise, no_noise, reverse
+from seq2seq_online.models.layers import LayerNorm, Linear, Noise, Part, no_noise, reverse
 from seq2seq_online.models.products import Matrix, dot_last
 from seq2seq_online.models.recurrent.fast_path import scan
 
@@ -33,7 +33,7 @@ def gru(weights: GruWeights, h: tf.Tensor, projected: tf.Tensor) -> tf.Tensor:
     return h + update * (candidate - h)
 
 
-class Gru(keras.Layer):
+class Gru(Part):
     def __init__(self, inputs: int, width: int, name: str) -> None:
         super().__init__(name=name)
         self.width = width

@@ -10,7 +10,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import LstmSettings
 from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths
-from seq2seq_online.models.layers import Linear, Noise, no_noise, reverse
+from seq2seq_online.models.layers import Linear, Noise, Part, no_noise, reverse
 from seq2seq_online.models.products import Map, Matrix
 from seq2seq_online.models.recurrent.fast_path import scan
 from seq2seq_online.models.recurrent.placement import Placement, local_devices
@@ -27,7 +27,7 @@ def lstm(recurrent: Map, state: LayerState, projected: tf.Tensor) -> LayerState:
     return tf.sigmoid(output) * tf.tanh(cell), cell
 
 
-class Lstm(keras.Layer):
+class Lstm(Part):
     def __init__(self, inputs: int, settings: LstmSettings, name: str) -> None:
         super().__init__(name=name)
         cells, initializer = settings.cells, _uniform(settings.init_range)
