@@ -3,6 +3,7 @@
 Importing this package does not import TensorFlow; opening a model does.
 """
 
+from seq2seq_online.api.building import build_model
 from seq2seq_online.errors import (
     ConfigError,
     CorpusError,
@@ -32,6 +33,7 @@ __all__ = [
     "UnavailableError",
     "UnknownEditError",
     "__version__",
+    "build_model",
 ]
 
 register_with_keras()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online import ConfigError
+from seq2seq_online import ConfigError, build_model
 from seq2seq_online.keras_model import TranslationModel
 from seq2seq_online.text.tokenizer import with_end
 from seq2seq_online.training.batches import Batch
@@ -150,3 +150,14 @@ def test_keras_reads_the_file_in_a_process_that_has_only_imported_the_package(ru
     )
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "m.keras"])
     assert int(printed) == model.count_params()
+
+
+@pytest.mark.parametrize("unit", ["subwords", "words"])
+def test_a_model_is_built_from_any_pairs_with_the_recipe_s_vocabulary(unit):
+    settings = {"vocabulary.unit": unit, "vocabulary.joint": False, "training.subword_splits": 0}
+    settings["model.tied_embeddings"] = False
+    model = build_model("tiny", iter(toy.TRAIN), "en,es", settings=settings)
+    source, target = (tokenizer.spellings.numpy().tolist() for tokenizer in model.codec[:2])
+    assert b" file" in set(source) - set(target)
+    assert b" archivo" in set(target) - set(source)
+    assert np.isfinite(model(BATCH)).all()
