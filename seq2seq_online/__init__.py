@@ -4,6 +4,9 @@ Importing this package does not import TensorFlow; opening a model does.
 """
 
 from seq2seq_online.api.building import build_model
+from seq2seq_online.api.evaluating import evaluate
+from seq2seq_online.api.exporting import export
+from seq2seq_online.api.loading import load_model
 from seq2seq_online.errors import (
     ConfigError,
     CorpusError,
@@ -34,6 +37,9 @@ __all__ = [
     "UnknownEditError",
     "__version__",
     "build_model",
+    "evaluate",
+    "export",
+    "load_model",
 ]
 
 register_with_keras()

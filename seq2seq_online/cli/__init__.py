@@ -21,6 +21,7 @@ VERBS = (
     "demo",
     "corpus",
     "train",
+    "evaluate",
     "export",
     "translate",
     "score",

@@ -5,13 +5,14 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from seq2seq_online.artifact.folder import FORMAT_VERSION, new_version, write_metadata
 from seq2seq_online.artifact.warmup import write_warmup
-from seq2seq_online.config.settings import MAX_ITERATIONS
+from seq2seq_online.config.settings import MAX_ITERATIONS, SpanSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.errors import ModelError
@@ -28,6 +29,7 @@ from seq2seq_online.exporting.translating import (
 )
 from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.graph import BUCKETS
+from seq2seq_online.keras_model import TranslationModel
 from seq2seq_online.learners import load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
@@ -36,27 +38,74 @@ from seq2seq_online.learners.rule import MarginRule
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.runs.loading import load_model
-from seq2seq_online.runs.run import Run, check_ensemble
+from seq2seq_online.runs.run import Run
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.subwords import END
 from seq2seq_online.version import __version__
+
+_UNKNOWN_ORIGIN = dict.fromkeys(("run", "step", "corpus_digest", "dev_bleu"))
+
+
+class Member(NamedTuple):
+    """A trained network with ordinary variables, and all that an export needs beside it."""
+
+    name: str  # for messages
+    network: Seq2Seq
+    codec: Codec
+    languages: tuple[str, str]
+    spans: SpanSettings
+    origin: dict[str, Any]
+
+    @classmethod
+    def of_run(cls, run: Run, best: bool) -> "Member":
+        network, codec = load_model(run, best)
+        origin = run.origin(best)
+        return cls(str(run.folder), network, codec, run.languages, run.recipe.spans, origin)
+
+    @classmethod
+    def of_model(cls, model: TranslationModel, number: int) -> "Member":
+        name, network = f"model {number}", model.plain_network()
+        return cls(name, network, model.codec, model.languages, model.recipe.spans, model.origin)
+
+    def reading(self) -> dict[str, Any]:
+        """What the members of an ensemble must share."""
+        return {
+            "languages": self.languages,
+            "protected spans": (self.spans.enabled, self.spans.patterns),
+            "vocabularies": [side.spellings.numpy().tolist() for side in self.codec[:2]],
+        }
 
 
 def export_runs(
     runs: Sequence[Run], export_dir: Path, options: ExportOptions, best: bool = False
 ) -> Path:
-    """Several runs make an ensemble, which is read-only. `best` takes each one's best pass."""
-    check_ensemble(runs)
-    models, codecs = zip(*(load_model(run, best) for run in runs), strict=True)
-    for run, codec in zip(runs[1:], codecs[1:], strict=True):
-        pairs = zip(codecs[0][:2], codec[:2], strict=True)
-        if any(a.spellings.numpy().tolist() != b.spellings.numpy().tolist() for a, b in pairs):
+    """`best` takes each run's weights with the best dev BLEU."""
+    return export_members([Member.of_run(run, best) for run in runs], export_dir, options)
+
+
+def export_members(members: Sequence[Member], export_dir: Path, options: ExportOptions) -> Path:
+    """Several members make an ensemble, which is read-only."""
+    _check(members)
+    first, *others = members
+    origins = [_UNKNOWN_ORIGIN | member.origin for member in members]
+    model = Ensemble([member.network for member in members]) if others else first.network
+    origin = {"members": origins} if others else origins[0]
+    return export_model(model, first.codec, first.languages, export_dir, options, origin)
+
+
+def _check(members: Sequence[Member]) -> None:
+    shared = members[0].reading()
+    for member in members:
+        if different := [key for key, value in member.reading().items() if value != shared[key]]:
             raise ModelError(
-                f"{runs[0].folder} and {run.folder} have different vocabularies. Train an "
-                "ensemble's members on the same pairs, with the same vocabulary settings."
+                f"{members[0].name} and {member.name} have different {different[0]}. Train an "
+                "ensemble's members on the same pairs, with the same vocabulary and span settings."
             )
-    model = Ensemble(models) if models[1:] else models[0]
-    return export_model(model, codecs[0], runs[0].languages, export_dir, options)
+        if not all(np.isfinite(weight.numpy()).all() for weight in member.network.weights):
+            raise ModelError(
+                f"The weights of {member.name} are not finite, so its training has diverged. "
+                "Train it again with a lower learning rate."
+            )
 
 
 def export_model(
@@ -65,10 +114,11 @@ def export_model(
     languages: tuple[str, str],
     export_dir: Path,
     options: ExportOptions,
+    origin: dict[str, Any] | None = None,
 ) -> Path:
     if isinstance(model, Ensemble):
         options = replace(options, read_only=True)
-    metadata = _metadata(model, languages, options)
+    metadata = _metadata(model, languages, options) | {"origin": origin or _UNKNOWN_ORIGIN}
     memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)

@@ -1,15 +1,13 @@
 """Two systems on one text: BLEU, chrF and TER, each with a paired bootstrap (Koehn, 2004)."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from sacrebleu.metrics import CHRF, TER
 from sacrebleu.metrics.base import Metric
 
-from seq2seq_online.metrics import bleu_metric
-from seq2seq_online.metrics.words import CHINESE, UNSPACED, script_of, split_words
+from seq2seq_online.metrics.corpus_scores import metrics_for
 
 RESAMPLES, SEED = 1000, 12345  # sacrebleu's, so that `sacrebleu --paired-bs` gives the same p
 
@@ -34,7 +32,7 @@ class Comparison(NamedTuple):
 def compare(
     static: Sequence[str], adapted: Sequence[str], references: Sequence[str], language: str = ""
 ) -> Comparison:
-    metrics = _metrics(language)
+    metrics = metrics_for(language)
     systems = [list(zip(each, references, strict=True)) for each in (static, adapted)]
     counts = {  # [system, segment, statistic]
         name: np.array([[_counts(metric, *segment) for segment in each] for each in systems], float)
@@ -45,28 +43,6 @@ def compare(
         {name: _bootstrap(metric, counts[name]) for name, metric in metrics.items()},
         (static_edits - adapted_edits).astype(int).tolist(),
     )
-
-
-class _CharacterTER(TER):
-    """For Thai and the like, whose words sacrebleu has no way to find."""
-
-    def __init__(self, language: str) -> None:
-        super().__init__()
-        self._language = language
-        self.tokenizer_signature = "char"
-
-    def _preprocess_segment(self, sent: str) -> str:
-        return " ".join(split_words(sent.lower(), self._language))
-
-
-@cache
-def _metrics(language: str) -> dict[str, Metric]:
-    script, ter = script_of(language), TER()
-    if script in (*CHINESE, "Jpan"):
-        ter = TER(normalized=True, asian_support=True)  # the second does nothing without the first
-    elif script in UNSPACED:
-        ter = _CharacterTER(language)
-    return {"BLEU": bleu_metric(language), "chrF": CHRF(), "TER": ter}
 
 
 @lru_cache(2**16)  # TER is slow, and a sweep compares every learner with one static system
