@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from absl import flags as absl_flags
 
+from seq2seq_online.cli.shared_flags import keep_repeats
 from seq2seq_online.config.validation import check_names
 from seq2seq_online.errors import ConfigError, Error
 from seq2seq_online.version import __version__
@@ -78,6 +79,8 @@ def _dispatch(arguments: Sequence[str]) -> None:
         print(re.sub(r"\n\S+:\n", "", listed))
         return
     cure = f"See `seq2seq-online {name} --help`."
+    for flag in {flags[each] for each in flags}:
+        keep_repeats(flag)
     try:
         _, *stray = flags([name, *rest])
     except absl_flags.Error as error:

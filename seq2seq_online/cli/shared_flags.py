@@ -7,7 +7,11 @@ from typing import Any
 from absl import flags as absl_flags
 from absl.flags import FlagValues
 
+from seq2seq_online.corpus import Several, paths_of
+from seq2seq_online.errors import ConfigError
+
 DATA = "a corpus file, a folder of them, or a prefix such as manuals/train"
+_DATA_FLAGS = {"data", "dev", "held_out", "memory", "test", "train"}
 
 
 class _PathParser(absl_flags.ArgumentParser):
@@ -25,17 +29,43 @@ class _LanguagesParser(absl_flags.ArgumentParser):
         return codes
 
 
+def keep_repeats(flag: absl_flags.Flag) -> None:
+    """Has a flag that names data collect its values, and any other refuse a second value.
+
+    By itself absl keeps the last, in silence. It calls `parse` for the lines of a --flagfile too.
+    """
+    if isinstance(flag, absl_flags.MultiFlag):
+        return
+    parse_one = flag.parse
+
+    def parse(argument: str) -> None:
+        is_repeat, earlier = flag.present, flag.value
+        parse_one(argument)
+        if not is_repeat or flag.value == earlier:
+            return
+        if flag.name not in _DATA_FLAGS:
+            shown = ",".join(map(str, earlier)) if isinstance(earlier, tuple | list) else earlier
+            raise ConfigError(
+                f"--{flag.name} is given twice, as {shown} and as {argument}. "
+                "Give it once, on the command line or in a --flagfile."
+            )
+        flag.value = Several(tuple(dict.fromkeys([*paths_of(earlier), flag.value])))
+
+    flag.parse = parse  # type: ignore[assignment, method-assign]
+
+
 def define_path(
     flags: FlagValues, name: str, text: str, required: bool = True, default: str | None = None
 ) -> None:
     text += " (required)" if required else ""
+    text += "; repeat the flag to use several" if name in _DATA_FLAGS else ""
     serializer: Any = absl_flags.ArgumentSerializer()
     absl_flags.DEFINE(_PathParser(), name, default, text, flags, serializer, required=required)
 
 
-def define_languages(flags: FlagValues) -> None:
-    text = "source and target language, as in en,es (required)"
-    absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=True)
+def define_languages(flags: FlagValues, required: bool = True) -> None:
+    text = "source and target language, as in en,es" + (" (required)" if required else "")
+    absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=required)
 
 
 def define_model(flags: FlagValues, with_state: bool = False) -> None:

@@ -69,12 +69,14 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     """Reads `KEY=VALUE` strings, each value as YAML."""
-    overrides = {}
+    overrides: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not key or not equals:
             raise ConfigError(f"--set={assignment}: write it as --set=KEY=VALUE.")
-        overrides[key.strip()] = parse_yaml(value, f"--set={assignment}")
+        key, parsed = key.strip(), parse_yaml(value, f"--set={assignment}")
+        if overrides.setdefault(key, parsed) is not parsed and overrides[key] != parsed:
+            raise ConfigError(f"--set gives {key} twice, as {overrides[key]} and as {value}.")
     return overrides
 
 

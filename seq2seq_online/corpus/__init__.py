@@ -11,18 +11,21 @@ from seq2seq_online.corpus.reading import (
 from seq2seq_online.documents.jobs import Job, is_job
 from seq2seq_online.formats.report import Report, reporting
 from seq2seq_online.formats.spool import Spool, spool_pairs, spread
-from seq2seq_online.formats.units import Pair, Reason, Translation
+from seq2seq_online.formats.units import Data, Pair, Reason, Several, Translation, paths_of
 
 __all__ = [
+    "Data",
     "Job",
     "Pair",
     "Reason",
     "Report",
+    "Several",
     "Spool",
     "Translation",
     "check_data",
     "is_job",
     "iter_pairs",
+    "paths_of",
     "read_pairs",
     "read_segments",
     "read_translations",

@@ -13,13 +13,13 @@ from seq2seq_online.formats import aligned
 from seq2seq_online.formats.kinds import FORMATS, Format, load
 from seq2seq_online.formats.report import Report
 from seq2seq_online.formats.spool import Spool
-from seq2seq_online.formats.units import Languages, Pair, Reason, Record, Skip, Translation
+from seq2seq_online.formats.units import Data, Languages, Pair, Reason, Record, Skip, Translation
 
 _ALIGNED = Format("aligned", writable=True)
 
 
 def survey(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     output: str | Path | None = None,
     *,
@@ -31,7 +31,7 @@ def survey(
     if output is None:
         deque(records, maxlen=0)
         return report
-    write_pairs(_in_order(records), Path(output), languages, Path(data), report)
+    write_pairs(_in_order(records), Path(output), languages, data, report)
     return report
 
 
@@ -39,7 +39,7 @@ def write_pairs(
     pairs: Iterable[Pair | Translation],
     path: Path,
     languages: Languages,
-    data: Path,
+    data: Data,
     report: Report,
 ) -> None:
     """Writes the pairs of `data` by `path`'s extension. `report` has counted them as used."""
@@ -69,7 +69,7 @@ def _output_format(path: Path) -> Format:
 
 
 def _writable(
-    pairs: Iterable[Pair | Translation], kind: Format, data: str | Path, report: Report
+    pairs: Iterable[Pair | Translation], kind: Format, data: Data, report: Report
 ) -> Iterator[Translation]:
     for number, pair in enumerate(pairs, 1):
         if kind.forbidden and kind.forbidden.search("".join(pair)):

@@ -1,4 +1,4 @@
-"""From DATA (a file, a folder or a prefix) to pairs."""
+"""From DATA (a file, a folder, a prefix, or several of them) to pairs."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,6 +10,7 @@ from seq2seq_online.formats import aligned
 from seq2seq_online.formats.kinds import FORMATS, load
 from seq2seq_online.formats.report import Report
 from seq2seq_online.formats.units import (
+    Data,
     Languages,
     Pair,
     Reason,
@@ -17,24 +18,24 @@ from seq2seq_online.formats.units import (
     Skip,
     Translation,
     Unit,
+    paths_of,
     tidy,
 )
 
 
-def check_data(data: str | Path) -> None:
+def check_data(data: Data) -> None:
     """Raises CorpusError unless `data` is a file of a known format, a folder or a prefix."""
-    path = Path(data)
-    if path.is_dir() or _is_known(path) or aligned.files_of(path):
-        return
-    problem = "unknown format" if path.exists() else "no such file, folder or prefix"
-    raise CorpusError(
-        f"{path}: {problem}. Give a file ({', '.join(FORMATS)}), a folder, "
-        "or the prefix of two line-aligned files (`train` for train.en and train.es)."
-    )
+    for path in paths_of(data):
+        if not (path.is_dir() or _is_known(path) or aligned.files_of(path)):
+            problem = "unknown format" if path.exists() else "no such file, folder or prefix"
+            raise CorpusError(
+                f"{path}: {problem}. Give a file ({', '.join(FORMATS)}), a folder, "
+                "or the prefix of two line-aligned files (`train` for train.en and train.es)."
+            )
 
 
 def iter_records(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     *,
     keep_unreviewed: bool = False,
@@ -43,11 +44,11 @@ def iter_records(
     """As `iter_pairs`, with each pair's context and date."""
     check_data(data)
     kept = [Reason.UNREVIEWED] if keep_unreviewed else []
-    return _records(Path(data), languages, kept, report or Report())
+    return _records(data, languages, kept, report or Report())
 
 
 def iter_pairs(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     *,
     keep_unreviewed: bool = False,
@@ -62,7 +63,7 @@ def iter_pairs(
 
 
 def read_pairs(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     *,
     keep_unreviewed: bool = False,
@@ -73,7 +74,7 @@ def read_pairs(
 
 
 def read_translations(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     keep_unreviewed: bool = False,
     report: Report | None = None,
@@ -84,7 +85,7 @@ def read_translations(
 
 
 def read_segments(
-    data: str | Path,
+    data: Data,
     languages: Languages,
     *,
     keep_unreviewed: bool = False,
@@ -93,12 +94,16 @@ def read_segments(
     """As `read_pairs`, but keeps the rows of a table or line-aligned corpus that lack a side."""
     check_data(data)
     kept = [Reason.BLANK, Reason.MARK, *([Reason.UNREVIEWED] if keep_unreviewed else [])]
-    records = _records(Path(data), languages, kept, report or Report())
+    records = _records(data, languages, kept, report or Report())
     return [Pair(record.source, record.target) for record in records]
 
 
-def files_of(data: Path) -> list[Path]:
+def files_of(data: Data) -> list[Path]:
     """The files that DATA stands for, without those in hidden folders or with hidden names."""
+    return [file for path in paths_of(data) for file in _files_at(path)]
+
+
+def _files_at(data: Path) -> list[Path]:
     if not data.is_dir():
         return [data] if _is_known(data) else aligned.files_of(data)
     return [
@@ -110,6 +115,13 @@ def files_of(data: Path) -> list[Path]:
 
 
 def _records(
+    data: Data, languages: Languages, kept: Collection[Reason], report: Report
+) -> Iterator[Record]:
+    for path in paths_of(data):
+        yield from _records_at(path, languages, kept, report)
+
+
+def _records_at(
     data: Path, languages: Languages, kept: Collection[Reason], report: Report
 ) -> Iterator[Record]:
     source, target = languages

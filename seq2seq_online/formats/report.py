@@ -4,9 +4,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from seq2seq_online.formats.units import Reason, Skip
+from seq2seq_online.formats.units import Data, Reason, Skip
 
 PLACES_KEPT = 3
 
@@ -36,7 +35,7 @@ class Report:
 
 
 @contextmanager
-def reporting(data: str | Path) -> Iterator[Report]:
+def reporting(data: Data) -> Iterator[Report]:
     """A report for reading `data`, shown on standard error if more than headers was skipped."""
     report = Report()
     yield report

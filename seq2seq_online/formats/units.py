@@ -1,10 +1,33 @@
 """What a reader yields: for each unit of a file, a record or the reason why it gives none."""
 
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 Languages = tuple[str, str]  # source, then target
+
+
+@dataclass(frozen=True)
+class Several:
+    """Files, folders or prefixes that are read as one corpus, in this order."""
+
+    paths: tuple[Path, ...]
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.paths)
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.paths))
+
+
+Data = str | Path | Several
+
+
+def paths_of(data: Data) -> tuple[Path, ...]:
+    return data.paths if isinstance(data, Several) else (Path(data),)
 
 
 class Pair(NamedTuple):
