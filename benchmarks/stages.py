@@ -123,7 +123,7 @@ def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
     sentences, rows = _sentences(folder), recipe.training.batch_size
     pairs = [Pair(*sentences.draw(2)) for _ in range(rows * (WARM_UP_CALLS + BATCH_REPEATS))]
     tokenizer = Tokenizer((folder / VOCABULARY).read_bytes())
-    batcher = Batcher(EncodedCorpus(pairs, tokenizer, tokenizer, LENGTH), recipe.training)
+    batcher = Batcher(EncodedCorpus([pairs], tokenizer, tokenizer, LENGTH), recipe.training)
     with strategy.scope():
         model = build_network(recipe.model, tokenizer.size, tokenizer.size)
         step = TrainingStep(model, recipe.training, strategy)

@@ -7,6 +7,7 @@ from seq2seq_online.api.building import build_model
 from seq2seq_online.api.evaluating import evaluate
 from seq2seq_online.api.exporting import export
 from seq2seq_online.api.loading import load_model
+from seq2seq_online.api.training import train
 from seq2seq_online.errors import (
     ConfigError,
     CorpusError,
@@ -40,6 +41,7 @@ __all__ = [
     "evaluate",
     "export",
     "load_model",
+    "train",
 ]
 
 register_with_keras()

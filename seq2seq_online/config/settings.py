@@ -127,6 +127,7 @@ class TrainingSettings:
     patience: int = at_least(0, 0)  # 0: never stop early
     average_passes: int = at_least(1, 1)
     checkpoint_steps: int = at_least(1, 200)
+    dev_steps: int = at_least(1, 1000)
     dev_segments: int = at_least(1, 500)
     accumulation: int = between(1, 1024, 1)
     mixed_precision: bool = False

@@ -45,7 +45,7 @@ def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
         recipe = recipe or load_recipe("attention_small", _QUICK)
         with sole_trainer(folder / "run"):
             run = Run.start_or_resume(folder / "run", recipe, LANGUAGES, data.training)
-            if not train(run, data.training, max_minutes=_MOST_MINUTES):
+            if not train(run, data.training, max_minutes=_MOST_MINUTES).ended:
                 print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
         print("Exporting it as one SavedModel", file=sys.stderr)
         export_runs([run], model, ExportOptions())

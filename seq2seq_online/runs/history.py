@@ -1,7 +1,8 @@
-"""The scores of each finished pass, from which the best pass and the early stop follow.
+"""A run's scores, from which the best weights and the early stop follow.
 
-They are written before their pass's checkpoint, and those beyond the newest checkpoint are
-dropped on resuming. So a resumed run counts as an unbroken one does.
+There is a line for each finished pass, and for each scoring of dev in between, where `pass` is
+a fraction, or 0 for the start. They are written before their checkpoint, and those beyond the
+newest checkpoint are dropped on resuming. So a resumed run counts as an unbroken one does.
 """
 
 import json
@@ -12,6 +13,7 @@ from seq2seq_online.errors import ModelError
 from seq2seq_online.files import write_atomically
 
 Scores = dict[str, float]
+WENT_BACK_TO = "went_back_to"
 
 
 class History:
@@ -31,13 +33,28 @@ class History:
         """By dev BLEU, and among equals by dev loss."""
         return max(self._scored(), key=lambda s: (s["dev_bleu"], -s["dev_loss"]), default=None)
 
-    def has_stalled(self, patience: int) -> bool:
-        """Whether the last `patience` passes set a record neither in dev BLEU nor in dev loss."""
+    def at(self, step: float | None) -> Scores:
+        return next((scores for scores in self.passes if scores["step"] == step), {})
+
+    def note_going_back(self, step: int, passes: float, to_step: int | None) -> None:
+        """The checkpoint of `step` will hold an earlier step's weights, or weights of no step."""
+        if not self.at(step):
+            self.passes.append({"pass": passes, "step": step})
+        self.at(step)[WENT_BACK_TO] = -1 if to_step is None else to_step
+        self.write()
+
+    def has_stalled(self, patience: int, since: int = 0) -> bool:
+        """Whether the last `patience` passes set a record neither in dev BLEU nor in dev loss.
+
+        Passes up to the step `since` do not count.
+        """
         scored = self._scored()
         if not patience or not scored:
             return False
         records = max(scored, key=lambda s: s["dev_bleu"]), min(scored, key=lambda s: s["dev_loss"])
-        return scored[-1]["pass"] - max(record["pass"] for record in records) >= patience
+        excused = (scores for scores in scored if scores["step"] <= since) if since else ()
+        newest = max(scores["pass"] for scores in (*records, *excused))
+        return math.floor(scored[-1]["pass"]) - newest >= patience
 
     def _scored(self) -> list[Scores]:
         """Scores on an earlier dev set cannot be compared with those on the newest."""

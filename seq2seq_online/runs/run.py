@@ -10,19 +10,36 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seq2seq_online.artifact.folder import check_not_a_pattern
 from seq2seq_online.config.settings import Recipe
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import ConfigError, ModelError, TrainingError
 from seq2seq_online.files import write_atomically
-from seq2seq_online.runs.history import History
+from seq2seq_online.runs.history import WENT_BACK_TO, History
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "run.json"
+# Settings that may change when a run resumes, since its batches and its checkpoints stay valid.
+_FREE_TO_CHANGE = {
+    "model.model_parallel",
+    "training.accumulation",
+    "training.checkpoint_steps",
+    "training.dev_steps",
+    "training.mixed_precision",
+    "training.patience",
+    "training.xla",
+}
+
+
+class Part(NamedTuple):
+    """One of the corpora that a run mixes."""
+
+    size: int  # in pairs
+    weight: float  # how many times a pass sees each
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,9 @@ class Run:
     corpus_digest: str
     holds_out: bool = False  # keeps some of the corpus as its dev set
     init_from: Path | None = None  # the run whose vocabulary and weights it starts with
+    corpus_paths: tuple[Path, ...] = ()  # where the corpus was last read, if it is all in files
+    mix: tuple[Part, ...] = ()  # none if every pair has weight 1
+    patience_from: int = 0  # the step at which it was last given more passes, or another patience
 
     def __post_init__(self) -> None:
         check_not_a_pattern(self.folder)
@@ -58,6 +78,10 @@ class Run:
         return self.folder / "held_out.jsonl"
 
     @property
+    def dev(self) -> Path:
+        return self.folder / "dev.jsonl"
+
+    @property
     def scores(self) -> Path:
         return self.folder / "scores.jsonl"
 
@@ -68,6 +92,10 @@ class Run:
         source, target = ("joint", "joint") if settings.joint else ("source", "target")
         suffix = "spm" if settings.unit == "subwords" else "words.json"
         return self.folder / f"{source}.{suffix}", self.folder / f"{target}.{suffix}"
+
+    @classmethod
+    def find(cls, folder: Path) -> "Run | None":
+        return cls.open(folder) if (folder / _MANIFEST).exists() else None
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -88,6 +116,9 @@ class Run:
                 manifest["corpus_digest"],
                 manifest.get("holds_out", False),
                 origin and Path(origin),
+                tuple(map(Path, manifest.get("corpus_paths", ()))),
+                tuple(Part(**part) for part in manifest.get("mix", ())),
+                manifest.get("patience_from", 0),
             )
         except (ValueError, KeyError, TypeError, ConfigError) as error:
             raise ModelError(f"{path} is damaged ({error!r}). Restore it from a backup.") from error
@@ -103,36 +134,49 @@ class Run:
         hold_out: bool = False,
         init_from: Path | None = None,
         chief: bool = True,
+        corpus_paths: tuple[Path, ...] = (),
+        mix: tuple[Part, ...] = (),
     ) -> "Run":
         """Refuses a folder that holds anything but this very run, or one that never trained.
 
         A worker that is not the `chief` writes nothing, and comes only once the chief has been.
         """
         origin = init_from and init_from.resolve()
-        run = cls(folder, recipe, languages, _digest(pairs), hold_out, origin)
+        run = cls(folder, recipe, languages, _digest(pairs), hold_out, origin, corpus_paths, mix)
         if not chief and not (folder / _MANIFEST).exists():
             raise TrainingError(f"{folder} lacks the chief's files. Share it among all workers.")
         if (folder / _MANIFEST).exists():
             earlier = cls.open(folder)
             if earlier.has_checkpoint() or not chief:
                 earlier._check_same(run)
-                return earlier
+                return earlier._resumed_as(run) if chief else earlier
         elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise TrainingError(f"{folder} is in use and is not a run. Choose another --run_dir.")
         if init_from:
             run._check_continues(cls.open(init_from))
         shutil.rmtree(run.best, ignore_errors=True)  # of a try that died before its checkpoint
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "languages": languages,
-            "corpus_digest": run.corpus_digest,
-            "holds_out": hold_out,
-            "init_from": origin and str(origin),
-            "recipe": asdict(recipe),
-        }
-        with write_atomically(folder / _MANIFEST) as file:
-            file.write(json.dumps(manifest, indent=2).encode() + b"\n")
+        run.dev.unlink(missing_ok=True)
+        run._write_manifest()
         return run
+
+    def how_to_resume(self) -> str:
+        if not self.corpus_paths:
+            return "call `train` again with the same data and run_dir."
+        return shlex.join(["seq2seq-online", "train", f"--run_dir={self.folder}"])
+
+    def write_held_out(self, pairs: Sequence[Pair]) -> None:
+        _write_pairs(pairs, self.held_out)
+
+    def write_dev(self, pairs: Sequence[Pair]) -> None:
+        """Keeps the dev set that the run was given, for a resumption that names none."""
+        _write_pairs(pairs, self.dev)
+
+    def read_dev(self) -> list[Pair]:
+        lines = self.dev.read_bytes().splitlines() if self.dev.exists() else []
+        try:
+            return [Pair(**json.loads(line)) for line in lines]
+        except (ValueError, TypeError) as error:
+            raise ModelError(f"{self.dev} is damaged. Give --dev again.") from error
 
     def has_checkpoint(self) -> bool:
         return (self.checkpoints / "checkpoint").exists()  # written after the data it names
@@ -148,20 +192,49 @@ class Run:
         self.check_trained(best)
         step = _newest_step(self.best if best else self.checkpoints)
         history, settings = History(self.scores, step), self.recipe.training
-        scores = next((each for each in history.passes if each["step"] == step), {})
+        scores = history.at(step) or {"step": step}
         is_early = scores.get("pass", math.inf) < math.ceil(settings.passes)
-        if not best and is_early and history.has_stalled(settings.patience):
+        if not best and WENT_BACK_TO in scores:
+            scores = history.at(scores[WENT_BACK_TO])
+        elif not best and is_early and history.has_stalled(settings.patience, self.patience_from):
             scores = history.best() or scores  # an early stop went back to these weights
         return {
             "run": self.folder.resolve().name,
-            "step": scores.get("step", step),
+            "step": scores.get("step"),
             "corpus_digest": self.corpus_digest,
             "dev_bleu": scores.get("dev_bleu"),
         }
 
+    def _write_manifest(self) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "languages": self.languages,
+            "corpus_digest": self.corpus_digest,
+            "corpus_paths": list(map(str, self.corpus_paths)),
+            "mix": [part._asdict() for part in self.mix],
+            "holds_out": self.holds_out,
+            "init_from": self.init_from and str(self.init_from),
+            "patience_from": self.patience_from,
+            "recipe": asdict(self.recipe),
+        }
+        with write_atomically(self.folder / _MANIFEST) as file:
+            file.write(json.dumps(manifest, indent=2).encode() + b"\n")
+
+    def _resumed_as(self, wanted: "Run") -> "Run":
+        paths = wanted.corpus_paths or self.corpus_paths
+        run = replace(self, recipe=wanted.recipe, corpus_paths=paths)
+        old, new = self.recipe.training, wanted.recipe.training
+        if (old.passes, old.patience) != (new.passes, new.patience):  # or it might stop at once
+            run = replace(run, patience_from=_newest_step(self.checkpoints))
+        run._write_manifest()
+        return run
+
     def _changed(self, wanted: "Run") -> list[tuple[str, object, object]]:
-        """Each setting that differs, with this run's value and the wanted one."""
+        """Each setting that differs and must not, with this run's value and the wanted one."""
         before, after = self.recipe.flat(), wanted.recipe.flat()
+        is_longer = wanted.recipe.training.passes > self.recipe.training.passes
+        for key in _FREE_TO_CHANGE | ({"training.passes"} if is_longer else set()):
+            before.pop(key, None)
         return [(key, old, after[key]) for key, old in before.items() if after.get(key, old) != old]
 
     def _changes(self, wanted: "Run", prefixes: tuple[str, ...] = ("",)) -> list[str]:
@@ -176,8 +249,7 @@ class Run:
 
     def _check_continues(self, origin: "Run") -> None:
         origin.check_trained()
-        changes = origin._changes(self, ("model.", "vocabulary."))
-        if changes := [change for change in changes if "model_parallel" not in change]:
+        if changes := origin._changes(self, ("model.", "vocabulary.")):
             raise TrainingError(
                 f"--init_from={origin.folder} has another model: {'; '.join(changes)}. "
                 "Keep its model, vocabulary and languages."
@@ -187,6 +259,9 @@ class Run:
         changes = self._changes(wanted)
         if self.languages == wanted.languages and self.corpus_digest != wanted.corpus_digest:
             changes.append("the training corpus has changed")
+        elif self.mix != wanted.mix:
+            weights = ",".join(f"{part.weight:g}" for part in self.mix)
+            changes.append(f"its --weights were {weights or 'all 1'}")
         if wanted.init_from not in (None, self.init_from):
             if not self.init_from:
                 changes.append("it was started without --init_from")
@@ -239,6 +314,12 @@ def _newest_step(folder: Path) -> int:
     if not named:
         raise ModelError(f"The newest checkpoint in {folder} is damaged. Restore it from a backup.")
     return int(named[1])
+
+
+def _write_pairs(pairs: Sequence[Pair], path: Path) -> None:
+    with write_atomically(path) as file:
+        lines = (json.dumps(pair._asdict(), ensure_ascii=False) for pair in pairs)
+        file.writelines(f"{line}\n".encode() for line in lines)
 
 
 def _digest(pairs: Sequence[Pair]) -> str:

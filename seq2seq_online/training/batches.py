@@ -47,6 +47,7 @@ class Examples(Protocol):
 class _Bucket(NamedTuple):
     members: np.ndarray
     widths: np.ndarray  # of the source, and of the target
+    size: int  # how many pairs a pass draws from the members
     batches: int
 
 
@@ -59,7 +60,10 @@ class Batcher:
         settings: TrainingSettings,
         replicas: int = 1,
         split: Splitter | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
+        """`weights` says, for each pair, how many times a pass sees it on average."""
+        self._weights = weights
         self._pairs, self._split, self._seed = pairs, split, settings.seed
         self._shares = replicas * settings.accumulation
         counts = pairs.lengths()
@@ -71,17 +75,18 @@ class Batcher:
             rows = settings.batch_size
             if settings.batch_tokens:
                 rows = min(rows, max(1, settings.batch_tokens // width))
-            batches = -(-len(members) // rows)
-            self._buckets.append(_Bucket(members, counts[:, members].max(axis=1), batches))
+            size = sum(drawn for _, drawn in self._draws(members))
+            shape = counts[:, members].max(axis=1)
+            self._buckets.append(_Bucket(members, shape, size, -(-size // rows)))
         self.steps_per_pass = sum(bucket.batches for bucket in self._buckets)
 
     def batches(self, pass_index: int) -> Iterator[Batch]:
-        """Each pair once. The batches' contents do not depend on the number of replicas."""
+        """Each pair once, or by its weight. No batch depends on the number of replicas."""
         random = np.random.default_rng([self._seed, pass_index])
         plan = [
             (bucket, members)
             for bucket in self._buckets
-            for members in np.array_split(random.permutation(bucket.members), bucket.batches)
+            for members in np.array_split(self._drawn(bucket, pass_index, random), bucket.batches)
         ]
         for index in random.permutation(len(plan)):
             bucket, members = plan[index]
@@ -89,8 +94,26 @@ class Batcher:
             if self._split:
                 for source, target in zip(*batch, strict=True):
                     self._split(source, target, random)
-            rows_per_share = -(-len(bucket.members) // (bucket.batches * self._shares))
+            rows_per_share = -(-bucket.size // (bucket.batches * self._shares))
             yield batch.filled_to(rows_per_share * self._shares)
+
+    def _draws(self, members: np.ndarray) -> list[tuple[np.ndarray, int]]:
+        """The members of each weight, and how many pairs a pass draws from them."""
+        if self._weights is None:
+            return [(members, len(members))]
+        weights = self._weights[members]
+        groups = ((members[weights == weight], weight) for weight in np.unique(weights))
+        return [(group, max(1, round(len(group) * weight))) for group, weight in groups]
+
+    def _drawn(self, bucket: _Bucket, pass_index: int, random: np.random.Generator) -> np.ndarray:
+        if self._weights is None:
+            return random.permutation(bucket.members)
+        drawn = []
+        for group, count in self._draws(bucket.members):
+            # Each pass goes on round one order, so that a weight under 1 comes to every pair.
+            order = np.random.default_rng(self._seed).permutation(group)
+            drawn.append(order[(pass_index * count + np.arange(count)) % len(order)])
+        return random.permutation(np.concatenate(drawn))
 
 
 def bucket_widths(lengths: np.ndarray, most: int) -> list[int]:

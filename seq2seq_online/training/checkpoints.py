@@ -1,12 +1,27 @@
 """Saving and restoring a run's weights. A checkpoint counts only once it is complete."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from seq2seq_online.errors import TrainingError
 from seq2seq_online.runs.loading import first_line, restore
 from seq2seq_online.runs.run import Run
+
+
+class PassLoss(NamedTuple):
+    """The training loss of the pass so far."""
+
+    total: float = 0.0
+    tokens: float = 0.0
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.tokens
+
+    def plus(self, mean: float, tokens: int) -> "PassLoss":
+        return PassLoss(self.total + mean * tokens, self.tokens + tokens)
 
 
 class Checkpoints:
@@ -25,30 +40,37 @@ class Checkpoints:
         self._averaged = tf.Variable(0)  # how many passes' weights `_means` holds
         averaged = weights if run.recipe.training.average_passes > 1 else {}
         self._means = {name: tf.Variable(tf.zeros(w.shape)) for name, w in averaged.items()}
-        self._checkpoint = tf.train.Checkpoint(
-            step=self._step,
-            weights=self._weights,
-            slots=dict(slots),
-            averaged=self._averaged,
-            means=self._means,
-        )
+        self._loss = tf.Variable(PassLoss(), dtype=tf.float64)
+        self._parts = {
+            "step": self._step,
+            "weights": self._weights,
+            "slots": dict(slots),
+            "averaged": self._averaged,
+            "means": self._means,
+        }
+        self._checkpoint = tf.train.Checkpoint(**self._parts, pass_loss=self._loss)
         self._only_weights = tf.train.Checkpoint(weights=self._weights)
         self._newest = tf.train.CheckpointManager(self._checkpoint, run.checkpoints, max_to_keep=2)
         self._best = tf.train.CheckpointManager(self._only_weights, run.best, max_to_keep=1)
 
-    def restore(self) -> int:
-        """Loads the newest checkpoint, or the weights to start from, and returns the step."""
+    def restore(self) -> tuple[int, PassLoss]:
+        """Loads the newest checkpoint, or the weights to start from, and says where it is."""
         if self._run.has_checkpoint():
-            restore(self._checkpoint, self._run, self._run.checkpoints)
+            folder = self._run.checkpoints
+            restore(tf.train.Checkpoint(**self._parts), self._run, folder)
+            # Runs of formats 1 and 2 did not store it.
+            loss = tf.train.Checkpoint(pass_loss=self._loss)
+            loss.read(tf.train.latest_checkpoint(folder)).expect_partial()
         elif self._run.init_from:
             origin = Run.open(self._run.init_from)
             restore(self._only_weights, origin, origin.checkpoints)
-        return int(self._step)
+        return int(self._step), PassLoss(*self._loss.numpy().tolist())
 
-    def save(self, step: int) -> None:
+    def save(self, step: int, loss: PassLoss) -> None:
         if self._writes:
             self.check_finite(step)
             self._step.assign(step)
+            self._loss.assign(loss)
             _save(self._newest, step)
 
     def save_best(self, step: int) -> None:
@@ -59,6 +81,13 @@ class Checkpoints:
     def check_finite(self, step: int) -> None:
         if not all(tf.reduce_all(tf.math.is_finite(weight)) for weight in self._weights.values()):
             raise diverged(step)
+
+    def limit_average(self, passes: int) -> None:
+        """Starts the mean afresh if it holds over `passes`, as it does in a lengthened run."""
+        if int(self._averaged) > max(passes, 0):
+            self._averaged.assign(0)
+            for mean in self._means.values():
+                mean.assign(tf.zeros_like(mean))
 
     def add_to_average(self) -> None:
         count = float(self._averaged.assign_add(1))

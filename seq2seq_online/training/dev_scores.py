@@ -1,5 +1,7 @@
 """Scores on the dev set, through the decoding code that is exported."""
 
+import json
+import zlib
 from collections.abc import Sequence
 
 import tensorflow as tf
@@ -7,12 +9,18 @@ import tensorflow as tf
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair, spread
 from seq2seq_online.decoding.decoder import Decoder
-from seq2seq_online.metrics import bleu
+from seq2seq_online.metrics import bleu, bleu_tokenizer
 from seq2seq_online.models.base import lengths
 from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.tokenizer import with_end
 
 _BATCH = 32
+
+
+def dev_set_id(dev: Sequence[Pair], language: str) -> int:
+    """Scores can be compared only if they are of the same text, cut into words the same way."""
+    cut = bleu_tokenizer(language).removeprefix("13a")  # stored ids without a tokenizer mean 13a
+    return zlib.crc32((json.dumps(list(dev)) + cut).encode())
 
 
 class DevScorer:

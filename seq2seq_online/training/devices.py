@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import tensorflow as tf
 
 from seq2seq_online.config.validation import check_names
-from seq2seq_online.errors import TrainingError
+from seq2seq_online.errors import ConfigError, TrainingError
 from seq2seq_online.models.recurrent.placement import local_devices
 from seq2seq_online.training.cluster import STRATEGIES, find_place
 
@@ -33,6 +33,19 @@ def choose_strategy(name: str) -> tf.distribute.Strategy:
     return tf.distribute.OneDeviceStrategy("/GPU:0" if gpus else "/CPU:0")
 
 
+def check_strategy(strategy: object) -> None:
+    """Each replica updates its own copy of the weights, so others would apply a step twice."""
+    kinds = tf.distribute
+    copying = kinds.OneDeviceStrategy, kinds.MirroredStrategy, kinds.MultiWorkerMirroredStrategy
+    is_default = not kinds.has_strategy() and strategy is kinds.get_strategy()
+    if not (is_default or isinstance(strategy, copying)):
+        raise ConfigError(
+            f"strategy must be a OneDeviceStrategy, a MirroredStrategy, a "
+            f"MultiWorkerMirroredStrategy or one of {', '.join(STRATEGIES)}, "
+            f"not {type(strategy).__name__}."
+        )
+
+
 def describe_devices(strategy: tf.distribute.Strategy) -> str:
     """Such as `GPU:0, GPU:1`, or `the CPU`."""
     if isinstance(strategy, tf.distribute.OneDeviceStrategy | tf.distribute.MirroredStrategy):
@@ -56,11 +69,11 @@ class Team:
 
     def chiefs(self, number: int = 0) -> int:
         """The chief's `number`, from 0 up. Each worker waits here for all the others."""
-        if not self.is_cluster:
-            return number
-        with self.explaining_failures():
-            total = int(self._sum(tf.constant(number if self.is_chief else 0, tf.int64)))
-        return total // len(self._strategy.extended.worker_devices)
+        return self._sum_over_workers(number if self.is_chief else 0)
+
+    def any(self, is_so: bool) -> bool:
+        """Whether it is so for any worker. This waits for all too."""
+        return self._sum_over_workers(int(is_so)) > 0
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -69,8 +82,8 @@ class Team:
             yield
         except tf.errors.ResourceExhaustedError as error:
             raise TrainingError(
-                "A device ran out of memory. Raise training.accumulation, or lower "
-                "training.batch_size, in a new --run_dir."
+                "A device ran out of memory. Raise training.accumulation and resume, or lower "
+                "training.batch_size in a new --run_dir."
             ) from error
         except tf.errors.OpError as error:
             if not self.is_cluster:
@@ -79,6 +92,13 @@ class Team:
                 f"A worker has stopped or cannot be reached ({_cause(error)}). "
                 "Start all workers again, and they resume from the newest checkpoint."
             ) from error
+
+    def _sum_over_workers(self, number: int) -> int:
+        if not self.is_cluster:
+            return number
+        with self.explaining_failures():
+            total = int(self._sum(tf.constant(number, tf.int64)))
+        return -(-total // len(self._strategy.extended.worker_devices))
 
     def _sum_over_replicas(self, value: tf.Tensor) -> tf.Tensor:
         return self._strategy.reduce("SUM", self._strategy.run(tf.identity, (value,)), axis=None)

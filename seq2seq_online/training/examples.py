@@ -22,12 +22,9 @@ _TOKENIZER_BATCH = 1024
 _HELD_OUT_SHARE = 0.05
 
 
-def hold_out(pairs: Sequence[Pair], most: int) -> tuple[Sequence[Pair], list[Pair]]:
-    """The pairs to train on, and a dev set. It is the same for every seed, as ensembles need."""
-    count = min(most, int(len(pairs) * _HELD_OUT_SHARE))
-    held = set(random.Random(0).sample(range(len(pairs)), count))
-    kept = spool_pairs(pair for index, pair in enumerate(pairs) if index not in held)
-    return kept, [pairs[index] for index in sorted(held)]
+def held_out_rows(size: int, most: int) -> set[int]:
+    """Those that make a dev set. They are the same for every seed, as ensembles need."""
+    return set(random.Random(0).sample(range(size), min(most, int(size * _HELD_OUT_SHARE))))
 
 
 def masked_sentences(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Sequence[Pair]:
@@ -47,21 +44,25 @@ class EncodedCorpus:
     """The ids of the pairs that have at most `max_tokens` subwords a side, on disk."""
 
     def __init__(
-        self, pairs: Sequence[Pair], source: Tokenizer, target: Tokenizer, max_tokens: int
+        self, parts: Sequence[Sequence[Pair]], source: Tokenizer, target: Tokenizer, max_tokens: int
     ) -> None:
-        def records() -> Iterator[bytes]:
-            for texts in _in_chunks(pairs):
+        self.sizes = [0] * len(parts)  # how many pairs of each part are kept
+
+        def records(part: int) -> Iterator[bytes]:
+            for texts in _in_chunks(parts[part]):
                 sides = _rows(source, texts[0]), _rows(target, texts[1])
                 for ours, theirs in zip(*sides, strict=True):
                     if max(len(ours), len(theirs)) <= max_tokens:
                         ids = [len(ours) + 1, len(theirs) + 1, *ours, END, *theirs, END]
+                        self.sizes[part] += 1
                         yield np.array(ids, np.int32).tobytes()
 
-        self._records = Spool(records(), functools.partial(np.frombuffer, dtype=np.int32))
+        every = itertools.chain.from_iterable(map(records, range(len(parts))))
+        self._records = Spool(every, functools.partial(np.frombuffer, dtype=np.int32))
         if not self._records:
             raise TrainingError(
-                f"All {len(pairs):,} pairs were dropped for having over {max_tokens} subwords on a "
-                "side. Cut them into sentences, or raise training.max_tokens."
+                f"All {sum(map(len, parts)):,} pairs were dropped for having over {max_tokens} "
+                "subwords on a side. Cut them into sentences, or raise training.max_tokens."
             )
 
     def __len__(self) -> int:

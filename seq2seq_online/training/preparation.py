@@ -1,17 +1,17 @@
 """All that comes before the first step: the dev set, the vocabularies and the batches."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
-from seq2seq_online.corpus import Pair
-from seq2seq_online.files import write_atomically
-from seq2seq_online.runs.run import Run
+import numpy as np
+
+from seq2seq_online.corpus import Pair, spool_pairs
+from seq2seq_online.runs.run import Part, Run
 from seq2seq_online.runs.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
-from seq2seq_online.text.codec import Codec
 from seq2seq_online.training.batches import Batcher
 from seq2seq_online.training.devices import Team
-from seq2seq_online.training.examples import EncodedCorpus, hold_out, masked_sentences
+from seq2seq_online.training.examples import EncodedCorpus, held_out_rows, masked_sentences
 from seq2seq_online.training.splitting import Splitter
 
 # Made-up spans follow from the seed. The vocabulary must not, or runs could form no ensemble.
@@ -19,7 +19,6 @@ _VOCABULARY_SEED = 1
 
 
 class Prepared(NamedTuple):
-    codec: Codec
     batcher: Batcher
     dev: Sequence[Pair]
     summary: str
@@ -29,21 +28,22 @@ def prepare(
     run: Run, pairs: Sequence[Pair], dev: Sequence[Pair], team: Team, replicas: int
 ) -> Prepared:
     recipe, settings = run.recipe, run.recipe.training
-    held: list[Pair] = []
-    if run.holds_out:
-        pairs, held = hold_out(pairs, settings.dev_segments)
-    sentences = masked_sentences(pairs, recipe, settings.seed)
+    held_rows = held_out_rows(len(pairs), settings.dev_segments) if run.holds_out else set()
+    held = [pairs[row] for row in sorted(held_rows)]
+    parts, weights = zip(*_parts(run, pairs, held_rows), strict=True)
+
+    def masked(seed: int) -> list[Sequence[Pair]]:
+        return [masked_sentences(part, recipe, seed) for part in parts]
+
+    sentences = masked(settings.seed)
     if team.is_chief and not run.has_checkpoint():
         if held:
-            with write_atomically(run.held_out) as file:
-                lines = (json.dumps(pair._asdict(), ensure_ascii=False) for pair in held)
-                file.writelines(f"{line}\n".encode() for line in lines)
+            run.write_held_out(held)
         if run.init_from:
             copy_vocabularies(run, Run.open(run.init_from))
-        elif settings.seed == _VOCABULARY_SEED:
-            learn_vocabularies(run, sentences)
         else:
-            learn_vocabularies(run, masked_sentences(pairs, recipe, _VOCABULARY_SEED))
+            seen = sentences if settings.seed == _VOCABULARY_SEED else masked(_VOCABULARY_SEED)
+            learn_vocabularies(run, seen[0] if len(seen) == 1 else spool_pairs(chain(*seen)))
     team.chiefs()
 
     codec = load_codec(run)
@@ -51,6 +51,26 @@ def prepare(
     split = None
     if rate := settings.subword_splits:
         split = Splitter(codec.source.spellings.numpy(), rate, recipe.vocabulary.joint)
-    summary = f"{len(examples):,} pairs ({len(sentences) - len(examples):,} left out as too long"
+    too_long = sum(map(len, sentences)) - len(examples)
+    summary = f"{len(examples):,} pairs ({too_long:,} left out as too long"
     summary += f", {len(held):,} held out as a dev set)" if held else ")"
-    return Prepared(codec, Batcher(examples, settings, replicas, split), dev or held, summary)
+    each_pairs_weight = None
+    if run.mix:
+        each_pairs_weight = np.repeat(weights, examples.sizes)
+        mixed = zip(examples.sizes, weights, strict=True)
+        summary += ", mixed as " + " and ".join(f"{n:,} at weight {w:g}" for n, w in mixed)
+    batcher = Batcher(examples, settings, replicas, split, each_pairs_weight)
+    return Prepared(batcher, dev or held, summary)
+
+
+def _parts(
+    run: Run, pairs: Sequence[Pair], held_rows: set[int]
+) -> Iterator[tuple[Sequence[Pair], float]]:
+    """Each corpus without its held-out pairs, and its weight."""
+    if not run.mix and not held_rows:
+        yield pairs, 1.0
+        return
+    rows = enumerate(pairs)
+    for size, weight in run.mix or [Part(len(pairs), 1.0)]:
+        if kept := spool_pairs(pair for row, pair in islice(rows, size) if row not in held_rows):
+            yield kept, weight

@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import load_recipe
 from seq2seq_online.runs.run import Run
+from seq2seq_online.training import loop
 from tests import toy
 
 PAIRS, LANGUAGES = toy.TRAIN[:60], ("en", "es")
@@ -35,3 +36,9 @@ def stored(path, prefix=("weights", "slots", "step")):
     names = sorted(name for name in reader.get_variable_to_shape_map() if name.startswith(prefix))
     assert names
     return {name: reader.get_tensor(name) for name in names}
+
+
+def script_dev(monkeypatch, bleus):
+    """A stand-in for scoring dev, which gives these scores in turn."""
+    scores = ({"dev_loss": 100 - bleu, "dev_bleu": bleu} for bleu in bleus)
+    monkeypatch.setattr(loop, "DevScorer", lambda *_: lambda: next(scores))

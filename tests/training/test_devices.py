@@ -26,7 +26,7 @@ ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"
 
 def trained(folder, strategy, settings=SETTINGS):
     run = miniature.start(folder, settings, PAIRS)
-    assert train(run, PAIRS, strategy=choose_strategy(strategy))
+    assert train(run, PAIRS, strategy=choose_strategy(strategy)).ended
     return run
 
 

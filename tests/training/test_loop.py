@@ -32,8 +32,8 @@ def weights(run):
 def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path, monkeypatch):
     settings = {"passes": 3, "average_passes": 2, "dropout": 0.3, "buckets": 3, "spans": True}
     unbroken = start(tmp_path / "unbroken", **settings)
-    assert train(unbroken, PAIRS)
-    assert not train(start(tmp_path / "broken", **settings), PAIRS, max_minutes=0)
+    assert train(unbroken, PAIRS).ended
+    assert not train(start(tmp_path / "broken", **settings), PAIRS, max_minutes=0).ended
     resumed = start(tmp_path / "broken", **settings)
     assert not np.array_equal(weights(resumed)[0], weights(unbroken)[0])
 
@@ -45,7 +45,7 @@ def test_a_resumed_run_ends_with_an_unbroken_runs_weights(tmp_path, monkeypatch)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "learning_rate", interrupt_the_last_pass)
         train(resumed, PAIRS)
-    assert train(resumed, PAIRS)
+    assert train(resumed, PAIRS).ended
     np.testing.assert_equal(weights(resumed), weights(unbroken))
 
 
@@ -128,7 +128,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     ("pattern", "content", "message"),
     [
         ("run.json", b"{", "run.json is damaged"),
-        ("run.json", b'{"format_version": 3}', "newer seq2seq-online"),
+        ("run.json", b'{"format_version": 4}', "newer seq2seq-online"),
         ("target.spm", b"junk", "target.spm is missing or damaged"),
         ("target.spm", learn_subwords(["other words"], 300), "does not fit"),
         ("checkpoints/*.data-*", b"", "checkpoint .* is damaged"),

@@ -5,8 +5,6 @@ import re
 import shlex
 import shutil
 import sys
-import tarfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +51,7 @@ def watched(run, interrupt_at=None):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(TrainingStep, "__call__", spy)
         patch.setattr(loop, "DevScorer", lambda *_: scripted_scores)
-        assert loop.train(run, PAIRS, toy.HELD_OUT)
+        assert loop.train(run, PAIRS, toy.HELD_OUT).ended
     return batches
 
 
@@ -182,7 +180,7 @@ def test_a_run_of_format_1_resumes_as_its_release_would_have(tmp_path):
     folder, pairs = shutil.copytree(RELEASED / "run", tmp_path / "run"), toy.TRAIN[:24]
     run = Run.open(folder)
     run = Run.start_or_resume(folder, run.recipe, LANGUAGES, pairs, hold_out=True)
-    assert loop.train(run, pairs)
+    assert loop.train(run, pairs).ended
     wanted = History(RELEASED / "scores.jsonl").passes[-1]
     assert History(run.scores).passes[-1]["train_loss"] == pytest.approx(wanted["train_loss"], 1e-5)
 
@@ -192,20 +190,7 @@ def test_a_run_whose_recipe_was_tuned_since_resumes_with_the_flags_that_are_name
     folder, pairs = shutil.copytree(RELEASED / "run", tmp_path / "run"), toy.TRAIN[:24]
     shutil.copy(RELEASED / f"{name}.json", folder / "run.json")
     with pytest.raises(TrainingError, match=r"training\.passes was") as refusal:
-        Run.start_or_resume(folder, load_recipe(name, {"training.passes": 99}), LANGUAGES, pairs)
+        Run.start_or_resume(folder, load_recipe(name, {"training.passes": 0.5}), LANGUAGES, pairs)
     flags = shlex.split(re.search(r"started \((.*)\)", str(refusal.value))[1])
     recipe = load_recipe(name, parse_overrides([flag.removeprefix("--set=") for flag in flags]))
     assert Run.start_or_resume(folder, recipe, LANGUAGES, pairs).recipe == recipe
-
-
-def test_the_run_that_the_release_with_format_2_stored_resumes(tmp_path):
-    with tarfile.open(RELEASED.parents[1] / "releases/0.2.0.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    folder = tmp_path / "run"
-    run = Run.start_or_resume(folder, Run.open(folder).recipe, LANGUAGES, toy.TRAIN, hold_out=True)
-    before = History(run.scores).passes
-    longer = replace(run.recipe, training=replace(run.recipe.training, passes=31))
-    assert loop.train(replace(run, recipe=longer), toy.TRAIN)
-    *earlier, added = History(run.scores).passes
-    assert earlier == before and added["dev_set"] == before[-1]["dev_set"]
-    assert added["train_loss"] == pytest.approx(before[-1]["train_loss"], abs=0.2)
