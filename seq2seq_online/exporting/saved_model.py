@@ -118,7 +118,8 @@ def export_model(
 ) -> Path:
     if isinstance(model, Ensemble):
         options = replace(options, read_only=True)
-    metadata = _metadata(model, languages, options) | {"origin": origin or _UNKNOWN_ORIGIN}
+    metadata = _metadata(model, languages, options)
+    metadata["origin"] = origin or _UNKNOWN_ORIGIN
     memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)

@@ -46,6 +46,7 @@ def test_a_run_and_its_export_give_the_same_figures(figures, export, graph):
     assert_same(evaluate(export.parent, PAIRS), figures)
 
 
+@pytest.mark.exhaustive
 def test_a_translator_is_measured_with_its_edits_and_learns_nothing(figures, export, graph):
     with Translator.load(export) as translator:
         translator.learn(*PAIRS[-2])
