@@ -12,6 +12,7 @@ from seq2seq_online.config.settings import Recipe, load_recipe, shipped_recipes
 from seq2seq_online.corpus import (
     Pair,
     Reason,
+    Several,
     Translation,
     iter_pairs,
     read_translations,
@@ -79,11 +80,11 @@ def pairs_of(data: Data, languages: Languages) -> Sequence[Pair]:
 def translations_of(data: Data, languages: Languages) -> list[Translation]:
     """As `pairs_of`, for a memory: with contexts, and the newest wording of a source last."""
     paths, rows = _paths_or_rows(data)
-    found = [] if paths else list(_usable(rows))
-    for path in paths:
-        with reporting(path) as report:
-            found += read_translations(path, languages, report=report)
-    return found
+    if not paths:
+        return list(_usable(rows))
+    corpus = Several(tuple(paths))  # read as one, so that dates count from one file to the next
+    with reporting(corpus) as report:
+        return read_translations(corpus, languages, report=report)
 
 
 def _paths_or_rows(data: Data) -> tuple[list[Path], Iterable[Any]]:

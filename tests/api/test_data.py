@@ -47,6 +47,16 @@ def test_pairs_are_tidied_and_skipped_as_a_files_are(capsys):
     assert "blank side: 1\n    pair 2" in capsys.readouterr().err
 
 
+def test_a_memorys_newest_wording_comes_last_whichever_file_has_it(tmp_path):
+    for year, target in ((2024, "Abra"), (2020, "Abrir")):
+        sides = '<tuv xml:lang="en"><seg>Open</seg></tuv>'
+        sides += f'<tuv xml:lang="es"><seg>{target}</seg></tuv>'
+        unit = f'<tu changedate="{year}0101T000000Z">{sides}</tu>'
+        (tmp_path / f"{year}.tmx").write_text(f'<tmx version="1.4"><body>{unit}</body></tmx>')
+    found = translations_of([tmp_path / "2024.tmx", tmp_path / "2020.tmx"], LANGUAGES)
+    assert [each.target for each in found] == ["Abrir", "Abra"]
+
+
 def test_a_memory_keeps_contexts():
     assert translations_of([("Open", "Abierto", "state")], LANGUAGES)[0].context == "state"
 

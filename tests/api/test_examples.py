@@ -12,6 +12,7 @@ import yaml
 from absl import flags
 
 from seq2seq_online import Translator
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.settings import ARCHITECTURES
 from seq2seq_online.models import MODELS
 from tests import toy
@@ -71,6 +72,8 @@ def test_the_training_script_exports_as_a_process_of_its_own(tmp_path):
     script = [sys.executable, EXAMPLES / "train_with_strategy.py", *training_flags(tmp_path)]
     printed = subprocess.check_output([*script, f"--export_dir={tmp_path / 'model'}"], text=True)
     assert printed.splitlines()[-1] == str(tmp_path / "model/1")
+    origin = Export.find(tmp_path / "model").metadata["origin"]
+    assert (origin["run"], f"best: BLEU {origin['dev_bleu']:.1f}," in printed) == ("run", True)
 
 
 @pytest.mark.exhaustive
