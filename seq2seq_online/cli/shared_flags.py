@@ -29,7 +29,7 @@ class _LanguagesParser(absl_flags.ArgumentParser):
         return codes
 
 
-def keep_repeats(flag: absl_flags.Flag) -> None:
+def keep_repeats(flag: Any) -> None:
     """Has a flag that names data collect its values, and any other refuse a second value.
 
     By itself absl keeps the last, in silence. It calls `parse` for the lines of a --flagfile too.
@@ -51,7 +51,7 @@ def keep_repeats(flag: absl_flags.Flag) -> None:
             )
         flag.value = Several(tuple(dict.fromkeys([*paths_of(earlier), flag.value])))
 
-    flag.parse = parse  # type: ignore[assignment, method-assign]
+    flag.parse = parse
 
 
 def define_path(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online import Translator
+from seq2seq_online import Translator, export
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 from seq2seq_online.text.tokenizer import with_end
@@ -41,6 +41,15 @@ def test_its_run_scores_as_it_did(release):
     sides = zip([codec.source, codec.target], zip(*expected["pairs"], strict=True), strict=True)
     ids = tuple(with_end(*tokenizer.tokenize(tf.constant(texts))) for tokenizer, texts in sides)
     np.testing.assert_allclose(model(ids), expected["base"]["log_probs"], atol=1e-4)
+
+
+@pytest.mark.exhaustive
+def test_its_run_exports_with_the_weights_that_it_had(release, tmp_path):
+    folder, expected, _ = release
+    with Translator.load(export(folder / "run", tmp_path, read_only=True)) as translator:
+        scores = translator.score(*zip(*expected["pairs"], strict=True))
+    log_probs = [score.log_prob for score in scores]
+    assert log_probs == pytest.approx(expected["base"]["log_probs"], abs=1e-4)
 
 
 @pytest.mark.parametrize("snapshots", ["kept", "lost"])

@@ -57,7 +57,7 @@ def test_a_run_with_a_layer_a_device_equals_the_plain_one(on_one_device, tmp_pat
     assert_same(trained(tmp_path, "one", spread), on_one_device)
 
 
-def test_two_workers_of_which_one_is_killed_resume_to_one_devices_weights(on_one_device, tmp_path):
+def two_workers(tmp_path):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("workers listen on every interface, and `unshare -rn` or `ip` is not at hand")
     flags = [
@@ -71,6 +71,19 @@ def test_two_workers_of_which_one_is_killed_resume_to_one_devices_weights(on_one
         printed = subprocess.check_output([*ISOLATED, *program], cwd=Path(toy.__file__).parents[1])
         return map(json.loads, printed.splitlines())
 
+    return workers
+
+
+@pytest.mark.exhaustive
+def test_sigterm_to_one_worker_makes_both_save_and_stop(tmp_path, monkeypatch):
+    monkeypatch.setenv("FATAL_SIGNAL", "SIGTERM")
+    (status, said), other = two_workers(tmp_path)("-1,6")
+    assert (status, other) == (143, [143, ""]), said
+    assert "saved step 7 of 10" in said and Run.open(tmp_path / "run").origin()["step"] == 7
+
+
+def test_two_workers_of_which_one_is_killed_resume_to_one_devices_weights(on_one_device, tmp_path):
+    workers = two_workers(tmp_path)
     (status, said), (killed, _) = workers("-1,7")
     assert (status, killed, "Traceback" in said) == (2, -9, False), said
     assert "A worker has stopped" in said.splitlines()[-1]

@@ -2,8 +2,8 @@
 
     python -m tests.training.workers STEP,STEP FLAG...
 
-Each worker is killed at its STEP, if it comes to that. Workers listen on every interface, so run
-this in a network namespace that has only loopback.
+Each worker is killed at its STEP, if it comes to that, or is sent $FATAL_SIGNAL. Workers listen
+on every interface, so run this in a network namespace that has only loopback.
 """
 
 import json
@@ -22,9 +22,13 @@ fatal_step, opened = int(sys.argv.pop(1)), history.History.__init__
 def arm(*arguments):  # by now the command has started TensorFlow in its own way
     loop = sys.modules["seq2seq_online.training.loop"]
     rate = loop.learning_rate
-    loop.learning_rate = lambda settings, step, total: (
-        os.kill(os.getpid(), signal.SIGKILL) if step == fatal_step else rate(settings, step, total)
-    )
+
+    def fatal_rate(settings, step, total):
+        if step == fatal_step:
+            os.kill(os.getpid(), signal.Signals[os.environ.get("FATAL_SIGNAL", "SIGKILL")])
+        return rate(settings, step, total)
+
+    loop.learning_rate = fatal_rate
     opened(*arguments)
 
 history.History.__init__ = arm
