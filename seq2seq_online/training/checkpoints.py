@@ -64,7 +64,7 @@ class Checkpoints:
         elif self._run.init_from:
             origin = Run.open(self._run.init_from)
             restore(self._only_weights, origin, origin.checkpoints)
-        return int(self._step), PassLoss(*self._loss.numpy().tolist())
+        return int(self._step.numpy()), PassLoss(*self._loss.numpy().tolist())
 
     def save(self, step: int, loss: PassLoss) -> None:
         if self._writes:
@@ -84,13 +84,14 @@ class Checkpoints:
 
     def limit_average(self, passes: int) -> None:
         """Starts the mean afresh if it holds over `passes`, as it does in a lengthened run."""
-        if int(self._averaged) > max(passes, 0):
+        if self._averaged.numpy() > max(passes, 0):
             self._averaged.assign(0)
             for mean in self._means.values():
                 mean.assign(tf.zeros_like(mean))
 
     def add_to_average(self) -> None:
-        count = float(self._averaged.assign_add(1))
+        count = float(self._averaged.numpy() + 1)
+        self._averaged.assign_add(1)
         for name, mean in self._means.items():
             mean.assign_add((self._weights[name] - mean) / count)
 

@@ -52,18 +52,20 @@ def given(monkeypatch):
     """What each call gives to a stand-in for the loop."""
     calls = []
 
-    def stand_in(run, pairs, dev, strategy, *_):
-        calls.append((run, list(pairs), strategy))
+    def stand_in(run, pairs, *_):
+        calls.append((run, list(pairs)))
         return loop.Outcome(None, True)
 
     monkeypatch.setattr(loop, "train", stand_in)
     return calls
 
 
-def test_a_call_in_a_strategys_scope_uses_that_strategy(tmp_path, given):
+def test_a_call_in_a_strategys_scope_uses_that_strategy(tmp_path):
     with choose_strategy("mirrored").scope():
-        train(recipe(), OLD, LANGUAGES, run_dir=tmp_path)
-    assert given[0][2] is choose_strategy("mirrored")
+        model = train(recipe({"training.average_passes": 2}), OLD, LANGUAGES, run_dir=tmp_path)
+    assert model.distribute_strategy is choose_strategy("mirrored")
+    saved = TranslationModel.from_run(Run.open(tmp_path))
+    np.testing.assert_equal(saved.get_weights(), model.get_weights())
 
 
 def test_several_corpora_of_any_kind_are_one_corpus_with_one_digest(tmp_path, given):
@@ -71,8 +73,8 @@ def test_several_corpora_of_any_kind_are_one_corpus_with_one_digest(tmp_path, gi
     dataset = tf.data.Dataset.from_tensor_slices(tuple(map(list, zip(*OLD, strict=True))))
     for n, data in enumerate([[OLD, NEW], [file, iter(NEW)], (dataset, NEW), [*OLD, *NEW]]):
         train(recipe(), data, LANGUAGES, run_dir=tmp_path / str(n))
-    assert [pairs for _, pairs, _ in given] == [[*OLD, *NEW]] * 4
-    assert len({(run.corpus_digest, run.corpus_paths, run.mix) for run, _, _ in given}) == 1
+    assert [pairs for _, pairs in given] == [[*OLD, *NEW]] * 4
+    assert len({(run.corpus_digest, run.corpus_paths, run.mix) for run, _ in given}) == 1
 
 
 def test_the_verb_uses_each_corpus_and_the_run_remembers_them(tmp_path, monkeypatch, given):
@@ -84,7 +86,7 @@ def test_the_verb_uses_each_corpus_and_the_run_remembers_them(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path / "run")
     assert cli.run(["train", "--run_dir=."]) == 0
     wanted = [*OLD, *NEW], ((12, 0.5), (5, 3))
-    assert [(pairs, run.mix) for run, pairs, _ in given] == [wanted, wanted]
+    assert [(pairs, run.mix) for run, pairs in given] == [wanted, wanted]
 
     (tmp_path / "run/checkpoints").mkdir()
     (tmp_path / "run/checkpoints/checkpoint").touch()
