@@ -15,7 +15,7 @@ from seq2seq_online.formats.report import Report
 from seq2seq_online.formats.spool import Spool
 from seq2seq_online.formats.units import Data, Languages, Pair, Reason, Record, Skip, Translation
 
-_ALIGNED = Format("aligned", writable=True)
+_ALIGNED = Format("formats.aligned", writable=True)
 
 
 def survey(
