@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from seq2seq_online.api.data import PathLike, path_of
-from seq2seq_online.artifact.folder import GRAPH, versions
+from seq2seq_online.artifact.folder import versions
+from seq2seq_online.artifact.graph_file import GRAPH
 from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.runs.run import Run
 from seq2seq_online.startup import start_tensorflow

@@ -11,11 +11,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from seq2seq_online.artifact.graph_file import GRAPH, recover_metadata
 from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.storage.permissions import make_private
 
 FORMAT_VERSION = 1
-GRAPH, VARIABLES = "saved_model.pb", "variables"
 # A copy of what `status` returns, so that mistakes are found before TensorFlow is imported.
 METADATA = Path("assets.extra/metadata.json")
 # An empty file, in a version that nobody asked for: it was written only to make Serving load it.
@@ -171,9 +171,12 @@ class Export:
             chosen = [n for n, each in numbered.items() if with_swaps or not _is_swap(each)]
             folder = numbered[max(chosen or numbered)]
         try:
-            return cls.described(folder, (folder / METADATA).read_bytes())
+            description = (folder / METADATA).read_bytes()
+        except FileNotFoundError:  # `tf.saved_model.save` does not copy it
+            description = json.dumps(recover_metadata(folder)).encode()
         except OSError as error:
             raise _damaged(folder) from error
+        return cls.described(folder, description)
 
     @classmethod
     def described(cls, folder: Path, description: bytes) -> "Export":

@@ -7,6 +7,8 @@ none holds text that an export's limits could refuse.
 from pathlib import Path
 from typing import Any
 
+from seq2seq_online.artifact.graph_file import served_signatures
+
 WARMUP = Path("assets.extra/tf_serving_warmup_requests")
 
 
@@ -29,6 +31,10 @@ def write_warmup(version_folder: Path, metadata: dict[str, Any]) -> None:
         requests["warm_up"] = ping
         if metadata["learners"]:
             requests["warm_up_learning"] = ping
+
+    # An export that was saved again may lack some.
+    served = served_signatures(version_folder)
+    requests = {name: inputs for name, inputs in requests.items() if name in served}
 
     path = version_folder / WARMUP
     path.parent.mkdir(exist_ok=True)

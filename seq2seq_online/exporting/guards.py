@@ -20,6 +20,14 @@ def require(condition: tf.Tensor, code: str, reason: str) -> Guard:
     return tf.control_dependencies([check])
 
 
+def batch_axis(*inputs: tf.Tensor) -> Guard:
+    """No host checks the shapes that a signature declares."""
+    # The graph optimiser trusts them too, and would drop the check. It cannot see through a copy.
+    ranks = [tf.rank(tf.io.parse_tensor(tf.io.serialize_tensor(t), t.dtype)) for t in inputs]
+    reason = "every input must have one axis, the batch axis. Send one value as a list of one."
+    return require(tf.equal(ranks, 1), "BAD_SETTING", reason)
+
+
 def one_row(*inputs: tf.Tensor) -> Guard:
     sizes = tf.stack([tf.size(tensor) for tensor in inputs])
     return require(tf.equal(sizes, 1), "BAD_SETTING", "an update takes exactly one row.")

@@ -18,11 +18,12 @@ from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.errors import ModelError
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.preloading import preload
-from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.state import State, checkpoint_seal
 from seq2seq_online.exporting.translating import (
     Outputs,
     PairReader,
     fixing,
+    keep_when_saved_again,
     pair_reader,
     reading_signatures,
     signature,
@@ -131,6 +132,8 @@ def export_model(
     root.weights = model.named_variables()
     root.tokenizers = [codec.source, codec.target]
     root.state = state = State(metadata["export_id"])
+    # Variables are restored in the order of their names, so this one stops any other changing.
+    root.belongs_to = checkpoint_seal(metadata["export_id"])
     root.slots = {}
     root.memory = memory.store if memory else tf.Module()
 
@@ -147,6 +150,7 @@ def export_model(
         signatures |= _learning_signatures(
             root, model, memory, read_pairs, signatures["serving_default"], options
         )
+    keep_when_saved_again(root, signatures)
     return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
 
 

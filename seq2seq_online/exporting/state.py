@@ -30,6 +30,19 @@ class State(tf.Module):
         }
 
 
+def checkpoint_seal(export_id: str) -> dict[str, tf.Variable]:
+    """Two empty variables, which keep another export's checkpoint from being restored.
+
+    A Session wants every variable's name in the checkpoint, and one is named after the id. Python
+    passes over unknown names but compares shapes, so the other's shape spells a part of the id.
+    """
+    shape = [0, int(export_id[:6], 16), int(export_id[6:12], 16)]
+    return {
+        f"export_{export_id}": tf.Variable(tf.zeros([0])),
+        "shape": tf.Variable(tf.zeros(shape), name="refuses_another_exports_checkpoint"),
+    }
+
+
 def _exact_text(value: tf.Tensor) -> tf.Tensor:
     if value.dtype == tf.string:
         return value

@@ -25,7 +25,14 @@ def signature(
 ) -> tf.types.experimental.PolymorphicFunction:
     """`function`, traced once, for named inputs that each have one batch axis."""
     specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
-    return tf.function(function, input_signature=specs, autograph=False)
+
+    def guarded(*tensors: tf.Tensor) -> Any:
+        with guards.batch_axis(*tensors):
+            rows = [tf.identity(tensor) for tensor in tensors]
+        return function(*rows)
+
+    guarded.__name__ = function.__name__  # which names it in the graph, and in profiles
+    return tf.function(guarded, input_signature=specs, autograph=False)
 
 
 def fixing(function: Any, **values: Any) -> Any:
@@ -41,6 +48,17 @@ def fixing(function: Any, **values: Any) -> Any:
         return function(*(given[spec.name] for spec in specs))
 
     return signature(fixed, **kept)
+
+
+def keep_when_saved_again(root: tf.Module, signatures: dict[str, Any]) -> None:
+    """`tf.saved_model.save` drops a loaded model's signatures unless it is given them again.
+
+    It keeps functions that are attributes, and serves the root's only one as `serving_default`.
+    """
+    root.translate = signatures["serving_default"]
+    root.functions = tf.Module()
+    for name, function in signatures.items():
+        setattr(root.functions, name, function)
 
 
 def pair_reader(decoder: Decoder) -> PairReader:

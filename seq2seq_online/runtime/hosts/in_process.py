@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.artifact.folder import VARIABLES, Export
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.artifact.graph_file import VARIABLES
 from seq2seq_online.errors import ModelError, RefusedError
 from seq2seq_online.startup import start_tensorflow
 
@@ -35,8 +36,10 @@ class InProcessModel:
         """Takes and returns a list for each input and output, with an item for each row."""
         import tensorflow as tf
 
-        function = self._loaded.signatures[signature]
-        specs = function.structured_input_signature[1]
+        function = self._loaded.signatures.get(signature)
+        if function is None:  # it was saved again without this signature
+            (function,) = getattr(self._loaded.functions, signature).concrete_functions
+        specs = {spec.name: spec for spec in tf.nest.flatten(function.structured_input_signature)}
         tensors = {
             name: tf.constant([_encoded(value) for value in values], specs[name].dtype)
             for name, values in inputs.items()

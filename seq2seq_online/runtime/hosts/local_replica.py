@@ -10,7 +10,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import VARIABLES, Export, sync
+from seq2seq_online.artifact.folder import Export, sync
+from seq2seq_online.artifact.graph_file import VARIABLES
 from seq2seq_online.artifact.publishing import publish
 from seq2seq_online.errors import ModelError, RefusedError, StateError
 from seq2seq_online.runtime.hosts.in_process import InProcessModel

@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import GRAPH, Export, new_version
+from seq2seq_online.artifact.folder import Export, new_version
+from seq2seq_online.artifact.graph_file import GRAPH
 from seq2seq_online.errors import (
     ConfigError,
     ModelError,
