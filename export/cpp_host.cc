@@ -1,15 +1,18 @@
 // Translates and learns through LoadSavedModel, the loader that TensorFlow Serving uses.
 //
-// Usage: cpp_host MODEL/VERSION SOURCE POST_EDIT
+// Usage: cpp_host MODEL/VERSION SOURCE POST_EDIT [STATE]
 // Prints step, state, log_prob and translation, with tabs between, before the update and after it.
+// With the folder STATE, it starts from what it learnt before, and keeps this update there.
 
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "kept_state.h"
 #include "tensorflow/cc/saved_model/loader.h"
 
 namespace tf = tensorflow;
@@ -17,7 +20,7 @@ using Tensors = std::map<std::string, tf::Tensor>;
 
 void Check(const absl::Status& status) {
   if (!status.ok()) {
-    std::cerr << status << "\n";
+    std::cerr << status.message() << "\n";
     std::exit(1);
   }
 }
@@ -30,8 +33,7 @@ tf::Tensor Row(const T& value) {
 }
 
 // A signature maps the names of its inputs and outputs to those of the graph's tensors.
-Tensors Call(const tf::SavedModelBundleLite& model, const std::string& name,
-             const Tensors& inputs) {
+Tensors Call(const tf::SavedModelBundle& model, const std::string& name, const Tensors& inputs) {
   const auto found = model.GetSignatures().find(name);
   if (found == model.GetSignatures().end()) {
     Check(absl::NotFoundError("The model has no signature " + name + ". Is it read-only?"));
@@ -56,7 +58,7 @@ Tensors Call(const tf::SavedModelBundleLite& model, const std::string& name,
 }
 
 // Returns the model's state.
-tf::Tensor Report(const tf::SavedModelBundleLite& model, const tf::Tensor& source) {
+tf::Tensor Report(const tf::SavedModelBundle& model, const tf::Tensor& source) {
   Tensors status = Call(model, "status", {{"ping", Row<int32_t>(0)}});
   Tensors best = Call(model, "serving_default", {{"source", source}});
   std::cout << status["step"].flat<int64_t>()(0) << "\t" << status["state"].flat<tf::tstring>()(0)
@@ -66,16 +68,19 @@ tf::Tensor Report(const tf::SavedModelBundleLite& model, const tf::Tensor& sourc
 }
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::cerr << "Usage: " << argv[0] << " MODEL/VERSION SOURCE POST_EDIT\n";
+  if (argc != 4 && argc != 5) {
+    std::cerr << "Usage: " << argv[0] << " MODEL/VERSION SOURCE POST_EDIT [STATE]\n";
     return 2;
   }
-  tf::SavedModelBundleLite model;  // owns the weights, and so all that is learnt
+  tf::SavedModelBundle model;  // owns the weights, and so all that is learnt
   Check(tf::LoadSavedModel(tf::SessionOptions(), tf::RunOptions(), argv[1], {"serve"}, &model));
+  std::optional<KeptState> kept;
+  if (argc == 5) Check(kept.emplace(model, argv[4]).Open());
 
   const tf::Tensor source = Row<tf::tstring>(argv[2]), target = Row<tf::tstring>(argv[3]);
   const tf::Tensor state = Report(model, source);
   // With the state, a retry is safe.
   Call(model, "update", {{"source", source}, {"target", target}, {"expected_state", state}});
+  if (kept) Check(kept->Save());
   Report(model, source);
 }

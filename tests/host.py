@@ -1,8 +1,15 @@
 """Calls an export as any host would: through tf.saved_model.load and its signatures."""
 
+import runpy
+from pathlib import Path
+
 import tensorflow as tf
 
 from seq2seq_online.learners import LEARNERS
+
+PYTHON_HOST = Path(__file__).parents[1] / "export/python_host.py"
+_EXAMPLE = runpy.run_path(str(PYTHON_HOST))
+KeptState, Refused = _EXAMPLE["KeptState"], _EXAMPLE["StateError"]
 
 
 def usual_settings(learner):
@@ -49,6 +56,15 @@ class Host:
         held = [self.loaded.weights, self.loaded.slots, state.step, state.fingerprint]
         held += [value for _, value in sorted(memory.items()) if isinstance(value, tf.Variable)]
         return [variable.numpy() for variable in tf.nest.flatten(held)]
+
+    def keep(self, folder, *edits):
+        """One life of a host that keeps its state: it starts afresh, learns `edits` and saves."""
+        self.restore()
+        kept = KeptState(self.loaded, folder)
+        for edit in edits:
+            self.update(*edit)
+            kept.save()
+        kept.close()
 
     def restore(self):
         tf.train.Checkpoint(self.loaded).read(str(self.folder / "variables/variables"))

@@ -4,8 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
@@ -16,10 +16,10 @@ from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.saved_model import export_runs
 from seq2seq_online.runs.run import Run
 from tests import toy
-from tests.host import Host
+from tests.host import PYTHON_HOST, Host, KeptState, Refused
+from tests.serving import session
 
 SOURCE, TARGET = toy.HELD_OUT[0]
-EXAMPLE_HOST = Path(__file__).parents[2] / "export/python_host.py"
 WITHOUT_THE_PACKAGE = (
     "import runpy, sys; sys.modules['seq2seq_online'] = None; sys.argv.pop(0); "
     "runpy.run_path(sys.argv[0], run_name='__main__')"
@@ -65,13 +65,31 @@ def test_read_only_leaves_out_every_update(orphan):
         Translator.load(orphan.folder).learn(SOURCE, TARGET)
 
 
-def test_a_host_without_this_package_translates_and_learns(export, tmp_path):
+def test_another_exports_state_is_refused_though_its_weights_would_fit(orphan, hosts, tmp_path):
+    hosts("attention").keep(tmp_path, (SOURCE, "Mueva el informe."))
+    before, checkpoint = orphan.everything(), str(tmp_path / "saved-1/variables")
+    with pytest.raises(Refused, match="belongs to another export"):
+        KeptState(orphan.loaded, tmp_path)
+    with pytest.raises(ValueError, match="refuses_another_exports_checkpoint"):
+        tf.train.Checkpoint(orphan.loaded).read(checkpoint)
+    assert all(map(np.array_equal, orphan.everything(), before))
+
+    served = session.load(orphan.folder)
+    saver = served.graph.saver_def
+    with pytest.raises(tf.errors.NotFoundError, match="belongs_to/export_"):
+        served.session.run(saver.restore_op_name, {saver.filename_tensor_name: checkpoint})
+
+
+def test_a_host_without_this_package_translates_learns_and_keeps_it(export, hosts, tmp_path):
     edit = [SOURCE, "Mueva el informe."]
-    command = [sys.executable, "-c", WITHOUT_THE_PACKAGE, EXAMPLE_HOST, export, *edit]
+    command = [sys.executable, "-c", WITHOUT_THE_PACKAGE, PYTHON_HOST, export, *edit, "state"]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     before, after = map(json.loads, printed.splitlines())
     assert (before["translation"], before["step"], after["step"]) == (TARGET, 0, 1)
     assert after["log_prob_of_post_edit"] > before["log_prob_of_post_edit"] + 1
+    host = hosts("attention")
+    host.keep(tmp_path / "state")
+    assert host.translate(SOURCE) == edit[1:]
 
 
 @pytest.mark.exhaustive  # tests/serving does this for the attention model

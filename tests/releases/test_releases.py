@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online import Translator, export
+from seq2seq_online import ModelError, Translator, export
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 from seq2seq_online.text.tokenizer import with_end
-from tests.host import Host
+from tests.host import Host, KeptState, Refused
 from tests.reloading import Reloading
 
 HERE = Path(__file__).parent
@@ -67,3 +67,27 @@ def test_its_export_and_state_folder_give_what_they_gave(
         translator.reset()
         check(translator, expected, "base")
     assert "damaged" not in caplog.text
+
+
+def test_a_plain_host_keeps_what_its_export_learnt_and_refuses_anothers(release, hosts, tmp_path):
+    _, expected, host = release
+    host.keep(tmp_path / "own", expected["pairs"][0])
+    learnt = host.weights(), host("status", ping=[0])
+    host.keep(tmp_path / "own")
+    hosts("attention").keep(tmp_path / "other", expected["pairs"][0])
+    with pytest.raises(Refused, match="belongs to another export"):
+        KeptState(host.loaded, tmp_path / "other")
+    np.testing.assert_equal((host.weights(), host("status", ping=[0])), learnt)
+    assert learnt[1]["step"] == 1
+
+
+@pytest.mark.exhaustive
+def test_its_export_opens_when_saved_again_with_its_signatures(release, tmp_path):
+    _, expected, host = release
+    host.restore()
+    tf.saved_model.save(host.loaded, str(tmp_path / "with"), host.loaded.signatures)
+    with Translator.load(tmp_path / "with") as translator:
+        check(translator, expected, "base")
+    tf.saved_model.save(host.loaded, str(tmp_path / "without"))
+    with pytest.raises(ModelError, match=r"signatures=loaded\.signatures"):
+        Translator.load(tmp_path / "without")

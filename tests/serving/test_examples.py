@@ -7,6 +7,8 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tarfile
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -16,9 +18,11 @@ from seq2seq_online.batching import batches_by_length
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.runtime.hosts.serving import MOST_ROWS
 from tests import toy
+from tests.host import KeptState
 from tests.serving import binary, session
 from tests.serving.deployment import EXAMPLES, SERVICES
 
+EDIT = toy.HELD_OUT[0].source, "Mueva el menú."
 REQUESTS = {path.stem: path for path in sorted(EXAMPLES.glob("requests/*.json"))}
 # A Session takes seconds to prepare each learner, so unless asked, only `update` runs.
 EVERY_LEARNER = binary.PROGRAM or os.environ.get("EVERY_LEARNER")
@@ -103,21 +107,74 @@ def test_only_the_reader_batches_and_no_more_than_a_translator_would():
     assert f"max_batch_size {{ value: {MOST_ROWS} }}" in (EXAMPLES / "batching.config").read_text()
 
 
-@pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("g++"), reason="needs Linux and g++"
-)
-def test_s2_the_cpp_host_learns_through_servings_loader(export, hosts, tmp_path):
-    program, edit = tmp_path / "cpp_host", (toy.HELD_OUT[0].source, "Mueva el menú.")
+@pytest.fixture(scope="module")
+def cpp_host(tmp_path_factory):
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("needs Linux and g++")
+    program = tmp_path_factory.mktemp("cpp") / "cpp_host"
     python = os.environ | {"PYTHON": sys.executable}
     subprocess.run([EXAMPLES / "build_cpp_host.sh", program], env=python, check=True)
-    printed = subprocess.run([program, export, *edit], stdout=subprocess.PIPE, check=True).stdout
-    before, after = (line.split(b"\t") for line in printed.splitlines())
+    return lambda export, *state: subprocess.run(
+        [program, export, *EDIT, *state], capture_output=True, check=False
+    )
 
-    host = hosts("attention")
+
+@pytest.fixture
+def released(tmp_path):
+    with tarfile.open(EXAMPLES.parent / "tests/releases/0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    return tmp_path / "release/export/1"
+
+
+def test_the_cpp_host_learns_through_servings_loader_and_shares_pythons_state(
+    cpp_host, export, hosts, tmp_path
+):
+    host, folder = hosts("attention"), tmp_path / "state"
+    host.keep(folder, *toy.TRAIN[:40])  # so that the memory's variables have grown
+    assert host.loaded.memory.records.numpy().size > 16
+    done = cpp_host(export, folder)
+    assert done.returncode == 0, done.stderr
+    before, after = (line.split(b"\t") for line in done.stdout.splitlines())
+
     for step, state, log_prob, translation in before, after:
-        status, best = host("status", ping=[0]), host("serving_default", source=edit[:1])
+        status, best = host("status", ping=[0]), host("serving_default", source=EDIT[:1])
         assert (int(step), state) == (status["step"][0], status["state"][0])
         assert translation == best["translation"][0]
         assert float(log_prob) == pytest.approx(best["log_prob"][0], rel=0.01, abs=1e-4)
-        host.update(*edit)
+        host.update(*EDIT)
     assert before[2:] != after[2:]
+
+    assert [path.name for path in folder.iterdir()] == ["saved-41"]
+    assert not [path for path in folder.rglob("*") if path.stat().st_mode & 0o077]
+    host.keep(folder)
+    assert host("status", ping=[0])["state"][0] == after[1]
+    assert host.translate(EDIT[0]) == [EDIT[1]]
+
+
+def test_the_cpp_host_refuses_a_foreign_a_busy_and_a_damaged_state(
+    cpp_host, export, released, hosts, tmp_path
+):
+    def refusal(model):
+        files = {path: path.read_bytes() for path in folder.glob("*/*")}
+        done = cpp_host(model, folder)
+        assert (done.returncode, done.stdout) == (1, b"")
+        assert files == {path: path.read_bytes() for path in folder.glob("*/*")}
+        return done.stderr.decode().splitlines()[-1]
+
+    host, folder = hosts("attention"), tmp_path / "state"
+    host.keep(folder, EDIT)
+    assert "belongs to another export" in refusal(released)
+    with closing(KeptState(host.loaded, folder)):
+        assert "in use" in refusal(released)
+    (data,) = folder.glob("*/variables.data*")
+    content = bytearray(data.read_bytes())
+    content[len(content) // 2] ^= 1
+    data.write_bytes(content)
+    assert "is damaged" in refusal(export)
+
+
+@pytest.mark.exhaustive
+def test_the_cpp_host_keeps_what_a_released_export_learnt(cpp_host, released, tmp_path):
+    first, second = (cpp_host(released, tmp_path / "new/state").stdout.splitlines() for _ in "12")
+    assert [line.split()[0] for line in first + second] == [b"0", b"1", b"1", b"2"]
+    assert first[1] == second[0]
