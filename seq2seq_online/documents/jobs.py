@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from seq2seq_online.documents.gaps import Document, Gap
+from seq2seq_online.documents.protocol import Document, OpenUnit
 from seq2seq_online.errors import CorpusError, ModelError
 from seq2seq_online.files import check_output, extension, write_packed
 from seq2seq_online.formats.kinds import FORMATS, NOT_IN_XML, load
@@ -61,17 +61,17 @@ class Job:
     def fill(self, translate: Translate, languages: Languages) -> Report:
         """Calls `translate` once, with each distinct source in context, and writes the output."""
         self.check_languages(languages)
-        units = list(self._document.units(languages))
-        gaps = [unit for unit in units if isinstance(unit, Gap)]
-        segments = [(source, gap.context) for gap in gaps for source in gap.sources]
+        units = list(self._document.untranslated(languages))
+        passages = [each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages]
+        segments = [(passage.source, passage.context) for passage in passages]
         translations = _translate(segments, translate)
         report = Report("filled")
         for unit in units:
             if isinstance(unit, Skip):
                 report.add(unit)
                 continue
-            texts = [translations[source, unit.context] for source in unit.sources]
-            if all(texts) and unit.fill(texts):
+            texts = [translations[passage.source, passage.context] for passage in unit.passages]
+            if all(texts) and unit.write(texts):
                 report.used += 1
             else:
                 report.add(Skip(Reason.DAMAGED, unit.place))

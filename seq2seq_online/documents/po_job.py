@@ -15,9 +15,8 @@ import polib
 from babel.core import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from seq2seq_online.documents.gaps import Gap
 from seq2seq_online.documents.placeholders import by_position, intact, placeholders, sigils_of
-from seq2seq_online.documents.tasks import Passage, Task
+from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats import po
 from seq2seq_online.formats.languages import parse
@@ -51,7 +50,7 @@ class Document:
     def declared_languages(self) -> set[Languages]:
         return {po.declared_languages(self._catalogue, self._path)}
 
-    def units(self, languages: Languages) -> Iterator[Gap | Skip]:
+    def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
         for index, entry in enumerate(self._catalogue):
             place = po.place_of(entry, index + 1, self._path)
             sources = _sources(entry)
@@ -65,9 +64,10 @@ class Document:
                 yield Skip(Reason.NO_TEXT, place)
             else:
                 fill = partial(self._fill, index, sources, languages[1])
-                yield Gap(place, sources, fill, tidy(entry.msgctxt or ""))
+                context = tidy(entry.msgctxt or "")
+                yield OpenUnit([Passage(text, context=context) for text in sources], fill, place)
 
-    def tasks(self, languages: Languages) -> Iterator[Task]:
+    def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
         # Stored documents number their passages, so those with only a tool's mark must come last.
         for index, entry in sorted(enumerate(self._catalogue), key=lambda e: _only_marked(e[1])):
             sources = _sources(entry)
@@ -90,7 +90,7 @@ class Document:
                     sources, [drafts[0], drafts[-1]], forms, strict=False
                 )
             ]
-            yield Task(passages, partial(self._confirm, index, languages[1]))
+            yield OpenUnit(passages, partial(self._confirm, index, languages[1]))
 
     def to_bytes(self, languages: Languages) -> bytes:
         header = self._header
@@ -117,12 +117,13 @@ class Document:
         self._write(index, texts, fuzzy=True)
         return True
 
-    def _confirm(self, index: int, language: str, texts: list[str]) -> None:
+    def _confirm(self, index: int, language: str, texts: list[str]) -> bool:
         if self._catalogue[index].msgid_plural:
             count, forms = po.plural_forms(self._plural_rule(language)) or (2, [1, 0])
             singular, plural = texts
             texts = [singular if count > 1 and n == forms[1] else plural for n in range(count)]
         self._write(index, texts, fuzzy=len(texts) > 2)  # nobody has seen the further forms
+        return True
 
     def _write(self, index: int, texts: list[str], *, fuzzy: bool) -> None:
         entry = self._catalogue[index]

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from seq2seq_online.documents.jobs import check_declared
-from seq2seq_online.documents.tasks import Passage, Task
+from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import read_lines
 from seq2seq_online.formats.kinds import FORMATS, load
@@ -24,17 +24,17 @@ class Review:
         self._languages = languages
         self._document = load(_JOBS[suffix]).Document(path) if suffix in _JOBS else _Text(path)
         check_declared(self._document.declared_languages(), languages, path)
-        self._tasks: list[Task] = list(self._document.tasks(languages))
-        self.passages = [passage for task in self._tasks for passage in task.passages]
-        self.units = [unit for unit, task in enumerate(self._tasks) for _ in task.passages]
+        self._open: list[OpenUnit] = list(self._document.unconfirmed(languages))
+        self.passages = [passage for unit in self._open for passage in unit.passages]
+        self.units = [number for number, unit in enumerate(self._open) for _ in unit.passages]
 
     def finish(self, translations: Mapping[int, str]) -> bytes:
         """The file, with each unit filled whose passages all have a translation. Call it once."""
         start = 0
-        for task in self._tasks:
-            texts = [translations.get(start + n, "") for n in range(len(task.passages))]
+        for unit in self._open:
+            texts = [translations.get(start + n, "") for n in range(len(unit.passages))]
             if all(texts):
-                task.confirm(list(map(_spaced_like, task.passages, texts)))
+                unit.write(list(map(_spaced_like, unit.passages, texts)))
             start += len(texts)
         return self._document.to_bytes(self._languages)
 
@@ -47,16 +47,17 @@ class _Text:
     def declared_languages(self) -> set[Languages]:
         return set()
 
-    def tasks(self, languages: Languages) -> Iterator[Task]:
+    def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
         for index, line in enumerate(self._lines):
             if line.strip():
-                yield Task([Passage(line)], partial(self._confirm, index))
+                yield OpenUnit([Passage(line)], partial(self._confirm, index))
 
     def to_bytes(self, languages: Languages) -> bytes:
         return "".join(line + self._newline for line in self._lines).encode()
 
-    def _confirm(self, index: int, texts: list[str]) -> None:
+    def _confirm(self, index: int, texts: list[str]) -> bool:
         self._lines[index] = " ".join(texts[0].split("\n"))  # a break would shift later lines
+        return True
 
 
 def _spaced_like(passage: Passage, text: str) -> str:

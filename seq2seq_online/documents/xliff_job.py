@@ -7,9 +7,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from seq2seq_online.documents.gaps import Gap
 from seq2seq_online.documents.placeholders import intact
-from seq2seq_online.documents.tasks import Passage, Task
+from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.formats import xliff
 from seq2seq_online.formats.inline import Template, flatten, plain_text, tagged_pair
 from seq2seq_online.formats.languages import agrees, describe
@@ -28,7 +27,7 @@ class Document:
     def declared_languages(self) -> set[Languages]:
         return {xliff.declared_languages(unit) for unit, _ in self._units}
 
-    def units(self, languages: Languages) -> Iterator[Gap | Skip]:
+    def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
         for unit, place in self._units:
             declared = xliff.declared_languages(unit)
             if not agrees(declared, languages):
@@ -36,20 +35,20 @@ class Document:
             elif _is_locked(unit):
                 yield Skip(Reason.LOCKED, place)
             elif templates := _untranslated(unit) or _whole_if(is_stand_in, unit):
-                sources = [template.text for template in templates.values()]
-                fill = partial(_fill, unit, templates, languages[1])
-                yield Gap(place, sources, fill, xliff.context_of(unit))
+                context = xliff.context_of(unit)
+                passages = [Passage(each.text, context=context) for each in templates.values()]
+                yield OpenUnit(passages, partial(_fill, unit, templates, languages[1]), place)
             else:
                 yield Skip(Reason.TRANSLATED if _is_translated(unit) else Reason.NO_TEXT, place)
 
-    def tasks(self, languages: Languages) -> Iterator[Task]:
+    def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
         marked = []  # Stored documents number their passages, so these must come last.
         for unit, _ in self._units:
             if agrees(xliff.declared_languages(unit), languages) and not _is_locked(unit):
                 if templates := _unconfirmed(unit):
-                    yield _task(unit, templates, languages[1])
+                    yield _for_review(unit, templates, languages[1])
                 elif templates := _whole_if(is_marked, unit):
-                    marked.append(_task(unit, templates, languages[1]))
+                    marked.append(_for_review(unit, templates, languages[1]))
         yield from marked
 
     def to_bytes(self, languages: Languages) -> bytes:
@@ -57,13 +56,13 @@ class Document:
         return etree.tostring(tree, encoding="UTF-8", xml_declaration=True) + b"\n"
 
 
-def _task(unit: Element, templates: Templates, language: str) -> Task:
+def _for_review(unit: Element, templates: Templates, language: str) -> OpenUnit:
     note, context = _note(unit), xliff.context_of(unit)
     passages = [
         Passage(template.text, _draft(unit, mid), note, accepts=template.accepts, context=context)
         for mid, template in templates.items()
     ]
-    return Task(passages, partial(_confirm, unit, templates, language))
+    return OpenUnit(passages, partial(_confirm, unit, templates, language))
 
 
 def _is_locked(unit: Element) -> bool:
@@ -158,7 +157,7 @@ def _fill(unit: Element, templates: Templates, language: str, texts: list[str]) 
     return True
 
 
-def _confirm(unit: Element, templates: Templates, language: str, texts: list[str]) -> None:
+def _confirm(unit: Element, templates: Templates, language: str, texts: list[str]) -> bool:
     target = _write(unit, templates, language, texts)
     statuses = xliff.sdl_statuses(unit)
     if xliff.is_version_2(unit):
@@ -172,6 +171,7 @@ def _confirm(unit: Element, templates: Templates, language: str, texts: list[str
             status.attrib.pop("percent", None)
             status.attrib.pop("origin-system", None)
             status.attrib.update({"conf": "Translated", "origin": "interactive"})
+    return True
 
 
 def _write(unit: Element, templates: Templates, language: str, texts: list[str]) -> Element:

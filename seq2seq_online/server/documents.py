@@ -16,8 +16,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from seq2seq_online.documents.placeholders import intact, placeholders
+from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.documents.review import Review
-from seq2seq_online.documents.tasks import Passage
 from seq2seq_online.errors import CorpusError, StateError
 from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.runtime.translator import Translator
