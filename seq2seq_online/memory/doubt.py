@@ -35,7 +35,8 @@ def is_doubtful(
     sizes = tf.where(counted, tf.cast(tf.strings.length(words), tf.float32), 0.0)
     nats = tf.math.unsorted_segment_sum(surprise, theirs.numbers, tf.size(theirs.texts))
     nats = tf.where(counted, tf.gather(nats, theirs.numbers), 0.0)
-    aliens = total(nats > tf.maximum(_ALIEN_NATS_A_BYTE * sizes, _ALIEN_NATS))
+    in_parts = tf.pad(~theirs.starts[:, 1:], [[0, 0], [0, 1]])  # the vocabulary lacks it as a whole
+    aliens = total(in_parts & (nats > tf.maximum(_ALIEN_NATS_A_BYTE * sizes, _ALIEN_NATS)))
 
     source_words = total(ours.starts & contains(tf.gather(ours.texts, ours.numbers), r"\pL"))
     token_bytes = lexicons[0].byte_lengths(source)
