@@ -49,7 +49,7 @@ class TranslationModel(keras.Model):
         self._text = _Text(recipe, languages, vocabularies)
         self.origin = origin or {}
         self.network = build_network(recipe.model, self.codec.source.size, self.codec.target.size)
-        self.trainable = self.trainable  # which reaches the network only now
+        self.network.trainable = self.trainable
         self.supports_jit = False  # XLA has no strings
         self.built = True
 
@@ -140,6 +140,8 @@ class TranslationModel(keras.Model):
         """Keras's own. The run's step and dev score no longer describe the weights afterwards."""
         if self.origin:
             self.origin = dict.fromkeys(self.origin) | {"run": self.origin["run"], "fitted": True}
+        if arguments and isinstance(arguments[0], tf.data.Dataset):
+            named.setdefault("shuffle", False)  # or Keras warns that it cannot shuffle one
         return super().fit(*arguments, **named)
 
     def get_config(self) -> dict[str, Any]:

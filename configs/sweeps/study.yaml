@@ -21,4 +21,4 @@ learners:
     learning_rate: [0.0001, 0.001]
     iterations: 3
   memory:
-    learning_rate: [0, 0.005]
+    learning_rate: [0, 0.004]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Each name is a module here, with its default settings. docs/learning.md says where they are from.
 LEARNERS: dict[str, AnyLearnerSettings] = {
-    "memory": LearnerSettings(learning_rate=0.005),
+    "memory": LearnerSettings(learning_rate=0.004),
     "sgd": LearnerSettings(learning_rate=0.4, clip_norm=1.0),
     "adagrad": LearnerSettings(learning_rate=0.003),
     "pa": MarginSettings(margin=1.0, iterations=3),

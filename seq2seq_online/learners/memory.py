@@ -2,7 +2,7 @@
 
 The step is AdaGrad's, G ← G + g² and θ ← θ − ρ g / (√G + ε), with two changes against forgetting.
 ε is large, or every weight would move by ρ the first time that it had any gradient at all. And G
-and θ − θ₀ then fade a little, so the weights follow the last hundred or so edits and never drift
+and θ − θ₀ then fade a little, so the weights follow the last few hundred edits and never drift
 far from the base model. What is older is the memory's to keep.
 """
 
@@ -13,16 +13,14 @@ import tensorflow as tf
 from seq2seq_online.learners.rule import Rule
 
 DAMPING = 0.3  # ε
-# The shares that θ − θ₀ and G lose with each edit.
-DRIFT_FADING, SQUARES_FADING = 0.02, 0.005
+FADING = 0.005
 
 
 def change(gradient: tf.Tensor, slots: Sequence[tf.Tensor], rate: tf.Tensor) -> list[tf.Tensor]:
     squares, drift = slots
     summed = squares + tf.square(gradient)
-    adagrad = -rate * gradient / (tf.sqrt(summed) + DAMPING)
-    step = (1 - DRIFT_FADING) * adagrad - DRIFT_FADING * drift
-    return [step, (1 - SQUARES_FADING) * summed - squares, step]
+    step = -(1 - FADING) * rate * gradient / (tf.sqrt(summed) + DAMPING) - FADING * drift
+    return [step, (1 - FADING) * summed - squares, step]
 
 
 RULE = Rule(slots=("squares", "drift"), change=change, remembers=True)

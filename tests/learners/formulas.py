@@ -16,7 +16,7 @@ def memory(gradient, state, rate):
     squares, drift = np.broadcast_to(state, (2, *gradient.shape))
     squares = squares + gradient**2
     moved = drift - rate * gradient / (np.sqrt(squares) + 0.3)
-    return 0.98 * moved - drift, (0.995 * squares, 0.98 * moved)
+    return 0.995 * moved - drift, (0.995 * squares, 0.995 * moved)
 
 
 # (gradient, the rule's state, rate) -> the change to the weights, and the new state
