@@ -44,12 +44,13 @@ def pytest_collection_modifyitems(items):
 
 
 def is_exhaustive(item):
-    """The LSTM under XLA, and PA's variants on any export but the plain attention model."""
+    """The LSTM under XLA or `fit`, and PA's variants on any export but the plain attention one."""
     given = item.callspec.params if hasattr(item, "callspec") else {}
     is_lstm = given.get("architecture") == "lstm"
     is_other = is_lstm or given.get("kind") in [("lstm",), ("attention", True)]
     is_variant = given.get("learner") in ["pa1", "pa2", "pas"]
-    return (is_lstm and "xla" in item.nodeid) or (is_other and is_variant)
+    is_slow = "xla" in item.nodeid or ("test_keras" in item.nodeid and "fit" in item.name)
+    return (is_lstm and is_slow) or (is_other and is_variant)
 
 
 @pytest.fixture(scope="session")
