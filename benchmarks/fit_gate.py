@@ -1,11 +1,12 @@
 """Fits the gate of the memory's vote, and writes it into the package.
 
-    python benchmarks/fit_gate.py RUN_DIR DATA [DATA ...]
+    python benchmarks/fit_gate.py RUN_DIR GENERAL DATA [DATA ...]
 
 Each DATA is a development document, in order. The run's attention model learns one after the other
-with the default learner, so the later ones also show when not to trust another subject's wording.
-Before each segment, the cues along its reference are kept, and the gate is then fitted to make
-those references likely. T: target tokens, J: entries.
+with the default learner. GENERAL, from the model's own subject, is read after the first and is not
+learnt: it shows when not to trust another subject's wording. Before each segment, the cues along
+its reference are kept, and the gate is then fitted to make those references likely.
+T: target tokens, J: entries.
 """
 
 import argparse
@@ -53,7 +54,8 @@ class Example(NamedTuple):
     probability: Any  # [T]: the model's own, of the reference's token
 
 
-def collect(run: Run, pairs: Sequence[Pair]) -> list[Example]:
+def collect(run: Run, pairs: Sequence[tuple[Pair, bool]]) -> list[Example]:
+    """From each pair, and whether to learn it."""
     model, codec = load_model(run)
     memory = Memory(model, codec, MemorySettings().memory_capacity)
     read = pair_reader(Decoder(model, codec, DecodingSettings()))
@@ -83,11 +85,12 @@ def collect(run: Run, pairs: Sequence[Pair]) -> list[Example]:
         return Example(entries.facts, along, seen[:, -2], right, tf.exp(seen[:, -1, 0]))
 
     examples = []
-    for pair in pairs:
+    for pair, is_learnt in pairs:
         texts = [tf.constant([text]) for text in pair]
         for piece in zip(*read(*texts)[:2], strict=True):
             examples.append(example(*(ids[None, : lengths(ids[None])[0]] for ids in piece)))
-        update(*texts)
+        if is_learnt:
+            update(*texts)
     return examples
 
 
@@ -159,11 +162,16 @@ def write(gates: dict[str, Gate]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run_dir", type=Path)
+    parser.add_argument("general", type=Path)
     parser.add_argument("data", type=Path, nargs="+")
     arguments = parser.parse_args()
     run = Run.open(arguments.run_dir)
-    documents = [read_pairs(data, run.languages) for data in arguments.data]
-    examples = collect(run, [pair for pairs in documents for pair in pairs])
+    documents = [(data, True) for data in arguments.data]
+    documents.insert(1, (arguments.general, False))
+    pairs = [
+        (pair, learnt) for data, learnt in documents for pair in read_pairs(data, run.languages)
+    ]
+    examples = collect(run, pairs)
     write(
         {"with_attention": fit(examples, set()), "without_attention": fit(examples, NEED_ATTENTION)}
     )
