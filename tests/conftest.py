@@ -31,6 +31,26 @@ LIMITS = {"max_bytes": 1000, "max_source_tokens": 150, "max_target_tokens": 120}
 CAPACITY = 40
 # These call every signature of every export. A first call takes seconds, so they share a process.
 EVERY_SIGNATURE = ("tests/exporting/", "tests/learners/", "tests/memory/")
+# Each takes many seconds, and has a neighbour in `make test` that covers the same code.
+SLOW = (
+    "test_fit_takes_the_step_that_train_takes[attention-one]",
+    "test_a_loss_and_metrics_of_keras_get_each_token_s_logits",
+    "test_a_mixed_precision_model_is_exported_from_within_a_strategy",
+    "test_the_cpp_host_refuses_a_foreign_a_busy_and_a_damaged_state",
+    "test_every_signature_declares_one_axis_and_refuses_any_other_rank",
+    "test_two_workers_of_which_one_is_killed_resume_to_one_devices_weights",
+    "test_a_mirrored_run_records_dev_scores_and_can_be_loaded",
+    "test_a_resumed_run_ends_with_an_unbroken_runs_weights",
+    "test_a_lengthened_run_takes_the_longer_schedule_and_forgets_the_old_mean",
+    "test_a_call_in_a_strategys_scope_uses_that_strategy",
+    "test_the_graph_optimiser_keeps_every_guard[pa]",
+    "test_the_graph_optimiser_keeps_every_guard[sgd]",
+    "test_the_tables_of_several_tasks",
+    "test_it_translates_and_scores_as_its_export_does[lstm]",
+    "test_a_checkpoint_holds_the_vocabulary_the_weights_and_the_optimiser[lstm]",
+    "test_a_mixed_policy_lowers_the_products_and_keeps_the_weights[lstm]",
+    "test_any_rule_s_correction_replaces_a_stored_translation[adagrad]",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,17 +59,18 @@ def pytest_collection_modifyitems(items):
         file = item.nodeid.partition("::")[0]
         group = "signatures" if file.startswith(EVERY_SIGNATURE) else file
         item.add_marker(pytest.mark.xdist_group(group))
-        if is_exhaustive(item):
+        if item.name in SLOW or is_exhaustive(item):
             item.add_marker(pytest.mark.exhaustive)
 
 
 def is_exhaustive(item):
-    """The LSTM under XLA or `fit`, and PA's variants on any export but the plain attention one."""
+    """The LSTM under XLA, `fit`, PA or iterations, and PA's variants on other exports."""
     given = item.callspec.params if hasattr(item, "callspec") else {}
     is_lstm = given.get("architecture") == "lstm"
     is_other = is_lstm or given.get("kind") in [("lstm",), ("attention", True)]
     is_variant = given.get("learner") in ["pa1", "pa2", "pas"]
-    is_slow = "xla" in item.nodeid or ("test_keras" in item.nodeid and "fit" in item.name)
+    is_slow = "xla" in item.nodeid or item.name.startswith("test_fit_")
+    is_slow |= "test_margin" in item.nodeid or given.get("iterations", 1) > 1
     return (is_lstm and is_slow) or (is_other and is_variant)
 
 

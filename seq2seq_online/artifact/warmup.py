@@ -25,6 +25,8 @@ def write_warmup(version_folder: Path, metadata: dict[str, Any]) -> None:
         "score": pair,
         "encode": {"source": ""},
     }
+    if "beam_decode" in metadata.get("in_context", ()):
+        requests["beam_decode_in_context"] = requests["beam_decode"] | {"context": ""}
     if metadata.get("attention"):
         requests["attention"] = pair
     if metadata["xla"]:
