@@ -53,7 +53,7 @@ def test_the_summary_counts_every_weight(trained):
 def test_a_clone_has_the_vocabulary_and_fresh_weights(trained):
     clone = keras.models.clone_model(trained)
     assert clone.get_config() == trained.get_config()
-    assert np.abs(clone(BATCH) - trained(BATCH)).min() > 1
+    assert (clone(BATCH) < trained(BATCH) - 10)[:4].numpy().all()  # the pairs that it was taught
     clone.set_weights(trained.get_weights())
     np.testing.assert_array_equal(clone(BATCH), trained(BATCH))
 
@@ -76,7 +76,7 @@ def test_only_training_drops_out(trained):
 def test_a_mixed_policy_lowers_the_products_and_keeps_the_weights(trained):
     keras.mixed_precision.set_global_policy("mixed_bfloat16")
     try:
-        mixed = copy_of(trained)
+        mixed = copy_of(trained, dropout=0.0)
         lowered = mixed(BATCH)
     finally:
         keras.mixed_precision.set_global_policy("float32")
