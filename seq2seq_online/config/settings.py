@@ -75,6 +75,43 @@ class LstmSettings(ModelSettings):
             )
 
 
+@dataclass(frozen=True, kw_only=True)
+class TransformerSettings(ModelSettings):
+    """The defaults are those of Vaswani et al. (2017), and so of Marian."""
+
+    encoder_layers: int = at_least(1)
+    decoder_layers: int = at_least(1)
+    heads: int = at_least(1)
+    head_width: int = at_least(1)
+    feed_forward: int = at_least(1)
+    activation: str = one_of("relu", "swish", "gelu", "gelu_tanh")
+    gated: bool = False  # the activation multiplies a second projection
+    pre_norm: bool = False  # a norm before each block and after each stack, not after each block
+    rms_norm: bool = False  # which subtracts no mean, and has no bias
+    norm_epsilon: float = between(0.0, 1.0, 1e-5)
+    biases: bool = True
+    scaled: bool = True  # embeddings by √width, and attention scores by 1/√head_width
+    # Frequency i of the sines is 10000^(−i/(width/2)). Marian divides by one less.
+    positions: str = one_of("sines", "marian_sines", "relative")
+    relative_buckets: int = at_least(4, 32)
+    relative_reach: int = at_least(1, 128)
+    # The head, from 0, whose attention to the source is taken as the alignment.
+    aligning_layer: int = at_least(0, 0)
+    aligning_head: int = at_least(0, 0)
+    # Only an imported model has these:
+    stand_ins: bool = False  # it knows no slots, and is shown tokens of its own in their place
+    prompt_tokens: int = at_least(0, 0)  # how many lead each source, to name the task or language
+
+    def __post_init__(self) -> None:
+        if self.aligning_layer >= self.decoder_layers or self.aligning_head >= self.heads:
+            raise ConfigError(
+                "model.aligning_layer and model.aligning_head count from 0, and must be below "
+                "model.decoder_layers and model.heads."
+            )
+        if self.positions != "relative" and (self.embedding % 2 or self.embedding < 4):
+            raise ConfigError("Sines need model.embedding to be even, and at least 4.")
+
+
 ARCHITECTURES: dict[str, type[ModelSettings]] = {
     "attention": AttentionSettings,
     "lstm": LstmSettings,
