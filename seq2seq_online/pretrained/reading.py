@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from seq2seq_online.formats.units import Languages
-from seq2seq_online.pretrained import card, t5
+from seq2seq_online.pretrained import card, marian_hub, marian_release, t5
 from seq2seq_online.pretrained.checkpoint import Checkpoint
 from seq2seq_online.pretrained.configuration import Configuration
 from seq2seq_online.pretrained.languages import primary
@@ -13,6 +13,8 @@ from seq2seq_online.pretrained.sources import HUB_CONFIG, MARIAN_CONFIG, ModelFi
 # By config.json's `model_type`, or for a release without that file, by the file that it has.
 READERS: dict[str, Callable[[ModelFiles, Languages], Checkpoint]] = {
     "t5": t5.read,
+    "marian": marian_hub.read,
+    MARIAN_CONFIG: marian_release.read,
 }
 
 
