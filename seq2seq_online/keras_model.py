@@ -106,7 +106,8 @@ class TranslationModel(keras.Model):
         """A copy with ordinary variables on one device, whatever this one was built under."""
         sizes = self.codec.source.size, self.codec.target.size
         network = build_network(on_one_device(self.recipe.model), *sizes)
-        network.set_weights(self.network.get_weights())
+        for ours, theirs in zip(network.weights, self.network.weights, strict=True):
+            ours.assign(theirs.numpy())  # one at a time: a pretrained model is large
         return network
 
     def call(self, inputs: Sequence[tf.Tensor], training: bool = False) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """The papers' equations in NumPy, one sentence at a time, with none of the package's shortcuts."""
 
+import math
 import re
 
 import numpy as np
@@ -9,10 +10,9 @@ from seq2seq_online.text.subwords import START
 
 def log_prob(settings, weights, source, target):
     """log p(target | source), for ids that end with the end mark and have no padding."""
-    network = {"attention": _attention, "lstm": _lstm}[settings.architecture]
-    w = {name: np.asarray(value, np.float64) for name, value in weights.items()}
+    network, w = _NETWORKS[settings.architecture], _in_float64(settings, weights)
     if settings.tied_embeddings:
-        w["source_embedding/table"] = output = w["target_embedding/table"]
+        output = w["target_embedding/table"]
     else:
         shards = [w[name] for name in sorted(w) if re.fullmatch(r"\w+/output(_\d)?", name)]
         output = np.concatenate(shards, axis=1).T
@@ -22,6 +22,15 @@ def log_prob(settings, weights, source, target):
         logits = output @ feature + w[f"{settings.architecture}/output_bias"]
         total += logits[token] - np.logaddexp.reduce(logits)
     return total
+
+
+def _in_float64(settings, weights):
+    w = {name: np.asarray(value, np.float64) for name, value in weights.items()}
+    if settings.tied_embeddings:
+        if settings.architecture == "transformer":
+            w["target_embedding/table"] = w["target_embedding/table"].T
+        w["source_embedding/table"] = w["target_embedding/table"]
+    return w
 
 
 def _sigmoid(x):
@@ -46,10 +55,8 @@ def _norm(w, name, x):
 
 def alignments(settings, weights, source, target):
     """α, as [T, S]."""
-    w = {name: np.asarray(value, np.float64) for name, value in weights.items()}
-    w.setdefault("source_embedding/table", w["target_embedding/table"])
-    rows = []
-    list(_attention(settings, w, list(source), [START, *target[:-1]], rows.append))
+    network, w, rows = _NETWORKS[settings.architecture], _in_float64(settings, weights), []
+    list(network(settings, w, list(source), [START, *target[:-1]], rows.append))
     return np.array(rows)
 
 
@@ -102,3 +109,77 @@ def _lstm(settings, w, source, previous):
         advance("encoder", w["source_embedding/table"][token])
     for token in previous:
         yield advance("decoder", w["target_embedding/table"][token])
+
+
+_ACTIVATIONS = {
+    "relu": lambda x: np.maximum(x, 0),
+    "swish": lambda x: x * _sigmoid(x),
+    "gelu": lambda x: x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2,
+    "gelu_tanh": lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+}
+
+
+def _transformer(settings, w, source, previous, watch=lambda alpha: None):
+    def norm(name, x):
+        centred = x if settings.rms_norm else x - x.mean(1, keepdims=True)
+        size = np.sqrt((centred**2).mean(1, keepdims=True) + settings.norm_epsilon)
+        return centred / size * w[f"{name}/gain"] + w.get(f"{name}/bias", 0)
+
+    def attention(name, x, memory):
+        stack, layer, role = name.split("_")
+        if role == "self":
+            queries, keys, values = np.split(_affine(w, f"{name}_in", x), 3, axis=1)
+        else:
+            queries = _affine(w, f"{name}_query", x)
+            keys, values = np.split(_affine(w, f"{name}_source", memory), 2, axis=1)
+        result = np.zeros_like(queries)
+        for i, head in np.ndindex(len(x), settings.heads):
+            own = slice(head * settings.head_width, (head + 1) * settings.head_width)
+            seen = range(i + 1 if (stack, role) == ("decoder", "self") else len(keys))
+            e = keys[seen, own] @ queries[i, own]
+            e /= math.sqrt(settings.head_width) if settings.scaled else 1
+            if role == "self" and settings.positions == "relative":
+                buckets = [_bucket(settings, j - i, stack == "encoder") for j in seen]
+                e += w[f"{stack}_distances/table"][buckets, head]
+            alpha = np.exp(e - np.logaddexp.reduce(e))
+            result[i, own] = alpha @ values[seen, own]
+            aligning = "cross", settings.aligning_layer, settings.aligning_head
+            if (role, int(layer), head) == aligning:
+                watch(alpha)
+        return _affine(w, f"{name}_out", result)
+
+    def wide(name, x, _):
+        parts = np.split(_affine(w, f"{name}_in", x), 1 + settings.gated, axis=1)
+        hidden = _ACTIVATIONS[settings.activation](parts[0]) * (parts[1] if settings.gated else 1)
+        return _affine(w, f"{name}_out", hidden)
+
+    def read(stack, depth, x, memory=None):
+        x = x * (math.sqrt(settings.embedding) if settings.scaled else 1)
+        if settings.positions != "relative":
+            half = settings.embedding // 2
+            steps = half - (settings.positions == "marian_sines")
+            angles = np.outer(range(len(x)), [10000 ** (-i / steps) for i in range(half)])
+            x = x + np.hstack([np.sin(angles), np.cos(angles)])
+        for layer in range(depth):
+            for role in ["self", "wide"] if memory is None else ["self", "cross", "wide"]:
+                name, inner = f"{stack}_{layer}_{role}", wide if role == "wide" else attention
+                if settings.pre_norm:
+                    x = x + inner(name, norm(f"{name}_norm", x), memory)
+                else:
+                    x = norm(f"{name}_norm", x + inner(name, x, memory))
+        return norm(f"{stack}_norm", x) if settings.pre_norm else x
+
+    memory = read("encoder", settings.encoder_layers, w["source_embedding/table"][source])
+    return read("decoder", settings.decoder_layers, w["target_embedding/table"][previous], memory)
+
+
+def _bucket(settings, ahead, both_ways):
+    count = settings.relative_buckets // 2 if both_ways else settings.relative_buckets
+    bucket, exact = abs(ahead), count // 2
+    if bucket >= exact:
+        far = math.log(bucket / exact) / math.log(settings.relative_reach / exact)
+        bucket = min(exact + int(far * (count - exact)), count - 1)
+    return bucket + count * (ahead > 0)
+
+
+_NETWORKS = {"attention": _attention, "lstm": _lstm, "transformer": _transformer}

@@ -1,9 +1,10 @@
 """A toy English-Spanish corpus, and small models to go with it."""
 
+import dataclasses
 import itertools
 import random
 
-from seq2seq_online.config.settings import load_recipe
+from seq2seq_online.config.settings import TransformerSettings, load_recipe
 from seq2seq_online.corpus import Pair
 
 VERBS = {"Open": "Abra", "Close": "Cierre", "Save": "Guarde", "Print": "Imprima", "Move": "Mueva"}
@@ -19,6 +20,17 @@ ADJECTIVES = {"": "", "new ": " nuevo", "small ": " pequeño", "empty ": " vací
 ENDINGS = {".": ".", " now.": " ahora."}
 
 _LSTM = {"embedding": 24, "layers": 2, "cells": 40, "init_range": 0.5}
+_TRANSFORMER = TransformerSettings(
+    architecture="transformer",
+    embedding=32,
+    tied_embeddings=True,
+    encoder_layers=1,
+    decoder_layers=1,
+    heads=2,
+    head_width=16,
+    feed_forward=48,
+    pre_norm=True,
+)
 
 
 def pairs():
@@ -40,6 +52,10 @@ def recipe(architecture, **training):
     if architecture == "attention":
         # So small a corpus needs made-up tags in most pairs to show each form often enough.
         return load_recipe("tiny", {"training.passes": 14, "spans.synthetic": 0.6} | overrides)
+    if architecture == "transformer":
+        quick = {"training.passes": 40, "spans.synthetic": 0.6, "training.learning_rate": 0.006}
+        tiny = load_recipe("tiny", quick | overrides)
+        return dataclasses.replace(tiny, model=_TRANSFORMER)
     if architecture != "lstm":
         raise LookupError(f"{architecture} needs a toy recipe of its own here.")
     quick = {"passes": 30, "batch_size": 16, "learning_rate": 0.01, "xla": False, "dropout": 0.02}

@@ -115,6 +115,7 @@ class TransformerSettings(ModelSettings):
 ARCHITECTURES: dict[str, type[ModelSettings]] = {
     "attention": AttentionSettings,
     "lstm": LstmSettings,
+    "transformer": TransformerSettings,
 }
 
 
@@ -122,7 +123,7 @@ ARCHITECTURES: dict[str, type[ModelSettings]] = {
 class VocabularySettings:
     size: int = at_least(300, 4000)  # 260 entries go to bytes and special symbols
     joint: bool = True
-    unit: str = one_of("subwords", "words")
+    unit: str = one_of("subwords", "words", "imported")
     target_size: int = at_least(0, 0)  # 0: as `size`
 
     def __post_init__(self) -> None:
@@ -180,10 +181,17 @@ class Recipe:
     spans: SpanSettings = SpanSettings()
 
     def __post_init__(self) -> None:
-        if self.model.tied_embeddings and not self.vocabulary.joint:
+        is_imported = self.vocabulary.unit == "imported"  # its two sides share their ids
+        if is_imported != getattr(self.model, "stand_ins", False):
+            raise ConfigError(
+                "model.stand_ins and an imported vocabulary come only from --pretrained."
+            )
+        if self.model.tied_embeddings and not (self.vocabulary.joint or is_imported):
             raise ConfigError("model.tied_embeddings needs vocabulary.joint to be true.")
-        if self.training.subword_splits and self.vocabulary.unit == "words":
-            raise ConfigError("training.subword_splits must be 0 for a vocabulary of words.")
+        if self.training.subword_splits and self.vocabulary.unit != "subwords":
+            raise ConfigError(
+                "training.subword_splits must be 0 for a vocabulary of words, or an imported one."
+            )
 
     @property
     def is_model_parallel(self) -> bool:
@@ -230,6 +238,18 @@ class DecodingSettings:
 @dataclass(frozen=True, kw_only=True)
 class MemorySettings:
     memory_capacity: int = between(1, MOST_SEGMENTS, 50_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdapterSettings:
+    """What learns in a model whose own weights are frozen. 0 leaves a part out."""
+
+    adapter_rank: int = between(0, 256, 8)
+    bias_gain: float = between(0.0, 1e4, 10.0)  # how far a step moves the output bias
+
+    def __post_init__(self) -> None:
+        if not self.adapter_rank and not self.bias_gain:
+            raise ConfigError("adapter_rank and bias_gain are both 0, so nothing could learn.")
 
 
 @dataclass(frozen=True, kw_only=True)

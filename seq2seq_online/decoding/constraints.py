@@ -15,13 +15,11 @@ from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Last, Mode, Spelling
 from seq2seq_online.graph import Nest, dimensions, under_xla
 from seq2seq_online.models.base import Step
-from seq2seq_online.text.slots import SLOTS
-from seq2seq_online.text.subwords import END, FIRST_BYTE, PAD
+from seq2seq_online.text.subwords import END, PAD
 
 _LONGEST_CYCLE = 24  # in tokens
 # A hypothesis that is this ready to end, with spans still owed, would only pad if it went on.
 _READY_TO_END = math.log(0.3)
-_SLOT_TOKENS = [FIRST_BYTE + ord(slot) for slot in SLOTS]
 
 
 def room_for(spans: tf.Tensor) -> tf.Tensor:
@@ -116,15 +114,17 @@ class Constraints:
     def _follow_spans(self, used: tf.Tensor, chosen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Marks the span that `chosen` [R] stands for, and lists the slots that cannot follow."""
         sentences, places = dimensions(self._spans.tokens)
+        slot_tokens, their_slots = self._spelling.slot_tokens, self._spelling.their_slots
+        chosen = tf.reduce_max(tf.where(tf.equal(chosen[:, None], slot_tokens), their_slots, -1), 1)
         tokens, flat = self._spans.tokens[:, None], used
         used = tf.reshape(used, [sentences, -1, places])  # [B, K, P]
         meant = tf.cast(tf.equal(tokens, tf.reshape(chosen, [sentences, -1, 1])), tf.float32)
         meant *= 1 - used
         used += meant * tf.cast(tf.cumsum(meant, axis=2) < 2, tf.float32)  # the first of them
         offered = tf.where(self._spans.available(used), tokens, PAD)
-        is_offered = tf.reduce_any(tf.equal(offered[..., None], _SLOT_TOKENS), axis=2)
-        barred = tf.where(is_offered, PAD, _SLOT_TOKENS)
-        return tf.reshape(used, dimensions(flat)), tf.reshape(barred, [-1, len(SLOTS)])
+        is_offered = tf.reduce_any(tf.equal(offered[..., None], their_slots), axis=2)
+        barred = tf.where(is_offered, PAD, slot_tokens)
+        return tf.reshape(used, dimensions(flat)), tf.reshape(barred, [-1, len(slot_tokens)])
 
 
 def _bar(log_probs: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:

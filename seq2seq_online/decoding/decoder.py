@@ -52,9 +52,8 @@ class Decoder:
     ) -> None:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
         self.memory = memory
-        self._spelling = Spelling(
-            codec.target.spellings.numpy(), codec.find_spans.enabled, free_characters(languages)
-        )
+        free = free_characters(languages, codec.find_spans.stand_ins)
+        self._spelling = Spelling(codec.target.spellings.numpy(), codec.find_spans.enabled, free)
         ids = tf.TensorSpec([1, None], tf.int32)
         entries = [Entries.spec()] if memory else []
         self.compiled_search = tf.function(

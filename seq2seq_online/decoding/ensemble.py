@@ -8,6 +8,7 @@ import tensorflow as tf
 from seq2seq_online.graph import Nest
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import Encoded, Step, without_alignment
+from seq2seq_online.models.forced import Reading, read_by_steps
 
 
 class Ensemble:
@@ -18,6 +19,7 @@ class Ensemble:
     def __init__(self, members: Sequence[Seq2Seq]) -> None:
         self.members = list(members)
         self.attends = any(member.attends for member in members)
+        self.search_compiles = all(member.search_compiles for member in members)
 
     def encode(self, source: tf.Tensor) -> Encoded:
         return Encoded(tuple(s for member in self.members for s in member.encode(source).state), ())
@@ -37,6 +39,9 @@ class Ensemble:
             return (_log_mean(log_probs), tf.add_n(alignments) / attending), states
 
         return step, first
+
+    def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
+        return read_by_steps(self, source, target)
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         return tf.reduce_sum(_log_mean([-each.token_losses(*inputs) for each in self.members]), 1)

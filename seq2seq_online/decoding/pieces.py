@@ -23,6 +23,7 @@ class Pieces:
     def __init__(
         self, find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor, most_words: int
     ) -> None:
+        self._find = find
         ours, theirs = _cut_alike(find, source, prefix)
         if most_words:  # a prefix could not be matched to such cuts
             shorter = ours.at_length(most_words).marked
@@ -57,8 +58,8 @@ class Pieces:
 
         # What the model reads, and what it must begin with. A last space belongs to the next word.
         self._folded = self.source.shouts & is_upper(masked)
-        both = tf.concat([self.source.masked(), masked], 0)
-        self.text, spaced = tf.split(to_model(both, tf.tile(self._folded, [2])), 2)
+        both = tf.concat([self.source.masked(find), masked], 0)
+        self.text, spaced = tf.split(to_model(find, both, tf.tile(self._folded, [2])), 2)
         self.prefix = tf.strings.regex_replace(spaced, " $", "")
         self.space_follows = tf.not_equal(self.prefix, spaced)
 
@@ -71,7 +72,7 @@ class Pieces:
         """[N, K] texts, from the spellings of the tokens that the model wrote."""
         forced = tf.where(tf.equal(self.prefix, ""), 0, tf.strings.length(self.prefix) + 1)
         rest = valid_utf8(after(written, forced[:, None]), "ignore")  # the cap can cut a character
-        rest = from_model(rest, self._folded)
+        rest = from_model(self._find, rest, self._folded)
         spaced = self.space_follows | tf.equal(self.prefix, "")
         rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
         rest = self.source.unmask(tf.strings.regex_replace(rest, " +$", ""), self.used)

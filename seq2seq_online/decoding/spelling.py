@@ -4,6 +4,7 @@ It keeps output valid UTF-8, not blank and free of control characters, keeps tag
 of words, and lets no digit, sign or currency be made up. V: vocabulary.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 
@@ -13,7 +14,7 @@ import tensorflow as tf
 
 from seq2seq_online.decoding.beam import IMPOSSIBLE
 from seq2seq_online.text import patterns, slots
-from seq2seq_online.text.subwords import END, START
+from seq2seq_online.text.subwords import END, FIRST_BYTE, START
 
 
 class Last(IntEnum):
@@ -82,7 +83,7 @@ _CLASHES = {
 }
 # Of these, a translation may write only those that its source has outside its spans. So it cannot
 # spell out a span a second time, nor turn one into another, nor bring one from another sentence.
-SPAN_CHARACTERS = b"<>%{}&$@+0123456789"
+SPAN_CHARACTERS = b"<>%{}&$@+0123456789[]"
 # These are spans in a source, so no translation needs them as text.
 _SIGNS = r"[^\P{Sc}$]|[^\P{Nd}0-9]|[°±‰−≈≠≤≥]"
 # The bytes that would spell one of the usual ones.
@@ -91,10 +92,14 @@ _SIGN_BYTES = {Last.AFTER_C2: b"\xa2\xa3\xa4\xa5\xb0\xb1", Last.AFTER_E2: b"\x82
 _NUMERAL_LANGUAGES = {"ja", "ko", "vi", "zh"}
 
 
-def free_characters(languages: Iterable[str]) -> bytes:
-    """The `SPAN_CHARACTERS` that these languages may need where a source has none."""
+def free_characters(languages: Iterable[str], stand_ins: bool) -> bytes:
+    """The `SPAN_CHARACTERS` that a translation may have where its source has none.
+
+    Brackets are watched only in a model that is shown them as `stand_ins` for tags.
+    """
     primary = {langcodes.get(language).language for language in languages}
-    return b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
+    digits = b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
+    return digits if stand_ins else digits + b"[]"
 
 
 class Spelling:
@@ -111,6 +116,9 @@ class Spelling:
         ]
         self._span_characters = tf.constant(holds, tf.float32)  # [V, C]
         self._size = len(spellings)
+        # An imported vocabulary has each slot a second time, with a space before it.
+        self.slot_tokens = np.flatnonzero(tokens.is_slot).tolist()
+        self.their_slots = [FIRST_BYTE + spellings[token][-1] for token in self.slot_tokens]
 
     def advance(self, last: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._next, last * self._size + tokens)
@@ -127,7 +135,7 @@ class Spelling:
 
 def span_characters(text: tf.Tensor) -> tf.Tensor:
     """[B] -> [B, C]: which of the characters that spans are made of each text holds."""
-    kept = tf.strings.regex_replace(text, f"[^{SPAN_CHARACTERS.decode()}]+", "") + " "
+    kept = tf.strings.regex_replace(text, f"[^{re.escape(SPAN_CHARACTERS.decode())}]+", "") + " "
     held = tf.io.decode_raw(
         kept, tf.uint8, fixed_length=tf.maximum(tf.reduce_max(tf.strings.length(kept)), 1)
     )
@@ -161,7 +169,8 @@ class _Tokens:
         self.first[self.is_lead] = Last.LETTER  # which it may turn out to be
         for byte, state in _LEADS.items():
             self.last[self.byte == byte] = state
-        self.is_slot, self.is_tag = matches(f"[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
+        self.is_slot, self.is_tag = matches(f" ?[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
+        self.last[matches(f" [{slots.CLOSERS}]")] = Last.TAG_AFTER_WORD  # it loses that space
         self.is_opener, self.is_blank = (
             matches(f"[{slots.WORD_STARTERS}]"),
             matches(f"[{patterns.SPACE}]+"),

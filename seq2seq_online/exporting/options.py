@@ -4,7 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from seq2seq_online.config.settings import AnyLearnerSettings, DecodingSettings, MemorySettings
+from seq2seq_online.config.settings import (
+    AdapterSettings,
+    AnyLearnerSettings,
+    DecodingSettings,
+    MemorySettings,
+)
 from seq2seq_online.config.validation import build, check_names, field_names
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
@@ -18,11 +23,14 @@ class ExportOptions:
     read_only: bool = False
     xla: bool = False
     remembering: MemorySettings = field(default_factory=MemorySettings)
+    adapting: AdapterSettings = field(default_factory=AdapterSettings)
+    # The other learners that get a signature. None: all, or none if the model has a frozen base.
+    other_learners: Sequence[str] | None = None
     # What it starts with: each a source, a target and, if it has one, a context.
     memory: Sequence[Sequence[str]] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        check_names([self.learner], LEARNERS, "learner")
+        check_names([self.learner, *(self.other_learners or ())], LEARNERS, "learner")
         if self.learning is LEARNERS[DEFAULT_LEARNER]:  # left out: the chosen learner's own
             object.__setattr__(self, "learning", LEARNERS[self.learner])
         if type(self.learning) is not (kind := type(LEARNERS[self.learner])):
@@ -35,11 +43,13 @@ class ExportOptions:
         learner: str = DEFAULT_LEARNER,
         read_only: bool = False,
         xla: bool = False,
+        learners: Sequence[str] | None = None,
     ) -> "ExportOptions":
-        """`settings` holds the learner's, the decoder's and the memory's keys side by side."""
+        """`settings` has the keys of the learner, decoder, memory and adapters side by side."""
         check_names([learner], LEARNERS, "learner")
         learning = asdict(LEARNERS[learner])
-        known = [*learning, *field_names(DecodingSettings), *field_names(MemorySettings)]
+        kinds = DecodingSettings, MemorySettings, AdapterSettings
+        known = [*learning, *(name for kind in kinds for name in field_names(kind))]
         check_names(settings, known, "setting")
 
         def chosen(kind: type, defaults: Mapping[str, Any]) -> Any:
@@ -51,6 +61,8 @@ class ExportOptions:
             learning=chosen(type(LEARNERS[learner]), learning),
             decoding=chosen(DecodingSettings, {}),
             remembering=chosen(MemorySettings, {}),
+            adapting=chosen(AdapterSettings, {}),
+            other_learners=learners,
             read_only=read_only,
             xla=xla,
         )
@@ -61,4 +73,6 @@ class ExportOptions:
 
     def learners(self) -> dict[str, AnyLearnerSettings]:
         """Those that the export will have, each with the settings to use by default."""
-        return {} if self.read_only else LEARNERS | {self.learner: self.learning}
+        names = LEARNERS if self.other_learners is None else self.other_learners
+        others = {name: LEARNERS[name] for name in names}
+        return {} if self.read_only else others | {self.learner: self.learning}

@@ -12,10 +12,10 @@ import tensorflow as tf
 
 from seq2seq_online.artifact.folder import FORMAT_VERSION, new_version, write_metadata
 from seq2seq_online.artifact.warmup import write_warmup
-from seq2seq_online.config.settings import MAX_ITERATIONS, SpanSettings
+from seq2seq_online.config.settings import MAX_ITERATIONS, AdapterSettings, SpanSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
-from seq2seq_online.errors import ModelError
+from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.preloading import preload
 from seq2seq_online.exporting.state import State, checkpoint_seal
@@ -117,10 +117,11 @@ def export_model(
     options: ExportOptions,
     origin: dict[str, Any] | None = None,
 ) -> Path:
-    if isinstance(model, Ensemble):
-        options = replace(options, read_only=True)
+    """Freezes `model`, if it has a base to freeze."""
+    options = _suited(options, model)
     metadata = _metadata(model, languages, options)
     metadata["origin"] = origin or _UNKNOWN_ORIGIN
+    weights, base = _weights_and_base(model, options)
     memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)
@@ -129,7 +130,7 @@ def export_model(
 
     # A plain module: tracking the Keras model would store its weights and its Python side too.
     root = tf.Module()
-    root.weights = model.named_variables()
+    root.weights, root.base = weights, base
     root.tokenizers = [codec.source, codec.target]
     root.state = state = State(metadata["export_id"])
     # Variables are restored in the order of their names, so this one stops any other changing.
@@ -154,6 +155,29 @@ def export_model(
     return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
 
 
+def _suited(options: ExportOptions, model: Seq2Seq | Ensemble) -> ExportOptions:
+    if options.xla and not model.search_compiles:
+        raise ConfigError("XLA cannot compile this architecture's search. Leave --xla out.")
+    if isinstance(model, Ensemble):
+        return replace(options, read_only=True)
+    if model.has_frozen_base and options.other_learners is None:
+        return replace(options, other_learners=())
+    if not model.has_frozen_base and options.adapting != AdapterSettings():
+        raise ConfigError("This architecture has no adapters. Leave their settings out.")
+    return options
+
+
+def _weights_and_base(model: Seq2Seq | Ensemble, options: ExportOptions) -> list[dict[str, Any]]:
+    """The variables that belong to a client's state, and those that never change."""
+    if isinstance(model, Ensemble) or not model.has_frozen_base:
+        return [model.named_variables(), {}]
+    if options.read_only:
+        return [{}, model.named_variables()]
+    model.freeze_base(options.adapting)
+    weights = model.learnable_variables()
+    return [weights, {k: v for k, v in model.named_variables().items() if k not in weights}]
+
+
 def _learning_signatures(
     root: tf.Module,
     model: Seq2Seq,
@@ -162,7 +186,7 @@ def _learning_signatures(
     translate: Any,
     options: ExportOptions,
 ) -> dict[str, Any]:
-    weights, gradients = model.named_variables(), PairGradients(model, options.xla)
+    weights, gradients = model.learnable_variables(), PairGradients(model, options.xla)
     vector = Vector(list(weights.values()))
     measure = ranking_loss(vector, gradients)
     updates, signatures = Updates(read_pairs, root.state, memory), {}
@@ -191,6 +215,8 @@ def _learning_signatures(
 def _metadata(
     model: Seq2Seq | Ensemble, languages: tuple[str, str], options: ExportOptions
 ) -> dict[str, Any]:
+    learners = options.learners()
+    in_context = ["update"] * bool(learners) + ["update_memory"] * ("memory" in learners)
     return {
         "format_version": FORMAT_VERSION,
         "package_version": __version__,
@@ -200,9 +226,9 @@ def _metadata(
         "parameters": model.count_params(),
         "limits": asdict(options.decoding) | {"max_iterations": MAX_ITERATIONS},
         "default_learner": None if options.read_only else options.learner,
-        "learners": {name: asdict(settings) for name, settings in options.learners().items()},
+        "learners": {name: asdict(settings) for name, settings in learners.items()},
         "memory_capacity": options.expected_segments(),
-        "in_context": ["beam_decode", *([] if options.read_only else ["update", "update_memory"])],
+        "in_context": ["beam_decode", *in_context],
         "xla": options.xla,
         "attention": hasattr(model, "alignments"),
     }

@@ -147,7 +147,7 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
         with guards.readable(source, limits.max_bytes, "source"):
             source = tf.identity(source)
         sentence = Source(codec.find_spans, margins(codec.find_spans, source).core)
-        masked = to_model(sentence.masked(), sentence.shouts)
+        masked = to_model(codec.find_spans, sentence.masked(codec.find_spans), sentence.shouts)
         ids = _ids(codec.source, masked, limits.max_source_tokens, "source")
         return {"vector": tf.concat(decoder.model.encode(ids).state, axis=1)}
 

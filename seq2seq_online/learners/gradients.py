@@ -20,7 +20,7 @@ class Gradient(NamedTuple):
 class PairGradients:
     def __init__(self, model: Seq2Seq, xla: bool) -> None:
         self._model = model
-        weights = [tf.TensorSpec(weight.shape) for weight in model.weights]
+        weights = [tf.TensorSpec(weight.shape) for weight in model.trainable_weights]
         ids = tf.TensorSpec([1, None], tf.int32)
         # With input signatures, each is traced and stored once, however many learners call it.
         options = {"input_signature": [weights, ids, ids], "autograph": False}
@@ -73,7 +73,7 @@ class PairGradients:
             (tf.zeros([0, weight.shape[1]]), tf.zeros([0], tf.int32))
             if name in sparse
             else (tf.zeros_like(weight),)
-            for name, weight in zip(self._model.named_variables(), weights, strict=True)
+            for name, weight in zip(self._model.learnable_variables(), weights, strict=True)
         ]
         start = (tf.constant(0), tf.constant(0.0), nothing)
         shapes = tf.nest.map_structure(

@@ -77,7 +77,7 @@ class Memory:
 
     def describe(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
         """The text, notes and doubtfulness, each [N], of pieces with ids [N, S] and [N, T]."""
-        notes = take_notes(self._model, self._lexicons, source, target)
+        notes = take_notes(self._model.read_along(source, target), self._lexicons, source, target)
         surprise = read_notes(notes, tf.shape(target)[1]).surprise
         return self._text(source), notes, is_doubtful(self._lexicons, source, target, surprise)
 

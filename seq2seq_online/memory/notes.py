@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from seq2seq_online.memory.lexicon import SIGNS, Lexicon
 from seq2seq_online.memory.origins import ORIGINS, find_origins
-from seq2seq_online.models.forced import follow
+from seq2seq_online.models.forced import Reading
 from seq2seq_online.text.subwords import PAD
 
 ATTENDED = 2
@@ -36,23 +36,12 @@ class Notes(NamedTuple):
 
 
 def take_notes(
-    model: Any, lexicons: tuple[Lexicon, Lexicon], source: tf.Tensor, target: tf.Tensor
+    reading: Reading, lexicons: tuple[Lexicon, Lexicon], source: tf.Tensor, target: tf.Tensor
 ) -> tf.Tensor:
     """[N] strings, for ids [N, S] and [N, T]."""
-
-    def observe(output: tuple[tf.Tensor, tf.Tensor], labels: tf.Tensor) -> tf.Tensor:
-        log_probs, alignment = output
-        guess = tf.cast(tf.argmax(log_probs, axis=1), tf.float32)
-        surprise = -tf.gather(log_probs, labels, batch_dims=1)
-        return tf.concat([tf.stack([guess, surprise], axis=1), alignment], axis=1)
-
-    step, state = model.begin_aligned(source)
-    seen = follow(step, state, target, observe)
-    guess, surprise = tf.cast(seen[:, :, 0], tf.int32), seen[:, :, 1]
+    guess, surprise, attention = reading
     # A source may have fewer tokens than ATTENDED.
-    weights, places = tf.math.top_k(
-        tf.pad(seen[:, :, 2:], [[0, 0], [0, 0], [0, ATTENDED]]), ATTENDED
-    )
+    weights, places = tf.math.top_k(tf.pad(attention, [[0, 0], [0, 0], [0, ATTENDED]]), ATTENDED)
     signs = tf.pad(lexicons[0].signs(source), [[0, 0], [0, ATTENDED], [0, 0]])
     attended = tf.unstack(tf.gather(signs, places, batch_dims=1), ATTENDED, axis=2)
 
@@ -62,7 +51,7 @@ def take_notes(
     measures = tf.concat([tf.stack([*measures, tf.cast(starts, tf.float32)], 2), weights], 2)
     measures = tf.cast(tf.clip_by_value(tf.round(measures * _UNIT), 0, _BASE**2 - 1), tf.int32)
 
-    origins = find_origins(lexicons, source, target, seen[:, :, 2:], surprise)
+    origins = find_origins(lexicons, source, target, attention, surprise)
     ids = tf.stack([target, guess], axis=2)
     fields = tf.concat([ids // _BASE**2, ids % _BASE**2, measures, *attended, origins], axis=2)
     # In range even for a NaN, so that such an update gets as far as its proper refusal.

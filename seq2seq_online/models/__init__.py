@@ -5,12 +5,28 @@ from collections.abc import Callable
 
 import keras
 
-from seq2seq_online.config.settings import ARCHITECTURES, LstmSettings, ModelSettings
+from seq2seq_online.config.settings import (
+    ARCHITECTURES,
+    LstmSettings,
+    ModelSettings,
+    TransformerSettings,
+)
 from seq2seq_online.models.base import Seq2Seq
 from seq2seq_online.models.recurrent.attention import AttentionModel
 from seq2seq_online.models.recurrent.lstm import LstmModel
+from seq2seq_online.models.transformer.imported import ImportedTransformer
+from seq2seq_online.models.transformer.model import Transformer
 
-MODELS: dict[str, Callable[..., Seq2Seq]] = {"attention": AttentionModel, "lstm": LstmModel}
+
+def _transformer(settings: TransformerSettings, *sizes: int) -> Seq2Seq:
+    return (ImportedTransformer if settings.stand_ins else Transformer)(settings, *sizes)
+
+
+MODELS: dict[str, Callable[..., Seq2Seq]] = {
+    "attention": AttentionModel,
+    "lstm": LstmModel,
+    "transformer": _transformer,
+}
 
 
 def register_architecture(

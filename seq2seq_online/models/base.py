@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from seq2seq_online.config.settings import ModelSettings
+from seq2seq_online.config.settings import AdapterSettings, ModelSettings
 from seq2seq_online.graph import Nest, dimensions
+from seq2seq_online.models.forced import Reading, read_by_steps
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
 from seq2seq_online.models.products import Matrix, as_rows
 from seq2seq_online.models.softmax import cross_entropy
@@ -21,7 +22,7 @@ Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]  # (input, state) -> 
 
 
 class Encoded(NamedTuple):
-    state: tuple[tf.Tensor, ...]  # each [B, H]: what starts the decoder
+    state: tuple[tf.Tensor, ...]  # each [B, H]: the sentence as a vector
     context: Nest  # whatever else its steps need, the same for all of a sentence's hypotheses
 
 
@@ -29,6 +30,8 @@ class Seq2Seq(keras.Model):
     """Owns the embeddings and the softmax. An architecture adds `encode`, `stepper` and `force`."""
 
     attends = False  # whether it has an `aligning_stepper` of its own
+    has_frozen_base = False  # whether its export learns in parts that `freeze_base` adds
+    search_compiles = True  # whether XLA can compile its steps
 
     def __init__(
         self,
@@ -38,12 +41,15 @@ class Seq2Seq(keras.Model):
         features: int,
         initializer: Any,
         embedding_scale: float = 1.0,
+        by_column: bool = False,
     ) -> None:
+        """`by_column` keeps a tied table as the softmax reads it, for a large vocabulary."""
         super().__init__(name=settings.architecture)
         self.settings, self._feature_count = settings, features
 
         def embedding(size: int, name: str) -> Embedding:
-            return Embedding(size, settings.embedding, name, initializer, embedding_scale)
+            columns = by_column and settings.tied_embeddings
+            return Embedding(size, settings.embedding, name, initializer, embedding_scale, columns)
 
         self.target_embedding = embedding(target_size, "target_embedding")
         self.tied = settings.tied_embeddings
@@ -58,6 +64,10 @@ class Seq2Seq(keras.Model):
     def encode(self, source: tf.Tensor, noise: Noise = no_noise) -> Encoded:
         """Reads source ids [B, S]."""
         raise NotImplementedError
+
+    def first_state(self, encoded: Encoded) -> Nest:
+        """What `stepper` starts from: tensors [B, ...]."""
+        return encoded.state
 
     def stepper(self, context: Nest) -> Step:
         """A decoder step from the previous tokens [R, E], to features [R, F] and a new state."""
@@ -86,18 +96,21 @@ class Seq2Seq(keras.Model):
 
     def begin_aligned(self, source: tf.Tensor) -> tuple[Step, Nest]:
         """As `begin`, with (log-probabilities, the attention [R, S] or zeros) as the output."""
-        state, context = self.encode(source)
-        advance, output = self.aligning_stepper(context), self._output().for_search()
-        positions = dimensions(source)[1]
+        encoded = self.encode(source)
+        advance, output = self.aligning_stepper(encoded.context), self._output().for_search()
+        bias, positions = self._output_bias(), dimensions(source)[1]
 
         def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
             (features, alignment), state = advance(self.target_embedding.apply(previous), state)
             if alignment is None:
                 alignment = tf.zeros([*dimensions(previous), positions])
-            logits = tf.nn.bias_add(output(features), self.output_bias.value)
+            logits = tf.nn.bias_add(output(features), bias)
             return (tf.nn.log_softmax(logits), alignment), state
 
-        return step, state
+        return step, self.first_state(encoded)
+
+    def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
+        return read_by_steps(self, source, target)
 
     def token_losses(
         self,
@@ -126,9 +139,16 @@ class Seq2Seq(keras.Model):
         """Each weight, under the path by which checkpoints know it."""
         return {weight.path: weight.value for weight in self.weights}
 
+    def learnable_variables(self) -> dict[str, tf.Variable]:
+        """Those of `named_variables` that a gradient step moves."""
+        return {weight.path: weight.value for weight in self.trainable_weights}
+
+    def freeze_base(self, settings: AdapterSettings) -> None:
+        """Where it `has_frozen_base`, makes new and small weights the only learnable ones."""
+
     def count_params_with(self, source_size: int, target_size: int) -> int:
         """The count of parameters, were the vocabularies of these sizes."""
-        sources, width = self.source_embedding.table.shape
+        sources, width = self.source_embedding.size, self.settings.embedding
         targets = self.output_bias.shape[0]
         per_source, per_target = (0, width) if self.tied else (width, width + self._feature_count)
         more = (source_size - sources) * per_source + (target_size - targets) * (per_target + 1)
@@ -144,12 +164,12 @@ class Seq2Seq(keras.Model):
         tables = self.lookup_tables()
         return [
             (each.values, each.indices) if name in tables else (tf.convert_to_tensor(each),)
-            for name, each in zip(self.named_variables(), gradients, strict=True)
+            for name, each in zip(self.learnable_variables(), gradients, strict=True)
         ]
 
     def using(self, values: Sequence[tf.Tensor]) -> keras.StatelessScope:
-        """A scope in which `values` stand for the weights, in the order of `named_variables`."""
-        return keras.StatelessScope(list(zip(self.weights, values, strict=True)))
+        """A scope in which `values` stand for the `learnable_variables`, in their order."""
+        return keras.StatelessScope(list(zip(self.trainable_weights, values, strict=True)))
 
     def _previous(self, labels: tf.Tensor) -> tf.Tensor:
         """[T, B] ids -> [T, B, E]: the embedding of the token before each."""
@@ -163,7 +183,7 @@ class Seq2Seq(keras.Model):
         return as_rows(noise(self.force(embedded, length, self.encode(source, noise), noise)))
 
     def _logits(self, features: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(self._output()(features), self.output_bias.value)
+        return tf.nn.bias_add(self._output()(features), self._output_bias())
 
     def _cross_entropy(self, features: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
         return cross_entropy(self._logits(features), labels, smoothing)
@@ -171,9 +191,13 @@ class Seq2Seq(keras.Model):
     def _add_output(self, features: int, size: int, initializer: Any) -> None:
         self.output_kernel = self.add_weight((features, size), initializer, name="output")
 
+    def _output_bias(self) -> tf.Tensor:
+        return self.output_bias.value
+
     def _output(self) -> Matrix:
         if self.tied:
-            return Matrix(self.target_embedding.table.value, transposed=True)
+            embedding = self.target_embedding
+            return Matrix(embedding.table.value, transposed=not embedding.by_column)
         return Matrix(self.output_kernel.value)
 
 

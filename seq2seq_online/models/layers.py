@@ -81,14 +81,24 @@ class Linear(Part):
 
 
 class Embedding(Part):
-    def __init__(self, size: int, width: int, name: str, initializer: Any, scale: float) -> None:
+    """A table [size, width], or `by_column` its transpose, which a tied softmax reads faster."""
+
+    def __init__(
+        self, size: int, width: int, name: str, initializer: Any, scale: float, by_column: bool
+    ) -> None:
         super().__init__(name=name)
-        self.table = self.add_weight((size, width), initializer, name="table")
-        self._scale = scale
+        self.size, self.by_column, self._scale = size, by_column, scale
+        shape = (width, size) if by_column else (size, width)
+        self.table = self.add_weight(shape, initializer, name="table")
 
     def apply(self, ids: tf.Tensor) -> tf.Tensor:
         # A gather straight on the variable would make every later dense read of it a copy.
-        rows = tf.gather(tf.convert_to_tensor(self.table.value), ids)
+        table = tf.convert_to_tensor(self.table.value)
+        if self.by_column:
+            columns = tf.gather(table, tf.reshape(ids, [-1]), axis=1)
+            rows = tf.reshape(tf.transpose(columns), [*dimensions(ids), table.shape[0]])
+        else:
+            rows = tf.gather(table, ids)
         return rows if self._scale == 1 else rows * self._scale
 
 

@@ -90,7 +90,7 @@ class Run:
         """The source's and the target's: a SentencePiece model, or a list of words."""
         settings = self.recipe.vocabulary
         source, target = ("joint", "joint") if settings.joint else ("source", "target")
-        suffix = "spm" if settings.unit == "subwords" else "words.json"
+        suffix = "words.json" if settings.unit == "words" else "spm"
         return self.folder / f"{source}.{suffix}", self.folder / f"{target}.{suffix}"
 
     @classmethod

@@ -9,7 +9,6 @@ from seq2seq_online.errors import ModelError
 from seq2seq_online.files import write_atomically
 from seq2seq_online.runs.run import Run
 from seq2seq_online.text.codec import Codec, tokenizer_of, vocabularies_of
-from seq2seq_online.text.spans import SpanFinder
 
 _DAMAGE = OSError, RuntimeError, ValueError, LookupError, TypeError, tf.errors.OpError
 
@@ -28,11 +27,10 @@ def copy_vocabularies(run: Run, origin: Run) -> None:
 
 
 def load_codec(run: Run) -> Codec:
-    tokenizers = {}
-    for path in dict.fromkeys(run.vocabularies):
+    for path in dict.fromkeys(run.vocabularies):  # each on its own, to name a damaged one
         try:
-            tokenizers[path] = tokenizer_of(run.recipe.vocabulary, path.read_bytes())
+            tokenizer_of(run.recipe.vocabulary, path.read_bytes())
         except _DAMAGE as error:
             raise ModelError(f"{path} is missing or damaged. Restore it from a backup.") from error
-    source, target = run.vocabularies
-    return Codec(tokenizers[source], tokenizers[target], SpanFinder(run.recipe.spans))
+    source, target = (path.read_bytes() for path in run.vocabularies)
+    return Codec.of(run.recipe, (source, target))

@@ -1,10 +1,12 @@
 """All that stands between text and a model's ids."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from seq2seq_online.config.settings import Recipe, VocabularySettings
 from seq2seq_online.corpus import Pair, spread
+from seq2seq_online.text.imported import SourceTokenizer, unreadable_words
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.subwords import learn_subwords
 from seq2seq_online.text.tokenizer import Tokenizer
@@ -21,6 +23,10 @@ class Codec(NamedTuple):
     @classmethod
     def of(cls, recipe: Recipe, vocabularies: tuple[bytes, bytes]) -> "Codec":
         """From the source's and the target's vocabulary, as `vocabularies_of` gives them."""
+        if recipe.vocabulary.unit == "imported":
+            own = (*recipe.spans.patterns, unreadable_words(vocabularies[0]))
+            find = SpanFinder(replace(recipe.spans, patterns=own), stand_ins=True)
+            return cls(SourceTokenizer(vocabularies[0]), Tokenizer(vocabularies[1]), find)
         source = tokenizer_of(recipe.vocabulary, vocabularies[0])
         joint = recipe.vocabulary.joint
         target = source if joint else tokenizer_of(recipe.vocabulary, vocabularies[1])

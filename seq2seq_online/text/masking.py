@@ -76,9 +76,10 @@ class Source:
         shouts = contains(plain, r"\p{Lu}{4}") & contains(plain, r"\p{Lu}[^\pL]* [^\pL]*\p{Lu}")
         self.shouts = shouts & is_upper(plain)
 
-    def masked(self, chosen: tf.Tensor | bool = True) -> tf.Tensor:
+    def masked(self, find: SpanFinder, chosen: tf.Tensor | bool = True) -> tf.Tensor:
         """With slots for the `chosen` spans [N, P], and every kind of space as the plain one."""
-        text = self.spans.joined(tf.where(chosen, self.slots, self.spans.texts))
+        shown = self.slots + _hints(self.spans.texts, self.slots) if find.stand_ins else self.slots
+        text = self.spans.joined(tf.where(chosen, shown, self.spans.texts))
         return tf.strings.regex_replace(text, r"\p{Zs}", " ")
 
     def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -133,22 +134,39 @@ def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
     return chosen
 
 
+def _hints(texts: tf.Tensor, their_slots: tf.Tensor) -> tf.Tensor:
+    matches = tf.strings.regex_full_match
+    hints = tf.where(matches(texts, patterns.ANY_AMOUNT), slots.MANY, "")
+    hints = tf.where(matches(texts, patterns.YEAR), slots.YEAR, hints)
+    small = tf.strings.regex_replace(texts, f"^{patterns.SMALL_AMOUNT}$", r"\1")
+    hints = tf.where(matches(texts, patterns.SMALL_AMOUNT), small, hints)
+    wanted = matches(their_slots, f"[{slots.HINTED}]") & tf.not_equal(hints, "")
+    return tf.where(wanted, slots.HINT_MARK + hints + slots.HINT_MARK, "")
+
+
 def is_upper(masked: tf.Tensor) -> tf.Tensor:
     return ~contains(masked, r"\p{Ll}|\x00")  # TensorFlow's change of case stops at a NUL
 
 
-def to_model(masked: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
+def to_model(find: SpanFinder, masked: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
     """Lowers the case where `folded`, and moves the space before a word starter behind it.
 
-    A tagged word so keeps its leading space, and with it its usual subwords.
+    A tagged word so keeps its leading space, and with it its usual subwords. A stand-in is a word
+    of its own, so it keeps the space before it too.
     """
     first = tf.strings.substr(masked, 0, 1, unit="UTF8_CHAR")
     lowered = first + tf.strings.lower(after(masked, tf.strings.length(first)), "utf-8")
     masked = tf.where(folded, lowered, masked)
+    if find.stand_ins:
+        return tf.strings.regex_replace(masked, f"([{slots.WORD_STARTERS}]+) ?", r"\1 ")
     return tf.strings.regex_replace(masked, f"(?:^| )([{slots.WORD_STARTERS}]+) ?", r"\1 ")
 
 
-def from_model(text: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
+def from_model(find: SpanFinder, text: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
     """The reverse of `to_model`, for [N, K] texts."""
     text = tf.where(folded[:, None], tf.strings.upper(text, "utf-8"), text)
-    return tf.strings.regex_replace(text, f" ?([{slots.WORD_STARTERS}]+) ", r" \1")
+    replace, starters = tf.strings.regex_replace, f"[{slots.WORD_STARTERS}]+"
+    if find.stand_ins:
+        text = replace(text, f"({patterns.WORD_CHARACTER})({starters} )", r"\1 \2")
+        return replace(text, f"({starters}) | +([{slots.CLOSERS}])", r"\1\2")
+    return replace(text, f" ?({starters}) ", r" \1")

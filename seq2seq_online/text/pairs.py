@@ -36,7 +36,8 @@ def mask_pairs(find: SpanFinder, source: tf.Tensor, target: tf.Tensor) -> Masked
     sentence = Source(find, source)
     masked_target, shared = sentence.mask_translation(target)
     folded = sentence.shouts & is_upper(masked_target)
-    masked = to_model(tf.concat([sentence.masked(shared), masked_target], 0), tf.tile(folded, [2]))
+    sides = tf.concat([sentence.masked(find, shared), masked_target], 0)
+    masked = to_model(find, sides, tf.tile(folded, [2]))
     kept = tf.where(sentence.has_letters | tf.not_equal(source, target))[:, 0]
     columns = (*tf.split(masked, 2), owners)
     return MaskedPairs(*(tf.gather(column, kept) for column in columns))

@@ -61,6 +61,12 @@ _UNITS = (
 # Each splits the text after or before a number in two. "1990s" is not a count of seconds.
 UNIT_AND_REST = rf"(?s)^(?:(\p{{Zs}}?(?:{_UNITS})|\p{{Zs}}s)([^\pL\pM'’].*|$)|(.*))$"
 REST_AND_SIGN = rf"(?s)^(.*?)((?:{_SIGN})?[$<>~]\p{{Zs}}?)?$"
+# Each matches a whole span. They choose the number that a pretrained model is shown for it.
+_AMOUNT = rf"[-+~<>\p{{Sc}}\p{{Zs}}]*(?:NUMBER)(?:\p{{Zs}}?(?:{_UNITS}|s|°[CF]?|\p{{Sc}}))?"
+SMALL_AMOUNT = _AMOUNT.replace("NUMBER", r"([1-9]?\d)(?:[:/-]\d+)*")
+YEAR = r"(?:1[5-9]|20)\d\d(?:[/-]\d+)?"
+_COUNTER = r"%(?:\d+\$|\([^()]*\))?[\d.,']*[hlz]*[diuf]|(?i:[%$]?[{(].*(?:count|num\b|number).*)"
+ANY_AMOUNT = _AMOUNT.replace("NUMBER", rf"\d[\d.,:/-]*|{_COUNTER}")
 # Matches a span that holds a placeholder which takes the next argument, whichever that is.
 POSITIONAL = rf"(?s:.*(?:%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}).*)"
 

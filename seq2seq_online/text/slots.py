@@ -15,3 +15,14 @@ KINDS = (VALUES, AFFIXES, LEADERS, OPENERS, CLOSERS, LONE_TAGS)
 WORD_STARTERS = LEADERS + OPENERS
 TAGS = WORD_STARTERS + CLOSERS + LONE_TAGS
 SLOTS = "".join(KINDS)
+
+# A pretrained model is shown a number for a number, so that the words round it agree. In its
+# source, such a slot is followed by a hint: the number itself, or one that is read like it.
+HINTED = VALUES + AFFIXES
+MANY, YEAR = "150", "2010"
+HINTS = (*map(str, range(100)), MANY, YEAR)
+HINT_MARK = "\ufdd1"  # a noncharacter
+
+
+def hinted(slot: str, hint: str) -> str:
+    return f"{slot}{HINT_MARK}{hint}{HINT_MARK}"

@@ -34,8 +34,10 @@ FindSpans = Callable[[tf.Tensor], Spans]
 
 
 class SpanFinder:
-    def __init__(self, settings: SpanSettings) -> None:
+    def __init__(self, settings: SpanSettings, stand_ins: bool = False) -> None:
+        """`stand_ins`: whether it serves a pretrained model, which is shown those for slots."""
         self.enabled, self._pattern = settings.enabled, patterns.span_pattern(settings.patterns)
+        self.stand_ins = stand_ins
         for pattern in settings.patterns:
             _check(pattern)
 

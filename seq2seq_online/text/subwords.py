@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import sentencepiece
 
 from seq2seq_online.errors import TrainingError
-from seq2seq_online.text.slots import SLOTS
+from seq2seq_online.text.slots import HINT_MARK, SLOTS
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 FIRST_BYTE = 4  # SentencePiece puts its 256 byte pieces after the special symbols
@@ -20,7 +20,7 @@ SPACE_MARK = "\u2581"  # how SentencePiece writes a space
 MARK_ESCAPE = "\ufdd0"
 
 _MOST_CHARACTERS = 1000  # SentencePiece skips a text of over 4,192 bytes
-_NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SLOTS}{SPACE_MARK}{MARK_ESCAPE}]")
+_NEVER_IN_A_SUBWORD = re.compile(f"[\0\r\n{SLOTS}{SPACE_MARK}{MARK_ESCAPE}{HINT_MARK}]")
 
 
 def learn_subwords(texts: Iterable[str], size: int) -> bytes:
@@ -66,6 +66,8 @@ def spellings(model: bytes) -> list[bytes]:
     """The bytes of text that each id stands for; none for the special symbols."""
     processor = sentencepiece.SentencePieceProcessor(model_proto=model)
     subwords = processor.id_to_piece(list(range(FIRST_SUBWORD, len(processor))))
+    # Only an imported vocabulary has this mark: before a hint, or a name that is no text.
+    subwords = [subword.partition(HINT_MARK)[0] for subword in subwords]
     return [
         *[b""] * FIRST_BYTE,
         *(bytes([byte]) for byte in range(256)),

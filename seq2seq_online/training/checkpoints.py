@@ -38,7 +38,8 @@ class Checkpoints:
         self._step = tf.Variable(0, dtype=tf.int64)
         self._weights = dict(weights)
         self._averaged = tf.Variable(0)  # how many passes' weights `_means` holds
-        averaged = weights if run.recipe.training.average_passes > 1 else {}
+        trained = {name: weights[name] for name in slots}
+        averaged = trained if run.recipe.training.average_passes > 1 else {}
         self._means = {name: tf.Variable(tf.zeros(w.shape)) for name, w in averaged.items()}
         self._loss = tf.Variable(PassLoss(), dtype=tf.float64)
         self._parts = {

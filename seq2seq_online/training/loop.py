@@ -81,7 +81,7 @@ class _Trainer:
             self._model = model = TranslationModel.for_run(run)
             self._take_step = TrainingStep(model.network, settings, strategy)
         self._checkpoints = Checkpoints(
-            run, self._take_step.weights, self._take_step.slots, team.is_chief
+            run, model.network.named_variables(), self._take_step.slots, team.is_chief
         )
         self._step, self._loss = self._checkpoints.restore()
         if team.chiefs(self._step) != self._step:

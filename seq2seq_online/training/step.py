@@ -25,7 +25,7 @@ class TrainingStep:
     ) -> None:
         self._model, self._settings, self._strategy = model, settings, strategy
         self._optimizer = OPTIMIZERS[settings.optimizer]
-        self.weights = model.named_variables()
+        self.weights = model.learnable_variables()
         self._spread = getattr(model.settings, "model_parallel", False)
         self.slots = {
             name: [self._zeros_like(weight) for _ in range(self._optimizer.slots)]

@@ -136,8 +136,12 @@ def test_no_digit_sign_or_currency_is_lost_or_made_up(wayward, habit):
 
 
 def test_only_languages_that_write_months_in_digits_may_gain_some():
-    assert free_characters(["en", "es-MX"]) == b""
-    assert free_characters(["en", "ja_JP"]) == free_characters(["zh-Hant", "en"]) == b"0123456789"
+    assert free_characters(["en", "es-MX"], True) == b""
+    assert (
+        free_characters(["en", "ja_JP"], True)
+        == free_characters(["zh-Hant", "en"], True)
+        == b"0123456789"
+    )
 
 
 def test_d6_tags_round_the_whole_source_stay_round_the_whole_output(wayward):

@@ -62,7 +62,9 @@ def test_notes_hold_what_the_model_did(run_of):
     source = with_end(*codec.source.tokenize(tf.constant(["Open the Zebra now.", "File"])))
     target = with_end(*codec.target.tokenize(tf.constant(["Abra la cebra.", "El archivo nuevo"])))
     lexicon = Lexicon(codec.source)
-    notes = read_notes(take_notes(model, (lexicon, lexicon), source, target), 100)
+    notes = read_notes(
+        take_notes(model.read_along(source, target), (lexicon, lexicon), source, target), 100
+    )
 
     real = target.numpy() > 0
     np.testing.assert_array_equal(notes.token, target)

@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.config.settings import ARCHITECTURES, AttentionSettings, LstmSettings
+from seq2seq_online.config.settings import (
+    ARCHITECTURES,
+    AttentionSettings,
+    LstmSettings,
+    TransformerSettings,
+)
 from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.models import MODELS, build_network, products
 from seq2seq_online.models.layers import Dropout
@@ -19,6 +24,7 @@ from tests import equations
 SIZE = 13
 _ATTENTION = {"architecture": "attention", "embedding": 4, "encoder": 3, "decoder": 5}
 _REFINED = dict.fromkeys(["tied_embeddings", "conditional", "mean_start", "layer_norm"], True)
+_TRANSFORMER = {"architecture": "transformer", "embedding": 6, "heads": 2, "feed_forward": 5}
 VARIANTS = {
     "bahdanau": AttentionSettings(**_ATTENTION, alignment=6, maxout=7, paper_init=True),
     "refined": AttentionSettings(**_ATTENTION, alignment=6, maxout=4, **_REFINED),
@@ -39,6 +45,29 @@ VARIANTS = {
         cells=5,
         reverse_source=False,
         tied_embeddings=True,
+    ),
+    "marian": TransformerSettings(
+        **_TRANSFORMER,
+        encoder_layers=1,
+        decoder_layers=2,
+        head_width=3,
+        tied_embeddings=True,
+        activation="swish",
+        positions="marian_sines",
+        aligning_layer=1,
+        aligning_head=1,
+    ),
+    "t5": TransformerSettings(
+        **_TRANSFORMER,
+        **dict.fromkeys(["gated", "pre_norm", "rms_norm"], True),
+        **dict.fromkeys(["biases", "scaled"], False),
+        encoder_layers=2,
+        decoder_layers=1,
+        head_width=4,
+        activation="gelu_tanh",
+        positions="relative",
+        relative_buckets=4,
+        relative_reach=5,
     ),
 }
 SOURCES = [[4, 9, 9, 12, 5, END], [END], [7, 6, END]]
@@ -183,7 +212,7 @@ def test_label_smoothing_mixes_in_the_uniform_distribution(model):
     assert float(loss[0, 0]) == pytest.approx(-0.8 * log_probs[END] - 0.2 * log_probs.mean(), 1e-5)
 
 
-@pytest.mark.parametrize("variant", ["bahdanau", "refined"])
+@pytest.mark.parametrize("variant", ["bahdanau", "refined", "marian", "t5"])
 def test_alignments_equal_the_equations(variant):
     model = drawn(variant)
     found = model.alignments(padded(SOURCES, 1), padded(TARGETS, 1)).numpy()
@@ -193,7 +222,7 @@ def test_alignments_equal_the_equations(variant):
 
 
 def test_an_ensemble_gives_each_token_its_members_mean_probability():
-    members = [drawn("refined"), drawn("sutskever")]
+    members = [drawn("refined"), drawn("sutskever"), drawn("marian")]
 
     def token_probabilities(member, source, target):
         sums = [

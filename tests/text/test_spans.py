@@ -130,7 +130,7 @@ def test_any_text_survives_cutting_and_masking():
     owners, places = enumerate_pieces(cuts.counts())
     head, core, tail = margins(FIND, cuts.pieces(whole, owners, places))
     source = Source(FIND, core)
-    restored = source.unmask(source.masked()[:, None], ~source.spans.present)[:, 0]
+    restored = source.unmask(source.masked(FIND)[:, None], ~source.spans.present)[:, 0]
     joined = tf.strings.unsorted_segment_join(head + restored + tail, owners, len(texts))
     assert decoded(joined) == texts
 
@@ -189,5 +189,5 @@ def test_d11_only_a_sentence_in_capitals_is_lowered_and_raised():
     for text in ["Plug in the USB cable.", "HTML", "USB OK"]:
         assert masked(text, text) == [(text, text)]
     folded = tf.constant([True])
-    lowered = to_model(tf.constant(["ASÍ \x0eES\x12"]), folded)
-    assert decoded(from_model(lowered[:, None], folded)[0]) == ["ASÍ \x0eES\x12"]
+    lowered = to_model(FIND, tf.constant(["ASÍ \x0eES\x12"]), folded)
+    assert decoded(from_model(FIND, lowered[:, None], folded)[0]) == ["ASÍ \x0eES\x12"]

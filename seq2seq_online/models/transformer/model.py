@@ -1,0 +1,135 @@
+"""The Transformer (Vaswani et al., 2017), with the variants that Marian and T5 need.
+
+B: sentences, R: their hypotheses, S and T: source and target length, E: embedding.
+"""
+
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from seq2seq_online.config.settings import AdapterSettings, TransformerSettings
+from seq2seq_online.graph import Nest, dimensions
+from seq2seq_online.models.base import Encoded, Seq2Seq, Step, without_alignment
+from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.layers import Noise, no_noise
+from seq2seq_online.models.products import as_rows
+from seq2seq_online.models.transformer.adapters import Adapters
+from seq2seq_online.models.transformer.stack import (
+    IGNORED,
+    Attended,
+    BoundStack,
+    Pass,
+    Source,
+    Stack,
+)
+from seq2seq_online.text.subwords import PAD
+
+
+class _Context(NamedTuple):
+    decoder: BoundStack
+    source: Source
+
+
+class Transformer(Seq2Seq):
+    settings: TransformerSettings
+    attends = True
+    has_frozen_base = True
+    search_compiles = False  # its state grows at each step
+
+    def __init__(self, settings: TransformerSettings, source_size: int, target_size: int) -> None:
+        width = settings.embedding
+        super().__init__(
+            settings,
+            source_size,
+            target_size,
+            features=width,
+            initializer=keras.initializers.RandomNormal(stddev=width**-0.5),
+            embedding_scale=width**0.5 if settings.scaled else 1.0,
+            by_column=True,
+        )
+        self.encoder, self.decoder = Stack(settings, "encoder"), Stack(settings, "decoder")
+        self.output_shift, self._shift_gain = None, 0.0
+
+    def freeze_base(self, settings: AdapterSettings) -> None:
+        for weight in self.weights:
+            weight.trainable = False
+        if rank := settings.adapter_rank:
+            for stack in (self.encoder, self.decoder):
+                stack.adapters = Adapters(stack.projections, rank, f"{stack.name}_adapters")
+        if settings.bias_gain:
+            self._shift_gain = settings.bias_gain
+            self.output_shift = self.add_weight(self.output_bias.shape, "zeros", name="shift")
+
+    def encode(self, source: tf.Tensor, noise: Noise = no_noise) -> Encoded:
+        """Its `state` is the mean of the encoder's outputs."""
+        real = tf.cast(tf.not_equal(source, PAD), tf.float32)
+        padding = ((1 - real) * IGNORED)[:, None, None]
+        embedded = noise(self.source_embedding.apply(source))
+        rows = self.encoder.bound()(embedded, padding, noise).rows
+        outputs = tf.reshape(rows, dimensions(embedded))
+        total = tf.reduce_sum(outputs * real[:, :, None], axis=1)
+        decoder = self.decoder.bound()
+        return Encoded(
+            state=(total / tf.reduce_sum(real, axis=1, keepdims=True),),
+            context=_Context(decoder, decoder.source(rows, padding)),
+        )
+
+    def first_state(self, encoded: Encoded) -> Nest:
+        """Each layer's keys and values of the tokens so far, of which there are none."""
+        heads, width = self.settings.heads, self.settings.head_width
+        empty = tf.zeros([dimensions(encoded.state[0])[0], heads, 0, width])
+        growing = tf.raw_ops.PlaceholderWithDefault(input=empty, shape=[None, heads, None, width])
+        return [Attended(growing, growing)] * self.settings.decoder_layers
+
+    def stepper(self, context: Nest) -> Step:
+        return without_alignment(self.aligning_stepper(context))
+
+    def aligning_stepper(self, context: Nest) -> Step:
+        def step(embedded: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
+            read = context.decoder(embedded[:, None], None, no_noise, context.source, state)
+            alignment = self._alignment(read)
+            by_row = tf.reshape(alignment, [dimensions(embedded)[0], tf.shape(alignment)[2]])
+            return (read.rows, by_row), read.seen
+
+        return step
+
+    def force(
+        self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
+    ) -> tf.Tensor:
+        by_sentence = tf.transpose(embedded, [1, 0, 2])
+        rows = self._decode(by_sentence, encoded, noise).rows
+        return tf.transpose(tf.reshape(rows, dimensions(by_sentence)), [1, 0, 2])
+
+    def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
+        """In one pass."""
+        log_probs, alignment = self._predict(source, target, no_noise)
+        return Reading.of(log_probs, target, alignment)
+
+    def alignments(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        """The aligning head's attention for ids [B, S] and [B, T], as [B, T, S]."""
+        return self.read_along(source, target).attention
+
+    def _predict(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> list[tf.Tensor]:
+        """Log-probabilities [B, T, V] for each place in `target`, and the alignment [B, T, S]."""
+        read = self._read(source, target, noise)
+        log_probs = tf.nn.log_softmax(self._logits(as_rows(noise(read.rows))))
+        shape = [*dimensions(target), log_probs.shape[1]]
+        return [tf.reshape(log_probs, shape), self._alignment(read)]
+
+    def _read(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> Pass:
+        embedded = noise(tf.transpose(self._previous(tf.transpose(target)), [1, 0, 2]))
+        return self._decode(embedded, self.encode(source, noise), noise)
+
+    def _decode(self, embedded: tf.Tensor, encoded: Encoded, noise: Noise) -> Pass:
+        places = tf.range(dimensions(embedded)[1])
+        future = tf.where(places > places[:, None], IGNORED, 0.0)
+        return encoded.context.decoder(embedded, future, noise, encoded.context.source)
+
+    def _alignment(self, read: Pass) -> tf.Tensor:
+        return read.attention[self.settings.aligning_layer][:, self.settings.aligning_head]
+
+    def _output_bias(self) -> tf.Tensor:
+        if self.output_shift is None:
+            return self.output_bias.value
+        return self.output_bias.value + self._shift_gain * self.output_shift.value

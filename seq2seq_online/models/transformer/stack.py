@@ -1,0 +1,219 @@
+"""The layers of an encoder or a decoder.
+
+Tokens travel as rows [N, E], those of a sentence together, so that each projection is one product.
+B: sentences, Q and K: queries and keys, H: heads, D: their width.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.config.settings import TransformerSettings
+from seq2seq_online.graph import dimensions
+from seq2seq_online.models.layers import Linear, Noise, Part
+from seq2seq_online.models.products import Map
+from seq2seq_online.models.transformer.adapters import Adapters
+from seq2seq_online.models.transformer.positions import Distances, sines
+
+IGNORED = -1e9  # an attention score that the softmax turns into exactly 0
+_ACTIVATIONS: dict[str, Map] = {
+    "relu": tf.nn.relu,
+    "swish": lambda x: x * tf.sigmoid(x),
+    "gelu": tf.nn.gelu,
+    "gelu_tanh": functools.partial(tf.nn.gelu, approximate=True),
+}
+
+
+class Attended(NamedTuple):
+    """What one layer's attention looks at. Each is [B, H, K, D]."""
+
+    keys: tf.Tensor
+    values: tf.Tensor
+
+
+class Source(NamedTuple):
+    """What a decoder needs of the encoder."""
+
+    layers: list[Attended]
+    padding: tf.Tensor  # [B, 1, 1, K]: 0, or IGNORED
+
+
+class Pass(NamedTuple):
+    rows: tf.Tensor  # [B·Q, E]
+    seen: list[Attended]  # by each layer's self-attention: the earlier tokens, and these
+    attention: list[tf.Tensor]  # each layer's to the source: [B, H, Q, K]
+
+
+class Norm(Part):
+    def __init__(self, settings: TransformerSettings, name: str) -> None:
+        super().__init__(name=name)
+        width, self._epsilon = settings.embedding, settings.norm_epsilon
+        self.gain = self.add_weight((width,), "ones", name="gain")
+        self.bias = None if settings.rms_norm else self.add_weight((width,), "zeros", name="bias")
+
+    def bound(self) -> Map:
+        gain = tf.convert_to_tensor(self.gain.value)
+        bias = None if self.bias is None else tf.convert_to_tensor(self.bias.value)
+
+        def apply(x: tf.Tensor) -> tf.Tensor:
+            if bias is not None:
+                x -= tf.reduce_mean(x, 1, keepdims=True)
+            x *= tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + self._epsilon)
+            return x * gain if bias is None else x * gain + bias
+
+        return apply
+
+
+class Stack(Part):
+    def __init__(self, settings: TransformerSettings, name: str) -> None:
+        """`name` is "encoder" or "decoder"."""
+        super().__init__(name=name)
+        self.settings, self.is_decoder = settings, name == "decoder"
+        self.depth = settings.decoder_layers if self.is_decoder else settings.encoder_layers
+        width, heads = settings.embedding, settings.heads * settings.head_width
+        shapes = {
+            "self_in": (width, 3 * heads),
+            "self_out": (heads, width),
+            "wide_in": (width, settings.feed_forward * (1 + settings.gated)),
+            "wide_out": (settings.feed_forward, width),
+        }
+        norms = ["self_norm", "wide_norm"]
+        if self.is_decoder:
+            shapes |= {"cross_query": (width, heads), "cross_source": (width, 2 * heads)}
+            shapes["cross_out"] = (heads, width)
+            norms.append("cross_norm")
+        bias = "zeros" if settings.biases else None
+        self.projections = [
+            Linear(*shape, f"{name}_{layer}_{role}", bias=bias)
+            for layer in range(self.depth)
+            for role, shape in shapes.items()
+        ]
+        names = [f"{name}_{layer}_{role}" for layer in range(self.depth) for role in norms]
+        self.norms = [Norm(settings, each) for each in names + [f"{name}_norm"] * settings.pre_norm]
+        self.distances = None
+        if settings.positions == "relative":
+            self.distances = Distances(settings, not self.is_decoder, f"{name}_distances")
+        self.adapters: Adapters | None = None
+
+    def bound(self) -> "BoundStack":
+        """Reads the weights, which a search does once and not at each of its steps."""
+        maps = {each.name: _projection(each) for each in self.projections}
+        if self.adapters:
+            maps = self.adapters.added_to(maps)
+        return BoundStack(self, maps | {each.name: each.bound() for each in self.norms})
+
+
+class BoundStack:
+    def __init__(self, stack: Stack, maps: dict[str, Map]) -> None:
+        self._stack, self._maps, self._settings = stack, maps, stack.settings
+        self._by_offset = stack.distances.by_offset() if stack.distances else None
+
+    def source(self, rows: tf.Tensor, padding: tf.Tensor) -> Source:
+        """From the encoder's `rows`."""
+        sentences = dimensions(padding)[0]
+        layers = [
+            Attended(*self._heads(self._map(layer, "cross_source")(rows), sentences, parts=2))
+            for layer in range(self._stack.depth)
+        ]
+        return Source(layers, padding)
+
+    def __call__(
+        self,
+        embedded: tf.Tensor,
+        mask: tf.Tensor | None,
+        noise: Noise,
+        source: Source | None = None,
+        earlier: list[Attended] | None = None,
+    ) -> Pass:
+        """Reads tokens [B, Q, E] that follow the `earlier` ones. `mask` is added to their scores.
+
+        `source` may have fewer sentences than B, each with as many hypotheses as the others.
+        """
+        sentences, length, width = dimensions(embedded)
+        start = tf.shape(earlier[0].keys)[2] if earlier else 0
+        positions = tf.range(start, start + length)
+        if distances := self._stack.distances:
+            biases = distances.biases(self._by_offset, positions, tf.range(start + length))
+            mask = biases if mask is None else mask + biases
+        else:
+            embedded += sines(self._settings, positions)
+        rows, seen, attention = tf.reshape(embedded, [-1, width]), [], []
+
+        def to_itself(layer: int, x: tf.Tensor) -> tf.Tensor:
+            queries, *own = self._heads(self._map(layer, "self_in")(x), sentences, 3, length)
+            if earlier:
+                own = [tf.concat(both, 2) for both in zip(earlier[layer], own, strict=True)]
+            seen.append(Attended(*own))
+            return self._map(layer, "self_out")(self._attend(queries, seen[-1], mask)[0])
+
+        def to_source(layer: int, x: tf.Tensor) -> tf.Tensor:
+            assert source is not None
+            x = self._map(layer, "cross_query")(x)
+            (queries,) = self._heads(x, dimensions(source.padding)[0], parts=1)
+            attended, weights = self._attend(queries, source.layers[layer], source.padding)
+            attention.append(weights)
+            return self._map(layer, "cross_out")(attended)
+
+        for layer in range(self._stack.depth):
+            rows = self._block(layer, "self_norm", to_itself, rows, noise)
+            if source:
+                rows = self._block(layer, "cross_norm", to_source, rows, noise)
+            rows = self._block(layer, "wide_norm", self._feed_forward, rows, noise)
+        if self._settings.pre_norm:
+            rows = self._maps[f"{self._stack.name}_norm"](rows)
+        return Pass(rows, seen, attention)
+
+    def _map(self, layer: int, role: str) -> Map:
+        return self._maps[f"{self._stack.name}_{layer}_{role}"]
+
+    def _block(
+        self,
+        layer: int,
+        norm_role: str,
+        inner: Callable[[int, tf.Tensor], tf.Tensor],
+        x: tf.Tensor,
+        noise: Noise,
+    ) -> tf.Tensor:
+        norm = self._map(layer, norm_role)
+        if self._settings.pre_norm:
+            return x + noise(inner(layer, norm(x)))
+        return norm(x + noise(inner(layer, x)))
+
+    def _feed_forward(self, layer: int, x: tf.Tensor) -> tf.Tensor:
+        activation, wide = _ACTIVATIONS[self._settings.activation], self._map(layer, "wide_in")(x)
+        if self._settings.gated:
+            gate, linear = tf.split(wide, 2, axis=1)
+            return self._map(layer, "wide_out")(activation(gate) * linear)
+        return self._map(layer, "wide_out")(activation(wide))
+
+    def _heads(self, rows: tf.Tensor, sentences: Any, parts: int, length: Any = None) -> list[Any]:
+        """[B·Q, parts·H·D] -> `parts` of [B, H, Q, D]."""
+        heads, width = parts * self._settings.heads, self._settings.head_width
+        if isinstance(length, int) and length == 1:
+            split = tf.reshape(rows, [-1, heads, 1, width])
+        else:
+            # An empty batch has no length that a reshape could work out.
+            split = tf.reshape(rows, [tf.maximum(sentences, 1), -1, heads, width])
+            split = tf.transpose(split, [0, 2, 1, 3])
+        return tf.split(split, parts, axis=1) if parts > 1 else [split]
+
+    def _attend(self, queries: tf.Tensor, to: Attended, mask: tf.Tensor | None) -> list[tf.Tensor]:
+        """Rows [B·Q, H·D], and the weights [B, H, Q, K] that made them."""
+        scores = tf.matmul(queries, to.keys, transpose_b=True)
+        if self._settings.scaled:
+            scores *= self._settings.head_width**-0.5
+        weights = tf.nn.softmax(scores if mask is None else scores + mask)
+        attended = tf.matmul(weights, to.values)
+        if queries.shape[2] != 1:
+            attended = tf.transpose(attended, [0, 2, 1, 3])
+        return [tf.reshape(attended, [-1, self._settings.heads * to.values.shape[3]]), weights]
+
+
+def _projection(layer: Linear) -> Map:
+    product = layer.matrix()
+    if layer.bias is None:
+        return product
+    bias = tf.convert_to_tensor(layer.bias.value)
+    return lambda x: tf.nn.bias_add(product(x), bias)
