@@ -7,6 +7,7 @@ from seq2seq_online.api.building import build_model
 from seq2seq_online.api.evaluating import evaluate
 from seq2seq_online.api.exporting import export
 from seq2seq_online.api.loading import load_model
+from seq2seq_online.api.pretrained import load_pretrained
 from seq2seq_online.api.training import train
 from seq2seq_online.errors import (
     ConfigError,
@@ -41,6 +42,7 @@ __all__ = [
     "evaluate",
     "export",
     "load_model",
+    "load_pretrained",
     "train",
 ]
 

@@ -25,6 +25,7 @@ from seq2seq_online.text.subwords import PAD
 from seq2seq_online.text.tokenizer import with_end
 
 FORMAT_VERSION = 1  # of its config, and so of a `.keras` file
+_STILL_TRUE = {"run", "pretrained"}  # of an origin, after `fit`
 
 
 @keras.saving.register_keras_serializable("seq2seq_online")
@@ -83,7 +84,7 @@ class TranslationModel(keras.Model):
 
     @property
     def origin(self) -> dict[str, Any]:
-        """The run that these weights are from, for an export to record."""
+        """The run or pretrained model that these weights are from, for an export to record."""
         return self._text.origin
 
     @origin.setter
@@ -140,7 +141,8 @@ class TranslationModel(keras.Model):
     def fit(self, *arguments: Any, **named: Any) -> keras.callbacks.History:
         """Keras's own. The run's step and dev score no longer describe the weights afterwards."""
         if self.origin:
-            self.origin = dict.fromkeys(self.origin) | {"run": self.origin["run"], "fitted": True}
+            kept = {key: value for key, value in self.origin.items() if key in _STILL_TRUE}
+            self.origin = dict.fromkeys(self.origin) | kept | {"fitted": True}
         if arguments and isinstance(arguments[0], tf.data.Dataset):
             named.setdefault("shuffle", False)  # or Keras warns that it cannot shuffle one
         return super().fit(*arguments, **named)

@@ -1,6 +1,5 @@
 """Opens a trained model, from a run folder or a `.keras` file."""
 
-import importlib
 import os
 import sys
 import zipfile
@@ -44,8 +43,8 @@ def find(model: Trained, best: bool) -> Found:
     module = sys.modules.get("seq2seq_online.keras_model")
     if not (isinstance(found, Path) or (module and isinstance(found, module.TranslationModel))):
         raise ConfigError(
-            "The model must be a run folder, a .keras file, or what `build_model` or `load_model` "
-            f"returned, not {type(model).__name__}."
+            "The model must be a run folder, a .keras file, or what `build_model`, `load_model` "
+            f"or `load_pretrained` returned, not {type(model).__name__}."
         )
     if best:
         raise ConfigError("Only a run folder has `best` weights. Give one, or leave `best` out.")
@@ -82,7 +81,8 @@ def is_export(path: Path) -> bool:
 
 def outside_strategy(work: Callable[[], Result]) -> Result:
     """Has `work` make ordinary variables, even if the caller is in a strategy's scope."""
-    if not importlib.import_module("tensorflow").distribute.has_strategy():
+    tf = sys.modules.get("tensorflow")
+    if not (tf and tf.distribute.has_strategy()):
         return work()
     with ThreadPoolExecutor(1) as thread:  # a scope cannot be left, but it is only one thread's
         return thread.submit(work).result()

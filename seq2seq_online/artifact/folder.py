@@ -44,6 +44,9 @@ def check_export_dir(export_dir: Path) -> None:
             f"{export_dir} cannot hold numbered versions. Give a new folder as --export_dir, "
             "or the one above the versions."
         )
+    nearest = next(path for path in (export_dir, *export_dir.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise ModelError(f"{export_dir} cannot be written in {nearest}. Choose another folder.")
 
 
 def new_version(
@@ -57,6 +60,7 @@ def new_version(
     a group on purpose, by `chmod g+s`, that group may read it too.
     """
     check_export_dir(export_dir)
+    made = [path for path in (export_dir, *export_dir.parents) if not path.exists()]
     try:
         export_dir.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch:
@@ -74,6 +78,10 @@ def new_version(
         raise ModelError(
             f"{export_dir} cannot be written ({error}). Check its permissions and free space."
         ) from error
+    finally:
+        with suppress(OSError):  # they are empty only after a failure
+            for path in made:
+                path.rmdir()
     return version
 
 

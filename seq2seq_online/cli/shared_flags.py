@@ -68,6 +68,11 @@ def define_languages(flags: FlagValues, required: bool = True) -> None:
     absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=required)
 
 
+def define_pretrained(flags: FlagValues, purpose: str) -> None:
+    kinds = "a name on the Hugging Face hub, a folder in that layout, an OPUS-MT zip, or opus-mt"
+    absl_flags.DEFINE_string("pretrained", None, f"{purpose}: {kinds}", flags)
+
+
 def define_model(flags: FlagValues, with_state: bool = False) -> None:
     text = "one version, or an export folder: its newest that holds no other state folder's edits"
     define_path(flags, "model", text if with_state else "one version, or an export folder's newest")

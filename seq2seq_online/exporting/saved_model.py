@@ -31,7 +31,7 @@ from seq2seq_online.exporting.translating import (
 from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.graph import BUCKETS
 from seq2seq_online.keras_model import TranslationModel
-from seq2seq_online.learners import load_rule
+from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.learners.margin import Rounds, Vector, ranking_loss
@@ -227,6 +227,7 @@ def _metadata(
         "limits": asdict(options.decoding) | {"max_iterations": MAX_ITERATIONS},
         "default_learner": None if options.read_only else options.learner,
         "learners": {name: asdict(settings) for name, settings in learners.items()},
+        "learners_left_out": [name for name in LEARNERS if name not in learners],
         "memory_capacity": options.expected_segments(),
         "in_context": ["beam_decode", *in_context],
         "xla": options.xla,

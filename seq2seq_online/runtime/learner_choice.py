@@ -1,14 +1,14 @@
 """Which update signature a Translator calls, and with which settings."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.settings import LEARNER_KINDS
 from seq2seq_online.config.validation import build, check_names
-from seq2seq_online.errors import ModelError
+from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.runtime.state.journal import Entry, Texts
 
 
@@ -41,10 +41,20 @@ class LearnerChoice:
     ) -> "LearnerChoice":
         """What the export chose, unless `name` or some of `settings` say otherwise."""
         learners = export.metadata["learners"]
-        if not learners:
-            raise ModelError(f"{export.folder} cannot learn. Export it without --read_only.")
         chosen = name or export.metadata["default_learner"]
-        check_names([chosen], learners, "learner")
+        check_learners(export, [chosen])
         kind = LEARNER_KINDS[frozenset(learners[chosen])]
         values = asdict(build(kind, learners[chosen] | dict(settings or {})))
         return cls(chosen, values, is_default=not name and not settings)
+
+
+def check_learners(export: Export, names: Collection[str]) -> None:
+    learners, left_out = export.metadata["learners"], export.metadata.get("learners_left_out", [])
+    if not learners:
+        raise ModelError(f"{export.folder} cannot learn. Export it without --read_only.")
+    check_names(names, [*learners, *left_out], "learner")
+    if lacking := [name for name in names if name in left_out]:
+        raise ConfigError(
+            f"{export.folder} was exported without {', '.join(lacking)}. Use "
+            f"{' or '.join(learners)}, or export it again with --learners={','.join(names)}."
+        )

@@ -12,6 +12,7 @@ WITHOUT_TENSORFLOW = (
     "import sys; sys.modules['tensorflow'] = None; from seq2seq_online.cli import main; main()"
 )
 TRAIN = "train --config=tiny --languages=en,es --run_dir=run"
+IMPORT = "export --pretrained=missing.zip --languages=en,es --export_dir=out/es"
 UNEQUAL = ["unequal.en", "unequal.es", "100", "101"]
 
 
@@ -53,6 +54,16 @@ def test_help(verb):
         ("export --run_dir=model --export_dir=out", ["run.json"]),
         ("export --run_dir=model --export_dir=out --set=rate=1", ["rate"]),
         ("export --run_dir=model --export_dir=out --set=learning_rate=1e7", ["learning_rate"]),
+        ("export --export_dir=out", ["--run_dir or --pretrained"]),
+        (f"{IMPORT} --run_dir=model", ["--run_dir or --pretrained"]),
+        ("export --pretrained=nobody/model --export_dir=out", ["--languages"]),
+        (f"{IMPORT} --xla", ["Transformer", "--xla"]),
+        (f"{IMPORT} --best", ["--best"]),
+        (f"{IMPORT} --learners=sgd,adagard", ["Did you mean adagrad?"]),
+        (f"{IMPORT} --learners=sgd --read_only", ["--read_only", "--learners"]),
+        (f"{IMPORT} --memory=missing.tsv", ["missing.tsv"]),
+        (IMPORT.replace("=out/", "=good.en/"), ["good.en/es cannot be written"]),
+        (IMPORT, ["missing.zip: no such file"]),
         ("translate --flagfile=utf16.txt", ["--flagfile", "UTF-8"]),
         ("translate --model=~nobody-of-this-name/x", ["does not exist"]),
         ("translate --model=model[1]", ["Rename the folder"]),

@@ -21,7 +21,7 @@ from seq2seq_online.config.validation import (
 )
 from seq2seq_online.corpus import Pair, read_pairs, reporting
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.learner_choice import LearnerChoice, check_learners
 
 _SHIPPED = Path(__file__).parents[2] / "recipes/sweeps"
 _MOST_CELLS = 10_000
@@ -172,6 +172,7 @@ def _listed_tasks(
 
 def _task(name: str, paths: TaskPaths, learners: dict[str, Axes], limits: Limits) -> Task:
     export = Export.find(paths.model)
+    check_learners(export, learners)
     choices = {}
     for learner, axes in learners.items():
         with _within(f"learners.{learner}, for {export.folder}"):
