@@ -70,8 +70,14 @@ class Borrowed:
         self._ask("restore", folder)
 
     def save(self, folder: Path) -> None:
+        self._write("save", folder)
+
+    def save_state(self, folder: Path, source: Path | None = None) -> None:
+        self._write("save_state", folder, source)
+
+    def _write(self, method: str, folder: Path, *arguments: Any) -> None:
         with self._saving:
-            self._ask("save", self._scratch)
+            self._ask(method, self._scratch, *arguments)
             shutil.copytree(self._scratch, folder)  # here, where a kill can cut it short
 
     def _ask(self, method: str, *arguments: Any, **named: Any) -> Any:

@@ -73,7 +73,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   tf::SavedModelBundle model;  // owns the weights, and so all that is learnt
-  Check(tf::LoadSavedModel(tf::SessionOptions(), tf::RunOptions(), argv[1], {"serve"}, &model));
+  tf::SessionOptions options;  // KeptState adds to the graph, to leave out a frozen base
+  options.config.mutable_experimental()->set_disable_optimize_for_static_graph(true);
+  Check(tf::LoadSavedModel(options, tf::RunOptions(), argv[1], {"serve"}, &model));
   std::optional<KeptState> kept;
   if (argc == 5) Check(kept.emplace(model, argv[4]).Open());
 

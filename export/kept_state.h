@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
@@ -23,6 +25,7 @@
 #include "tensorflow/cc/saved_model/loader.h"
 
 // Let no update run during Open or Save. If either fails, the model is as it was.
+// Load an export of a pretrained model with the options that cpp_host.cc gives.
 class KeptState {
  public:
   KeptState(const tensorflow::SavedModelBundle& model, std::filesystem::path folder)
@@ -63,6 +66,7 @@ class KeptState {
   }
 
  private:
+  using Node = tensorflow::NodeDef;
   using Path = std::filesystem::path;
   static inline const std::string kSaved = "saved-";
 
@@ -73,6 +77,7 @@ class KeptState {
       return Refusal(folder_, "has *, ? or [, and TensorFlow cannot read such a path.");
     }
     if (absl::Status status = ReadLabel(); !status.ok()) return status;
+    if (absl::Status status = ChooseSaver(); !status.ok()) return status;
     std::filesystem::create_directories(folder_.parent_path());
     Require(mkdir(folder_.c_str(), 0700) == 0 || errno == EEXIST);
     Sync(folder_.parent_path());
@@ -116,7 +121,7 @@ class KeptState {
       return Refusal(saved, "belongs to another export. Give a new folder.");
     }
     // TensorFlow reads every tensor, and checks its checksum, before it assigns any.
-    if (!file || !RunSaver(Saver().restore_op_name(), saved).ok()) {
+    if (!file || !RunSaver(restore_, saved).ok()) {
       return Refusal(saved, "is damaged. Restore it from a backup.");
     }
     return absl::OkStatus();
@@ -125,7 +130,7 @@ class KeptState {
   void Write(const Path& draft) {
     std::filesystem::remove_all(draft);
     Require(mkdir(draft.c_str(), 0700) == 0);
-    if (absl::Status status = RunSaver(Saver().save_tensor_name(), draft); !status.ok()) {
+    if (absl::Status status = RunSaver(save_, draft); !status.ok()) {
       throw std::runtime_error(status.ToString());
     }
     Require((std::ofstream(draft / "label") << label_).flush().good());
@@ -136,13 +141,82 @@ class KeptState {
     Sync(draft);
   }
 
-  // Every SavedModel has operations that save and restore its variables, and this names them.
-  const tensorflow::SaverDef& Saver() const { return model_.meta_graph_def.saver_def(); }
+  // The SavedModel's own saver takes every variable, a pretrained model's frozen base too. Where
+  // there is one, this adds to the session operations that save and restore only the others.
+  absl::Status ChooseSaver() {
+    const tensorflow::GraphDef& graph = model_.meta_graph_def.graph_def();
+    const tensorflow::SaverDef& saver = model_.meta_graph_def.saver_def();
+    // That saver calls a function with the path, and then with what each key stands for: the
+    // variables, and last a constant that describes them.
+    const std::string& output = saver.save_tensor_name();
+    const Node& call = Named(graph.node(), output.substr(0, output.find(':')));
+    const auto& functions = graph.library().function();
+    const auto& body = std::find_if(functions.begin(), functions.end(), [&](const auto& each) {
+                         return each.signature().name() == call.attr().at("f").func().name();
+                       })->node_def();
+    const auto& keys = Named(body, "SaveV2/tensor_names").attr().at("value").tensor().string_val();
+    const auto& types = Named(body, "SaveV2").attr().at("dtypes").list();
+    const auto is_frozen = [](const std::string& key) { return key.rfind("base/", 0) == 0; };
+    save_ = call.name();
+    restore_ = saver.restore_op_name();
+    if (std::none_of(keys.begin(), keys.end(), is_frozen)) return absl::OkStatus();
+
+    static std::atomic<int> count;
+    const std::string scope = "kept_state_" + std::to_string(count++) + "/";
+    tensorflow::GraphDef added;
+    *added.mutable_versions() = graph.versions();
+    const auto add = [&](const std::string& name, const std::string& operation,
+                         const std::vector<std::string>& inputs, int type = 0) {
+      Node* node = added.add_node();
+      node->set_name(scope + name);
+      node->set_op(operation);
+      for (const auto& input : inputs) node->add_input(input);
+      if (type) (*node->mutable_attr())["dtype"].set_type(tensorflow::DataType(type));
+      return node;
+    };
+    const std::vector<std::string> file = {call.input(0), scope + "keys", scope + "slices"};
+    Node *save = add("save", "SaveV2", file), *read = add("read", "RestoreV2", file);
+    Node* restore = add("restore", "NoOp", {});
+    std::vector<std::string> kept;
+    for (int i = 0; i < keys.size(); ++i) {
+      if (is_frozen(keys[i])) continue;
+      const std::string number = std::to_string(kept.size()), input = call.input(i + 1);
+      const int type = types.type(i);
+      kept.push_back(keys[i]);
+      for (Node* node : {save, read}) {
+        (*node->mutable_attr())["dtypes"].mutable_list()->add_type(tensorflow::DataType(type));
+      }
+      if (keys[i] == "_CHECKPOINTABLE_OBJECT_GRAPH") {
+        save->add_input(input);
+        continue;
+      }
+      save->add_input(add("value_" + number, "ReadVariableOp", {input}, type)->name());
+      const std::string stored = read->name() + ":" + number;
+      restore->add_input(
+          "^" + add("assign_" + number, "AssignVariableOp", {input, stored}, type)->name());
+    }
+    for (const std::string name : {"keys", "slices"}) {
+      Node* constant = add(name, "Const", {}, tensorflow::DT_STRING);
+      tensorflow::TensorProto* texts = (*constant->mutable_attr())["value"].mutable_tensor();
+      texts->set_dtype(tensorflow::DT_STRING);
+      texts->mutable_tensor_shape()->add_dim()->set_size(kept.size());
+      for (const auto& key : kept) texts->add_string_val(name == "keys" ? key : "");
+    }
+    save_ = save->name();
+    restore_ = restore->name();
+    return model_.GetSession()->Extend(added);
+  }
+
+  template <typename Nodes>
+  static const Node& Named(const Nodes& nodes, const std::string& name) {
+    const auto has_name = [&](const Node& node) { return node.name() == name; };
+    return *std::find_if(nodes.begin(), nodes.end(), has_name);
+  }
 
   absl::Status RunSaver(const std::string& operation, const Path& saved) {
     const tensorflow::Tensor prefix(tensorflow::tstring((saved / "variables").string()));
-    const std::string node = operation.substr(0, operation.find(':'));
-    return model_.GetSession()->Run({{Saver().filename_tensor_name(), prefix}}, {}, {node}, nullptr);
+    const std::string& path = model_.meta_graph_def.saver_def().filename_tensor_name();
+    return model_.GetSession()->Run({{path, prefix}}, {}, {operation}, nullptr);
   }
 
   std::map<int64_t, Path> Saves() const {
@@ -180,5 +254,6 @@ class KeptState {
   const tensorflow::SavedModelBundle& model_;
   Path folder_;
   std::string label_;
+  std::string save_, restore_;  // the names of two operations
   int descriptor_ = -1;  // of the folder, whose lock it holds
 };

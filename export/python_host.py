@@ -29,7 +29,9 @@ class KeptState:
     """
 
     def __init__(self, model: Any, folder: str | Path) -> None:
-        self._variables, self._folder = tf.train.Checkpoint(model), Path(folder).absolute()
+        parts = tf.train.TrackableView.children(model)
+        parts.pop("base", None)  # a pretrained model's frozen weights, which no update changes
+        self._variables, self._folder = tf.train.Checkpoint(**parts), Path(folder).absolute()
         metadata = model.signatures["status"](ping=tf.constant([0]))["metadata"][0]
         self._label = f"host state 1\nexport {json.loads(metadata.numpy())['export_id']}\n"
         if set("*?[") & set(str(self._folder)):

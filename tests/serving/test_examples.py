@@ -178,3 +178,19 @@ def test_the_cpp_host_keeps_what_a_released_export_learnt(cpp_host, released, tm
     first, second = (cpp_host(released, tmp_path / "new/state").stdout.splitlines() for _ in "12")
     assert [line.split()[0] for line in first + second] == [b"0", b"1", b"1", b"2"]
     assert first[1] == second[0]
+
+
+@pytest.mark.exhaustive
+def test_the_cpp_host_keeps_all_but_a_frozen_base(cpp_host, released, tmp_path):
+    model, version, folder = tf.saved_model.load(released), tmp_path / "1", tmp_path / "state"
+    model.base = {"kernel": tf.Variable(tf.ones([3]))}
+    tf.saved_model.save(model, version, model.signatures)
+    first, second = (cpp_host(version, folder).stdout.splitlines() for _ in "12")
+    assert first[1] == second[0]
+    whole, kept = (
+        {key for key, _ in tf.train.list_variables(str(path / "variables"))}
+        for path in (version / "variables", folder / "saved-2")
+    )
+    assert whole - kept == {"base/kernel/.ATTRIBUTES/VARIABLE_VALUE"}
+    KeptState(model, folder).close()
+    assert model.state.fingerprint.numpy() == second[1].split()[1]

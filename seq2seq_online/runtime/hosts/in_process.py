@@ -2,6 +2,8 @@
 
 import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ class InProcessModel:
         start_tensorflow()
         import tensorflow as tf
 
+        from seq2seq_online.artifact.variables import state_variables
+
         collecting = gc.isenabled()
         gc.disable()  # loading makes many objects, and collecting them takes a fifth of its time
         try:
@@ -31,6 +35,7 @@ class InProcessModel:
         finally:
             if collecting:
                 gc.enable()
+        self._state = state_variables(self._loaded)
 
     def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
         """Takes and returns a list for each input and output, with an item for each row."""
@@ -52,25 +57,54 @@ class InProcessModel:
             raise
 
     def save(self, folder: Path) -> None:
-        """Writes the variables as a SavedModel's `variables` folder. Raises OSError."""
+        """Writes every variable, as a SavedModel's `variables` folder. Raises OSError."""
         import tensorflow as tf
 
-        try:
+        with _writing():
             tf.train.Checkpoint(self._loaded).write(str(folder / VARIABLES))
-        except tf.errors.OpError as error:
-            raise OSError(_OPERATION.sub("", error.message).strip().splitlines()[0]) from error
+
+    def save_state(self, folder: Path, source: Path | None = None) -> None:
+        """Writes all but the frozen base: this model's, or what `source` holds. Raises OSError."""
+        from seq2seq_online.artifact.variables import write_values
+
+        try:
+            values = self._read(source) if source else self._values()
+        except ModelError as error:
+            raise OSError(error) from error
+        with _writing():
+            write_values(folder, values)
 
     def restore(self, folder: Path) -> None:
-        """Reads what `save` wrote. After a failure, some of the variables may have changed."""
-        import tensorflow as tf
-
-        try:
-            tf.train.Checkpoint(self._loaded).read(str(folder / VARIABLES)).expect_partial()
-        except Exception as error:  # as in loading
-            raise ModelError(f"{folder} cannot be read.") from error
+        """Reads all but the frozen base from what `save` or `save_state` wrote."""
+        for key, value in self._read(folder).items():
+            self._state[key].assign(value, read_value=False)
 
     def close(self) -> None:
-        del self._loaded
+        del self._loaded, self._state
+
+    def _values(self) -> dict[str, Any]:
+        return {key: variable.numpy() for key, variable in self._state.items()}
+
+    def _read(self, folder: Path) -> dict[str, Any]:
+        from seq2seq_online.artifact.variables import read_values
+
+        try:
+            values = read_values(folder, self._state)
+            for key, value in values.items():
+                self._state[key].shape.assert_is_compatible_with(getattr(value, "shape", ()))
+        except Exception as error:  # as in loading
+            raise ModelError(f"{folder} cannot be read.") from error
+        return values
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    import tensorflow as tf
+
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise OSError(_OPERATION.sub("", error.message).strip().splitlines()[0]) from error
 
 
 def _encoded(value: Any) -> Any:

@@ -1,13 +1,11 @@
 """A model in this process, which can be saved, put back to an earlier state, and published."""
 
 import logging
-import shutil
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from seq2seq_online.artifact.folder import Export, sync
@@ -104,10 +102,7 @@ class LocalReplica(Replica):
     def publish(self, export_dir: Path, read_only: bool, is_swap: bool = False) -> Path:
         def write(_: Model) -> Path:
             # The new version may outlive the base's, and undo must be able to start from there.
-            base = self.journal.base
-            places = [path for status, path in self._restore_points() if status == base]
-            if self.folder.snapshots and places:
-                self.folder.snapshots.save(base, partial(_copy, places[0]))
+            self._keep_base()
             head = self.journal.head
             return publish(self.export, self._model.save, head, export_dir, read_only, is_swap)
 
@@ -171,16 +166,33 @@ class LocalReplica(Replica):
         return False
 
     def _advance(self, start: Status, entries: Sequence[Entry]) -> list[Entry]:
-        self._held, replayed, began = None, [], time.monotonic()
+        self._held, replayed, began, has_saved = None, [], time.monotonic(), False
         for entry in self._replay(self._model, start, entries):
             replayed.append(entry)
             self._unsaved_seconds += time.monotonic() - began
             if len(entries) - len(replayed) in _REPLAY_SNAPSHOTS and self._snapshot_is_due():
                 self.journal.make_known(entry.status)  # or its snapshot would look like lost edits
+                if self.folder.snapshots and not has_saved:
+                    # An undo is about to outdate the later ones, so they are the first to go.
+                    self.folder.snapshots.prune(self.journal, up_to=start.step)
                 self._save(entry.status)
+                has_saved = True
             began = time.monotonic()
         self._held = replayed[-1].status if replayed else start
         return replayed
+
+    def _keep_base(self) -> None:
+        base = self.journal.base
+        places = [path for status, path in self._restore_points() if status == base]
+
+        def copy(folder: Path) -> None:
+            self._model.save_state(folder, places[0])
+            for file in folder.iterdir():
+                sync(file)  # the journal could not make it again
+
+        if self.folder.snapshots and places:
+            self.folder.snapshots.prune(self.journal)
+            self.folder.snapshots.save(base, copy, base)
 
     def _snapshot_is_due(self) -> bool:
         wait = max(SECONDS_A_SNAPSHOT, WORK_A_SNAPSHOT * self._snapshot_seconds)
@@ -196,19 +208,13 @@ class LocalReplica(Replica):
         if not self.folder.snapshots:
             return
         with self._lock.reading():
+            self.folder.snapshots.prune(self.journal)
             wanted = self._unsaved_seconds > 0 if self._closed else self._snapshot_is_due()
             if wanted and self._held == (head := self.journal.head):
                 self._save(head)
-            self.folder.snapshots.prune(self.journal)
 
     def _save(self, status: Status) -> None:
         if self.folder.snapshots:
             began = time.monotonic()
-            self.folder.snapshots.save(status, self._model.save)
+            self.folder.snapshots.save(status, self._model.save_state, self.journal.base)
             self._unsaved_seconds, self._snapshot_seconds = 0.0, time.monotonic() - began
-
-
-def _copy(source: Path, target: Path) -> None:
-    target.mkdir()
-    for file in source.iterdir():
-        sync(shutil.copyfile(file, target / file.name))  # the journal could not make it again
