@@ -21,7 +21,7 @@ def licence(files: ModelFiles) -> str | None:
     named = front.get("license_name") or front.get("license")
     if names := _texts(named):
         return ", ".join(names)
-    if line := re.search(r"^[*\- ]*licen[sc]e\W*:[* ]*(\S.*)", _text(files), re.I | re.M):
+    if line := re.search(r"^[*\- ]*licen[sc]e\W*:[* ]*(\w.*)", _text(files), re.I | re.M):
         return line[1].strip()
     text = _text(files, "LICENSE").strip()
     opening = " ".join(text[:300].split())

@@ -25,6 +25,13 @@ class Configuration:
             raise self._files.damaged(self._file, f"{key} should be a count, and is {value!r}")
         return value
 
+    def heads(self, key: str, width: int) -> int:
+        """For a model whose heads share out its width."""
+        heads = self.count(key)
+        if width % heads:
+            raise self._files.damaged(self._file, f"{heads} heads cannot share a width of {width}")
+        return heads
+
     def row(self, key: str, rows: int, default: int | None = None) -> int:
         value = self.get(key, default)
         if type(value) is not int or not 0 <= value < rows:
@@ -37,10 +44,10 @@ class Configuration:
             raise self._files.unsupported(f"its {key} is {value!r}")
         return meanings[value]
 
-    def require(self, expected: Mapping[str, Any]) -> None:
-        """Refuses any other value for these keys. One that is left out is as expected."""
+    def require(self, expected: Mapping[str, Any], *, stated: bool = False) -> None:
+        """Refuses any other value for these keys. Unless `stated`, they may be left out."""
         for key, value in expected.items():
-            if self.get(key, value) != value:
+            if self.get(key, None if stated else value) != value:
                 raise self._files.unsupported(f"its {key} is {self.get(key)!r}")
 
     def settings(self, **values: Any) -> TransformerSettings:

@@ -26,13 +26,13 @@ _ENCODER, _DECODER = "model.encoder.embed_tokens.weight", "model.decoder.embed_t
 
 def read(files: ModelFiles, languages: Languages) -> Checkpoint:
     config = Configuration(files, HUB_CONFIG, files.mapping(HUB_CONFIG))
-    width, heads = config.count("d_model"), config.count("encoder_attention_heads")
-    wide = config.count("encoder_ffn_dim")
+    width, wide = config.count("d_model"), config.count("encoder_ffn_dim")
+    heads = config.heads("encoder_attention_heads", width)
+    config.require({"scale_embedding": True}, stated=True)
     config.require(
         {
             "decoder_attention_heads": heads,
             "decoder_ffn_dim": wide,
-            "scale_embedding": True,
             "static_position_embeddings": True,
             "normalize_before": False,
             "normalize_embedding": False,

@@ -54,7 +54,8 @@ def read(files: ModelFiles, languages: Languages) -> Checkpoint:
         stored = weights.raw("special:model.yml").tobytes().rstrip(b"\0")
         config = Configuration(files, model, _yaml_mapping(files, model, stored))
         config.require(_PLAIN_TRANSFORMER)
-        width, heads = config.count("dim-emb"), config.count("transformer-heads")
+        width = config.count("dim-emb")
+        heads = config.heads("transformer-heads", width)
         one_table = bool(config.get("tied-embeddings-all") or config.get("tied-embeddings-src"))
         tied_output = bool(config.get("tied-embeddings-all") or config.get("tied-embeddings"))
         settings = config.settings(

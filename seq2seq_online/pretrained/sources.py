@@ -20,12 +20,14 @@ from huggingface_hub.errors import (
     OfflineModeIsEnabled,
     RepositoryNotFoundError,
 )
+from huggingface_hub.utils import tqdm as hub_tqdm
 
 from seq2seq_online.errors import ModelError
 
 HUB_CONFIG = "config.json"
 MARIAN_CONFIG = "decoder.yml"
 
+_BYTES_WORTH_A_BAR = 3_000_000
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _SOURCES = "Give a name on the Hugging Face hub, a model's folder, an OPUS-MT zip, or opus-mt."
 
@@ -162,10 +164,19 @@ def _in_zip(source: str, file: Any, unpacked: Path) -> ModelFiles:
     return ModelFiles(source, members, unpack)
 
 
+class _Progress(hub_tqdm):
+    """For large files only, and in a log too, where the client's own bar would be silent."""
+
+    def __init__(self, **options: Any) -> None:
+        small = (options.get("total") or 0) < _BYTES_WORTH_A_BAR
+        super().__init__(**options | {"disable": small, "mininterval": 1})
+
+
 def _on_hub(name: str) -> ModelFiles:
     try:
         with _asking_hub(name):
-            names = huggingface_hub.list_repo_files(name)
+            patience = huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT
+            listed = huggingface_hub.model_info(name, timeout=patience).siblings
     except ModelError as error:
         if isinstance(error.__cause__, HFValidationError):
             raise
@@ -178,10 +189,14 @@ def _on_hub(name: str) -> ModelFiles:
 
     def download(file: str, revision: str | None = None) -> Path:
         with _asking_hub(name):
-            return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+            return Path(
+                huggingface_hub.hf_hub_download(name, file, revision=revision, tqdm_class=_Progress)
+            )
 
+    names = {file.rfilename for file in listed or ()}
     cure = "Choose a T5 or MarianMT model that has it."
-    # The first file fixes the commit, so that a push meanwhile cannot mix two revisions.
+    # Fetching one file by branch tells the cache its commit, for use offline. The rest go by that
+    # commit, so that a push meanwhile cannot mix two revisions.
     commit = ModelFiles(name, names, download, if_missing=cure).path(HUB_CONFIG).parent.name
     return ModelFiles(name, names, lambda file: download(file, commit), commit, cure)
 

@@ -124,7 +124,7 @@ def write_marian(
 ):
     """MarianMT as the hub has it. With `tags`, such as `["spa", "fra"]`, it has several targets."""
     models = cutter("source"), cutter("target")
-    source = [*marian_entries(models[:1] if separate_vocabs else models, tags), "<pad>"]
+    source = [*marian_entries(models, tags), "<pad>"]
     target = [*marian_entries(models[1:], seed=1), "<pad>"] if separate_vocabs else source
     config = {
         "model_type": "marian",
