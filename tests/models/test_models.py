@@ -121,6 +121,14 @@ def test_teacher_forcing_equals_the_equations_whatever_the_padding(model, paddin
     np.testing.assert_allclose(log_probs, expected(model), atol=1e-4)
 
 
+@pytest.mark.parametrize("variant", ["marian", "t5"])
+def test_no_pairs_give_no_scores(variant):
+    model, nothing = drawn(variant), tf.zeros([0, 2], tf.int32)
+    spec = tf.TensorSpec([None, None], tf.int32)
+    score = tf.function(model.token_losses, input_signature=[spec, spec], autograph=False)
+    assert score(nothing, nothing).shape == (0, 2)
+
+
 def stepped(model):
     step, state = model.begin(padded(SOURCES, 2))
     previous, total = tf.fill([3], START), 0

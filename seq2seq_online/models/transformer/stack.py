@@ -112,9 +112,9 @@ class BoundStack:
 
     def source(self, rows: tf.Tensor, padding: tf.Tensor) -> Source:
         """From the encoder's `rows`."""
-        sentences = dimensions(padding)[0]
+        sentences, _, _, length = dimensions(padding)
         layers = [
-            Attended(*self._heads(self._map(layer, "cross_source")(rows), sentences, parts=2))
+            Attended(*self._heads(self._map(layer, "cross_source")(rows), sentences, length, 2))
             for layer in range(self._stack.depth)
         ]
         return Source(layers, padding)
@@ -140,9 +140,12 @@ class BoundStack:
         else:
             embedded += sines(self._settings, positions)
         rows, seen, attention = tf.reshape(embedded, [-1, width]), [], []
+        if source:  # a reshape could not work this out for an empty batch
+            sources = dimensions(source.padding)[0]
+            queries_each = length * (sentences // tf.maximum(sources, 1)) if earlier else length
 
         def to_itself(layer: int, x: tf.Tensor) -> tf.Tensor:
-            queries, *own = self._heads(self._map(layer, "self_in")(x), sentences, 3, length)
+            queries, *own = self._heads(self._map(layer, "self_in")(x), sentences, length, 3)
             if earlier:
                 own = [tf.concat(both, 2) for both in zip(earlier[layer], own, strict=True)]
             seen.append(Attended(*own))
@@ -151,7 +154,7 @@ class BoundStack:
         def to_source(layer: int, x: tf.Tensor) -> tf.Tensor:
             assert source is not None
             x = self._map(layer, "cross_query")(x)
-            (queries,) = self._heads(x, dimensions(source.padding)[0], parts=1)
+            (queries,) = self._heads(x, sources, queries_each, parts=1)
             attended, weights = self._attend(queries, source.layers[layer], source.padding)
             attention.append(weights)
             return self._map(layer, "cross_out")(attended)
@@ -188,15 +191,13 @@ class BoundStack:
             return self._map(layer, "wide_out")(activation(gate) * linear)
         return self._map(layer, "wide_out")(activation(wide))
 
-    def _heads(self, rows: tf.Tensor, sentences: Any, parts: int, length: Any = None) -> list[Any]:
+    def _heads(self, rows: tf.Tensor, sentences: Any, length: Any, parts: int) -> list[Any]:
         """[B·Q, parts·H·D] -> `parts` of [B, H, Q, D]."""
         heads, width = parts * self._settings.heads, self._settings.head_width
         if isinstance(length, int) and length == 1:
             split = tf.reshape(rows, [-1, heads, 1, width])
         else:
-            # An empty batch has no length that a reshape could work out.
-            split = tf.reshape(rows, [tf.maximum(sentences, 1), -1, heads, width])
-            split = tf.transpose(split, [0, 2, 1, 3])
+            split = tf.transpose(tf.reshape(rows, [sentences, length, heads, width]), [0, 2, 1, 3])
         return tf.split(split, parts, axis=1) if parts > 1 else [split]
 
     def _attend(self, queries: tf.Tensor, to: Attended, mask: tf.Tensor | None) -> list[tf.Tensor]:
