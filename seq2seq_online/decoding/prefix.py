@@ -73,5 +73,6 @@ class Prefix:
         offered = tf.io.decode_raw(self._tokenizer.spellings, tf.uint8, fixed_length=longest)
         overlap = tf.minimum(missing[:, None], self._tokenizer.byte_lengths)  # [N, V]
         same = tf.equal(wanted[:, None], offered) | (tf.range(longest) >= overlap[:, :, None])
-        agrees = tf.reduce_all(same, axis=2) & (vocabulary > END)
+        # A token that spells nothing, as an imported vocabulary has, would never get to the end.
+        agrees = tf.reduce_all(same, axis=2) & (vocabulary > END) & (overlap > 0)
         return tf.tensor_scatter_nd_update(allowed, rows, agrees)

@@ -170,7 +170,8 @@ class _Tokens:
         for byte, state in _LEADS.items():
             self.last[self.byte == byte] = state
         self.is_slot, self.is_tag = matches(f" ?[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
-        self.last[matches(f" [{slots.CLOSERS}]")] = Last.TAG_AFTER_WORD  # it loses that space
+        self.is_spaced_tag = matches(f" [{slots.TAGS}]")  # only an imported vocabulary has these
+        self.is_closer = matches(f" ?[{slots.CLOSERS}]")
         self.is_opener, self.is_blank = (
             matches(f"[{slots.WORD_STARTERS}]"),
             matches(f"[{patterns.SPACE}]+"),
@@ -204,9 +205,13 @@ class _Tokens:
             return np.full(len(self.byte), _CONTINUATIONS[last][1])
         after_tag = Last.TAG_AFTER_WORD if last in _WORDS else last
         following = np.where(self.is_tag, after_tag, self.last)
+        if self.is_spaced_tag.any():  # a stand-in is a word. An end tag loses the space before it.
+            spaced = self.is_spaced_tag | (self.is_tag & (last == Last.SPACE))
+            following[spaced] = Last.PUNCTUATION
+            following[spaced & self.is_closer] = Last.TAG_AFTER_WORD
         if last not in _WORDS:
             following[self.is_hyphen] = Last.MINUS
         if last in (Last.NOTHING, Last.BLANK):
             following[self.is_blank] = Last.BLANK
-            following[self.is_opener] = following[START] = Last.NOTHING
+            following[self.is_opener | self.is_spaced_tag] = following[START] = Last.NOTHING
         return following

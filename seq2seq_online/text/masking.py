@@ -167,6 +167,7 @@ def from_model(find: SpanFinder, text: tf.Tensor, folded: tf.Tensor) -> tf.Tenso
     text = tf.where(folded[:, None], tf.strings.upper(text, "utf-8"), text)
     replace, starters = tf.strings.regex_replace, f"[{slots.WORD_STARTERS}]+"
     if find.stand_ins:
-        text = replace(text, f"({patterns.WORD_CHARACTER})({starters} )", r"\1 \2")
+        word = f"(?:{patterns.WORD_CHARACTER}|[{slots.VALUES}{slots.AFFIXES}])"
+        text = replace(text, f"({word}[{slots.CLOSERS}{slots.LONE_TAGS}]*)({starters} )", r"\1 \2")
         return replace(text, f"({starters}) | +([{slots.CLOSERS}])", r"\1\2")
     return replace(text, f" ?({starters}) ", r" \1")
