@@ -7,9 +7,10 @@ import pytest
 
 from seq2seq_online.config.settings import ARCHITECTURES
 from seq2seq_online.exporting.options import ExportOptions
+from seq2seq_online.learners import LEARNERS
 from seq2seq_online.runs.run import Run
 from seq2seq_online.startup import start_tensorflow
-from tests import toy
+from tests import kinds, toy
 
 # What XLA compiles here runs a few times, so the time to compile is all that counts.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
@@ -19,6 +20,7 @@ import tensorflow as tf  # noqa: E402
 
 from seq2seq_online.exporting.saved_model import export_runs  # noqa: E402
 from seq2seq_online.training.loop import train  # noqa: E402
+from tests.importing import toy as imported_toy  # noqa: E402
 
 tf.config.set_visible_devices([], "GPU")
 tf.config.set_logical_device_configuration(
@@ -59,7 +61,7 @@ def pytest_collection_modifyitems(items):
         file = item.nodeid.partition("::")[0]
         group = "signatures" if file.startswith(EVERY_SIGNATURE) else file
         item.add_marker(pytest.mark.xdist_group(group))
-        if item.name in SLOW or is_exhaustive(item):
+        if item.name in SLOW or is_exhaustive(item) or kinds.is_exhaustive(item):
             item.add_marker(pytest.mark.exhaustive)
 
 
@@ -93,6 +95,8 @@ def once(tmp_path_factory):
 def run_of(once):
     def run(architecture):
         def make(folder):
+            if architecture == "imported":
+                return imported_toy.write_run(folder)
             recipe = toy.recipe(architecture)
             train(Run.start_or_resume(folder, recipe, ("en", "es"), toy.TRAIN), toy.TRAIN)
 
@@ -103,17 +107,18 @@ def run_of(once):
 
 @pytest.fixture(scope="session")
 def export_of(once, run_of):
-    def export(architecture, xla=False):
-        options = ExportOptions.from_settings(LIMITS | {"memory_capacity": CAPACITY}, xla=xla)
-        run = run_of(architecture)
-        return (
-            once(f"export-{architecture}-{xla}", lambda to: export_runs([run], to, options)) / "1"
+    def export(architecture, xla=False, every_learner=False):
+        settings, learners = LIMITS | {"memory_capacity": CAPACITY}, LEARNERS.keys()
+        options = ExportOptions.from_settings(
+            settings, xla=xla, learners=learners if every_learner else None
         )
+        run, name = run_of(architecture), f"export-{architecture}-{xla}" + "-all" * every_learner
+        return once(name, lambda to: export_runs([run], to, options)) / "1"
 
     return export
 
 
-@pytest.fixture(scope="session", params=sorted(ARCHITECTURES))
+@pytest.fixture(scope="session", params=[*sorted(ARCHITECTURES), "imported"])
 def architecture(request):
     return request.param
 
@@ -155,5 +160,5 @@ def graph(hosts, monkeypatch):
 
 
 @pytest.fixture
-def host(hosts, architecture):
-    return hosts(architecture)
+def host(hosts, architecture, request):
+    return hosts(*kinds.export_for(request.node, architecture))

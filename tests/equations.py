@@ -1,36 +1,95 @@
 """The papers' equations in NumPy, one sentence at a time, with none of the package's shortcuts."""
 
+import itertools
 import math
 import re
 
 import numpy as np
 
-from seq2seq_online.text.subwords import START
+from seq2seq_online.config.settings import AdapterSettings
+from seq2seq_online.text.subwords import PAD, START
 
 
 def log_prob(settings, weights, source, target):
     """log p(target | source), for ids that end with the end mark and have no padding."""
-    network, w = _NETWORKS[settings.architecture], _in_float64(settings, weights)
+    return distributions(settings, weights, source, target)[range(len(target)), target].sum()
+
+
+def distributions(settings, weights, source, target):
+    """[T, V]: the log-probability of every token, at each place in `target`."""
+    w = _in_float64(settings, weights)
+    if not getattr(settings, "stand_ins", False):
+        return _softmax(settings, w, source, target)
+    rule = StandIns(np.asarray(weights["transformer/stand_ins"]), source)
+    prompt, alphas = list(np.asarray(weights["transformer/prompt"])), []
+    rows = _softmax(settings, w, prompt + rule.source, list(map(rule.shown, target)), alphas.append)
+    alphas = [alpha[len(prompt) :] / alpha[len(prompt) :].sum() for alpha in alphas]
+    return np.array(list(map(rule.passed_on, rows, alphas)))
+
+
+def _softmax(settings, w, source, target, *watch):
     if settings.tied_embeddings:
         output = w["target_embedding/table"]
     else:
         shards = [w[name] for name in sorted(w) if re.fullmatch(r"\w+/output(_\d)?", name)]
         output = np.concatenate(shards, axis=1).T
-    total = 0.0
-    features = network(settings, w, list(source), [START, *target[:-1]])
-    for feature, token in zip(features, target, strict=True):
-        logits = output @ feature + w[f"{settings.architecture}/output_bias"]
-        total += logits[token] - np.logaddexp.reduce(logits)
-    return total
+    network = _NETWORKS[settings.architecture]
+    features = list(network(settings, w, list(source), [START, *target[:-1]], *watch))
+    logits = features @ output.T + w[f"{settings.architecture}/output_bias"]
+    return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+
+
+class StandIns:
+    """A stand-in's probability is shared out among the source tokens that were shown as it."""
+
+    def __init__(self, table, source, most=32):
+        first = {}
+        for token in source:
+            first.setdefault(tuple(table[token, :2]), tuple(table[token, 2:4]))
+        self._places = [(own := tuple(table[token, :2]), first[own]) for token in source]
+        self.source = [first[tuple(table[token, :2])][table[token, 4]] for token in source]
+        borrowers = [(own, native) for own, native in first.items() if own != native][:most]
+        self._lenders = {a: b for pair in borrowers for a, b in zip(*pair, strict=True) if a != PAD}
+
+    def shown(self, token):
+        return self._lenders.get(token, token)
+
+    def passed_on(self, log_probs, alpha):
+        result, looks = log_probs.copy(), list(zip(self._places, alpha + 1e-3, strict=True))
+        lenders = self._lenders | {lender: lender for lender in self._lenders.values()}
+        for token, lender in lenders.items():
+            claim = sum(look for (own, _), look in looks if token in own) + 1e-4 * (token == lender)
+            rivals = sum(look for (_, native), look in looks if lender in native) + 1e-4
+            result[token] = log_probs[lender] + math.log(claim / rivals)
+        return result
 
 
 def _in_float64(settings, weights):
-    w = {name: np.asarray(value, np.float64) for name, value in weights.items()}
+    w = {name: np.asarray(value).astype(np.float64) for name, value in weights.items()}
+    if settings.architecture == "transformer":
+        _merge_adapters(settings, w)
     if settings.tied_embeddings:
         if settings.architecture == "transformer":
             w["target_embedding/table"] = w["target_embedding/table"].T
         w["source_embedding/table"] = w["target_embedding/table"]
     return w
+
+
+def _merge_adapters(settings, w):
+    """W + A·B·diag(s) for each projection, and the output's shift, at the default settings."""
+    w["transformer/output_bias"] += AdapterSettings().bias_gain * w.get("transformer/shift", 0)
+    roles = ["self_in", "self_out", "wide_in", "wide_out"]
+    stacks = {
+        "encoder": (settings.encoder_layers, roles),
+        "decoder": (settings.decoder_layers, [*roles, "cross_query", "cross_source", "cross_out"]),
+    }
+    for stack, (depth, roles) in stacks.items():
+        if f"{stack}_adapters/up" in w:
+            a, b, s = (w[f"{stack}_adapters/{name}"] for name in ("down", "up", "scales"))
+            for layer, role in itertools.product(range(depth), roles):
+                inputs, outputs = (kernel := w[f"{stack}_{layer}_{role}/kernel"]).shape
+                kernel += a[:inputs] @ b[:, :outputs] @ np.diag(s[:outputs])
+                a, b, s = a[inputs:], b[:, outputs:], s[outputs:]
 
 
 def _sigmoid(x):

@@ -50,6 +50,10 @@ class Host:
     def weights(self):
         return {name: variable.numpy() for name, variable in self.loaded.weights.items()}
 
+    def base(self):
+        """The weights that no update may change."""
+        return {name: variable.numpy() for name, variable in self.loaded.base.items()}
+
     def everything(self):
         """All that an update may change: weights, the learners' state, the memory, and `state`."""
         state, memory = self.loaded.state, vars(self.loaded.memory)

@@ -70,7 +70,7 @@ def test_overrides_are_typed():
         ("training.dropout=0,1", "training.dropout must be a number, not '0,1'"),
         ("training.learning_rate=.nan", "training.learning_rate must be a number"),
         ("training.optimizer=lion", "one of adam, sgd"),
-        ("model.architecture=transformer", "unknown model.architecture transformer"),
+        ("model.architecture=convolution", "unknown model.architecture convolution"),
         ("model.layers=2", "unknown setting model.layers"),
         ("model.maxout=7", "model.tied_embeddings needs model.maxout"),
         ("vocabulary.joint=false", "needs vocabulary.joint"),

@@ -30,6 +30,8 @@ _TRANSFORMER = TransformerSettings(
     head_width=16,
     feed_forward=48,
     pre_norm=True,
+    rms_norm=True,
+    positions="relative",
 )
 
 

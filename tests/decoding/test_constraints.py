@@ -34,7 +34,7 @@ class Wayward:
 
     def favour(self, tokens, seed=0):
         generator = np.random.default_rng(seed)
-        for weight in self.model.weights:
+        for weight in self.model.trainable_weights:
             weight.assign(generator.normal(0, 0.3, weight.shape))
         bias = np.zeros(self.codec.target.size)
         bias[list(tokens)] = 12
@@ -49,9 +49,9 @@ class Wayward:
         return [[text.decode() for text in texts[:count]] for texts, count in rows]
 
 
-@pytest.fixture(scope="module")
-def wayward(run_of):
-    return Wayward(run_of("attention"))
+@pytest.fixture(scope="module", params=["attention", "imported"])
+def wayward(run_of, request):
+    return Wayward(run_of(request.param))
 
 
 def bytes_of(text):

@@ -121,7 +121,10 @@ def test_d5_with_the_same_subwords_holds_for_every_result(run_of, architecture):
     model, codec = load_model(run_of(architecture))
     source = with_end(*codec.source.tokenize(tf.constant(["I need a receipt."])))
     limits = {"width": 5, "capacity": 30, "min_length": 1, "length_penalty": 1.0}
-    found = beam_search(*model.begin(source), tf.constant([5]), tf.constant([30]), **limits)
+    sizes = tf.constant([5]), tf.constant([30])
+    found = tf.function(
+        lambda: beam_search(*model.begin(source), *sizes, **limits), autograph=False
+    )()
     targets = with_end(found.ids[0], lengths(found.ids[0]))
     scored = model((tf.repeat(source, 5, axis=0), targets)).numpy()
     np.testing.assert_allclose(scored, found.log_probs[0], atol=1e-4)
@@ -133,7 +136,7 @@ def test_score_equals_the_equations(host, run_of, architecture):
     sides = zip(load_codec(run)[:2], pair, strict=True)
     source, target = ([*t.tokenize(tf.constant([text]))[0][0].numpy(), 3] for t, text in sides)
     reply = host("score", source=pair[:1], target=pair[1:])
-    wanted = equations.log_prob(run.recipe.model, host.weights(), source, target)
+    wanted = equations.log_prob(run.recipe.model, host.base() | host.weights(), source, target)
     assert reply["log_prob"][0] == pytest.approx(wanted, rel=1e-4)
     assert reply["tokens"][0] == len(target)
 
@@ -181,7 +184,8 @@ def test_no_rows_in_gives_no_rows_out(host):
     assert {len(value) for reply in replies for value in reply.values()} == {0}
 
 
-def test_status_describes_the_export(host, architecture):
+def test_status_describes_the_export(host, run_of, architecture):
+    architecture = run_of(architecture).recipe.model.architecture
     reply = host("status", ping=[7, 8])
     metadata = json.loads(reply["metadata"][1])
     assert reply["step"].tolist() == [0, 0]

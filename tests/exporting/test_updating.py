@@ -12,6 +12,7 @@ from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.runs.loading import load_model
+from tests import kinds
 from tests.host import usual_settings
 
 EDIT = "Open the file.", "Abra el informe."
@@ -88,6 +89,16 @@ def test_a_refused_update_changes_nothing(hosts, kind, learner):
     check_refusals(hosts(*kind), learner)
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("architecture", kinds.TRANSFORMERS)
+def test_adapters_are_guarded_and_saved_and_their_base_never_changes(host, learner, tmp_path):
+    base = host.base()
+    assert base and not base.keys() & host.weights().keys()
+    check_saved_whole(host, learner, tmp_path)
+    check_refusals(host, learner)
+    np.testing.assert_equal(host.base(), base)
+
+
 @pytest.mark.parametrize("learner", ["sgd", "memory", "pa"])
 def test_the_graph_optimiser_keeps_every_guard(hosts, optimised, learner):
     check_refusals(hosts("attention"), learner)
@@ -110,8 +121,11 @@ def check_refusals(host, learner):
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("kind", [("attention",), ("lstm",), ("attention", True)], ids=str)
 def test_a_learner_s_state_is_saved_whole(hosts, kind, learner, tmp_path):
-    host, later = hosts(*kind), ("Close the file.", "Cierre el informe.")
-    start = host.weights()
+    check_saved_whole(hosts(*kind), learner, tmp_path)
+
+
+def check_saved_whole(host, learner, tmp_path):
+    start, later = host.weights(), ("Close the file.", "Cierre el informe.")
     host.update(*EDIT, learner)
     assert any((value != start[name]).any() for name, value in host.weights().items())
     saved = tf.train.Checkpoint(host.loaded).write(str(tmp_path / "saved"))
@@ -121,8 +135,8 @@ def test_a_learner_s_state_is_saved_whole(hosts, kind, learner, tmp_path):
     np.testing.assert_equal((host.update(*later, learner), host.everything()), unbroken)
 
 
-def test_a_loss_that_is_not_finite_is_refused(host, architecture):
-    bias = host.loaded.weights[f"{architecture}/output_bias"]
+def test_a_loss_that_is_not_finite_is_refused(host):
+    (bias,) = (v for k, v in host.loaded.weights.items() if k.endswith(("/output_bias", "/shift")))
     bias.assign(tf.fill(bias.shape, np.inf))
     before = host.everything()
     with pytest.raises(tf.errors.InvalidArgumentError, match="NOT_FINITE"):

@@ -1,6 +1,7 @@
 import pytest
 import tensorflow as tf
 
+from seq2seq_online.config.settings import AdapterSettings
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.tokenizer import with_end
 
@@ -8,7 +9,8 @@ from seq2seq_online.text.tokenizer import with_end
 @pytest.fixture(scope="session")
 def differentiate(run_of, architecture):
     model, (*tokenizers, _) = load_model(run_of(architecture))
-    variables = model.named_variables()
+    model.freeze_base(AdapterSettings())
+    variables = model.learnable_variables()
 
     def loss_and_gradients(weights, pair):
         for name, value in weights.items():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -32,7 +33,7 @@ def trained(run_of, architecture):
 
 
 def copy_of(model, **training):
-    recipe = toy.recipe(model.recipe.model.architecture, **training)
+    recipe = replace(model.recipe, training=replace(model.recipe.training, **training))
     copy = TranslationModel(recipe, model.languages, model._text.vocabularies)
     copy.set_weights(model.get_weights())
     return copy

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import tensorflow as tf
 
+from tests import kinds
 from tests.serving.session import graph_of
 
 WRITES = (
@@ -60,8 +61,9 @@ def stops_after_writes(library):
     return found
 
 
-def test_no_update_can_be_cancelled_once_it_has_begun_to_write(export_of, architecture):
-    assert stops_after_writes(graph_of(export_of(architecture)).graph_def.library) == []
+def test_no_update_can_be_cancelled_once_it_has_begun_to_write(export_of, architecture, request):
+    export = export_of(*kinds.export_for(request.node, architecture))
+    assert stops_after_writes(graph_of(export).graph_def.library) == []
 
 
 def test_a_loop_after_a_write_would_be_found():

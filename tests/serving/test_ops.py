@@ -15,6 +15,7 @@ import tensorflow_text
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.python.framework.kernels import get_all_registered_kernels
 
+from tests import kinds
 from tests.serving.session import graph_of
 
 # Left out, since the binary lacks some of their kernels: cudnn_rnn, debug, experimental_dataset,
@@ -62,8 +63,9 @@ def test_the_list_leaves_out_what_the_binary_lacks(linked):
     assert not linked & {"EagerPyFunc", "PyFunc", "CudnnRNNV3", "NcclAllReduce", "XlaSort"}
 
 
-def test_s3_s5_serving_has_every_op_for_a_cpu(linked, export_of, architecture):
-    nodes = nodes_of(export_of(architecture))
+def test_s3_s5_serving_has_every_op_for_a_cpu(linked, export_of, architecture, request):
+    export = export_of(*kinds.export_for(request.node, architecture))
+    nodes = nodes_of(export)
     ops = {node.op for node in nodes}
     assert "SentencepieceTokenizeOp" in ops and ops - linked == set()
     assert not [node.name for node in nodes if "GPU" in node.device.upper()]
