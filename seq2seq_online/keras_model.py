@@ -16,7 +16,7 @@ from seq2seq_online.models import Seq2Seq, build_network, on_one_device
 from seq2seq_online.models.base import lengths
 from seq2seq_online.models.layers import Dropout, Noise, no_noise
 from seq2seq_online.models.products import products_in
-from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.loading import load_weights
 from seq2seq_online.runs.run import Run
 from seq2seq_online.runs.vocabularies import load_codec
 from seq2seq_online.text.codec import Codec
@@ -64,9 +64,9 @@ class TranslationModel(keras.Model):
     @classmethod
     def from_run(cls, run: Run, best: bool = False) -> Self:
         """With the run's newest weights, or those that had the `best` dev BLEU."""
-        trained, _ = load_model(run, best)
+        run.check_trained(best)
         model = cls.for_run(run)
-        model.network.set_weights(trained.get_weights())
+        load_weights(model.network, run, best)
         model.origin = run.origin(best)
         return model
 
@@ -77,6 +77,10 @@ class TranslationModel(keras.Model):
     @property
     def languages(self) -> tuple[str, str]:
         return self._text.languages
+
+    @property
+    def vocabularies(self) -> tuple[bytes, bytes]:
+        return self._text.vocabularies
 
     @property
     def codec(self) -> Codec:
@@ -155,7 +159,7 @@ class TranslationModel(keras.Model):
             "dtype": self.dtype_policy.name,
             "recipe": asdict(self.recipe),
             "languages": list(self.languages),
-            "vocabularies": [base64.b64encode(each).decode() for each in self._text.vocabularies],
+            "vocabularies": [base64.b64encode(each).decode() for each in self.vocabularies],
             "origin": self.origin,
         }
 

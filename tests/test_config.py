@@ -2,7 +2,7 @@ import dataclasses
 
 import pytest
 
-from seq2seq_online.config.settings import load_recipe, shipped_recipes
+from seq2seq_online.config.settings import load_fine_tuning, load_recipe, shipped_recipes
 from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.exporting.options import ExportOptions
@@ -17,8 +17,9 @@ training:
 
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_shipped_recipes_load_frozen(name):
+    recipe = load_fine_tuning(name) if name == "fine_tune" else load_recipe(name)
     with pytest.raises(dataclasses.FrozenInstanceError):
-        load_recipe(name).training.passes = 1
+        recipe.training.passes = 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -8,7 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.config.settings import Recipe, load_recipe, shipped_recipes
+from seq2seq_online.config.settings import (
+    FineTuning,
+    Recipe,
+    load_fine_tuning,
+    load_recipe,
+    shipped_recipes,
+)
 from seq2seq_online.corpus import (
     Pair,
     Reason,
@@ -51,17 +57,32 @@ def languages_of(value: str | Iterable[str]) -> Languages:
 
 def recipe_of(config: PathLike | Recipe, settings: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe's name, a YAML file or a Recipe, with `settings` keyed by `section.key`."""
-    for name in settings or {}:
-        if "." not in str(name):
-            raise ConfigError(f"The setting {name} needs its section too, as in training.passes.")
+    _check_sections(settings)
     if not isinstance(config, Recipe):
-        is_name = config in shipped_recipes()
-        return load_recipe(str(config) if is_name else path_of(config, "config"), settings)
+        return load_recipe(_name_or_path(config), settings)
     sections = asdict(config)
     for name, value in (settings or {}).items():
         section, _, key = name.partition(".")
         sections.setdefault(section, {})[key] = value
     return Recipe.from_dict(sections)
+
+
+def fine_tuning_of(
+    config: PathLike | Recipe, settings: Mapping[str, Any] | None = None
+) -> FineTuning | None:
+    """As `recipe_of`, for a recipe without a model and a vocabulary. None for any other."""
+    _check_sections(settings)
+    return None if isinstance(config, Recipe) else load_fine_tuning(_name_or_path(config), settings)
+
+
+def _check_sections(settings: Mapping[str, Any] | None) -> None:
+    for name in settings or {}:
+        if "." not in str(name):
+            raise ConfigError(f"The setting {name} needs its section too, as in training.passes.")
+
+
+def _name_or_path(config: PathLike) -> str | Path:
+    return str(config) if config in shipped_recipes() else path_of(config, "config")
 
 
 def pairs_of(data: Data, languages: Languages) -> Sequence[Pair]:

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from seq2seq_online.api.data import PathLike, languages_of, path_of
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.startup import start_tensorflow
 
 if TYPE_CHECKING:
     from seq2seq_online.keras_model import TranslationModel
+    from seq2seq_online.pretrained.checkpoint import Checkpoint
 
 
 def load_pretrained(
@@ -22,15 +24,19 @@ def load_pretrained(
         languages: Source, then target.
         own_process: If this call is what imports TensorFlow, it is made quiet, as for a verb.
     """
-    name, codes = source_of(source), languages_of(languages)
-    from seq2seq_online.pretrained.reading import read_checkpoint  # the hub's client is slow
-
-    checkpoint = read_checkpoint(name, codes)
+    codes = languages_of(languages)
+    checkpoint = read_pretrained(source_of(source), codes)
 
     start_tensorflow(own_process)
     from seq2seq_online.importing import import_model
 
     return import_model(checkpoint, codes)
+
+
+def read_pretrained(source: str, languages: Languages) -> "Checkpoint":
+    from seq2seq_online.pretrained.reading import read_checkpoint  # slow to import
+
+    return read_checkpoint(source, languages)
 
 
 def source_of(given: PathLike) -> str:

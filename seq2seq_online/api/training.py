@@ -1,5 +1,6 @@
 """Trains a model into a run folder, or resumes the run that is there."""
 
+import gc
 import math
 import os
 import sys
@@ -8,15 +9,25 @@ from contextlib import nullcontext
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from seq2seq_online.api.data import Data, PathLike, languages_of, pairs_of, path_of, recipe_of
+from seq2seq_online.api.data import (
+    Data,
+    PathLike,
+    fine_tuning_of,
+    languages_of,
+    pairs_of,
+    path_of,
+    recipe_of,
+)
+from seq2seq_online.api.loading import outside_strategy
+from seq2seq_online.api.pretrained import read_pretrained, source_of
 from seq2seq_online.config.settings import Recipe
 from seq2seq_online.config.validation import check_names
 from seq2seq_online.corpus import Pair, spool_pairs
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.formats.units import Languages
-from seq2seq_online.runs.run import Part, Run, sole_trainer
+from seq2seq_online.runs.run import Part, Run, check_run_dir, sole_trainer
 from seq2seq_online.startup import start_tensorflow
 from seq2seq_online.training.cluster import STRATEGIES, find_place
 
@@ -41,6 +52,7 @@ def train(
     callbacks: "Iterable[keras.callbacks.Callback] | None" = None,
     settings: Mapping[str, Any] | None = None,
     init_from: PathLike | None = None,
+    pretrained: PathLike | None = None,
     max_minutes: float | None = None,
     own_process: bool = False,
 ) -> "TranslationModel":
@@ -61,31 +73,40 @@ def train(
         callbacks: Keras callbacks. A pass is an epoch, with `loss`, `val_loss` and `val_bleu`.
         settings: Changes to the recipe, such as {"training.passes": 4}.
         init_from: A run whose vocabulary and weights to start with.
+        pretrained: In place of that, what `load_pretrained` takes. `config` then has no model
+            and no vocabulary, and is "fine_tune" by default.
         max_minutes: Stop after this long, with a run that can be exported or resumed.
         own_process: Whether TensorFlow may be silenced and tuned, as the command line has it.
     """
     folder = path_of(run_dir, "run_dir")
-    start = None if init_from is None else path_of(init_from, "init_from")
-    earlier = Run.find(folder)
-    if earlier and not earlier.has_checkpoint() and config is not None and data is not None:
-        earlier = None  # it never trained, and this call describes the run anew
-    if earlier and not earlier.has_checkpoint():
-        start = start or earlier.init_from
+    is_described = data is not None and (config is not None or pretrained is not None)
+    earlier, start, source = _beginning(folder, init_from, pretrained, is_described)
+    imports = bool(source) and not (earlier and _has_weights(earlier, source))
     known = earlier or (Run.open(start) if start else None)
+    if config is None and imports and not (earlier and earlier.imported_from):
+        config = "fine_tune"
     if known:
-        config = known.recipe if config is None else config
         languages = known.languages if languages is None else languages
     if data is None and earlier and earlier.corpus_paths:
         data = earlier.corpus_paths
         if weights is None and earlier.mix:
             weights = [part.weight for part in earlier.mix]
-    if config is None or data is None or languages is None:
-        raise _missing(folder, earlier, config=config, train=data, languages=languages)
+    chosen = known.recipe if known and config is None else config
+    if chosen is None or data is None or languages is None:
+        raise _missing(folder, earlier, config=chosen, train=data, languages=languages)
 
-    recipe, codes = recipe_of(config, settings), languages_of(languages)
+    tuning = fine_tuning_of(chosen, settings) if source or known else None
+    if source and config is not None and not tuning:
+        raise ConfigError(
+            "--pretrained brings its own model and vocabulary, so the recipe and --set must have "
+            "neither. Use --config=fine_tune, or a file with only training and spans."
+        )
+    recipe, codes = tuning or recipe_of(chosen, settings), languages_of(languages)
+    if known and tuning and not imports:
+        recipe = tuning.applied_to(known.recipe)
     if max_minutes is not None and not _is_within(max_minutes, 0, math.inf):
         raise ConfigError(f"max_minutes must be a number from 0 up, not {max_minutes!r}.")
-    strategy = _strategy_or_name(strategy, recipe)
+    strategy = _strategy_or_name(strategy, isinstance(recipe, Recipe) and recipe.is_model_parallel)
     is_chief = _is_chief(strategy)
     callbacks = _checked_callbacks(callbacks)
     stored_dev = earlier.read_dev() if earlier and dev is None else []
@@ -93,10 +114,12 @@ def train(
     corpus = _read_corpus(data, weights, codes)
     mix = earlier.mix if earlier and earlier.has_checkpoint() and weights is None else corpus.mix
 
-    def open_run() -> Run:
+    def open_run(imported: Recipe | None = None, origin: dict[str, Any] | None = None) -> Run:
+        """A pretrained model's shape is known only once the chief has `imported` it."""
+        whole = recipe if isinstance(recipe, Recipe) else recipe.applied_to(cast(Recipe, imported))
         return Run.start_or_resume(
             folder,
-            recipe,
+            whole,
             codes,
             corpus.pairs,
             hold_out=not dev_pairs,
@@ -104,21 +127,69 @@ def train(
             chief=is_chief,
             corpus_paths=corpus.paths,
             mix=mix,
+            imported_from=source,
+            pretrained=origin,
         )
 
-    with sole_trainer(folder) if is_chief else nullcontext():
-        chiefs_run = open_run() if is_chief else None
-        if chiefs_run and dev_pairs:
-            chiefs_run.write_dev(dev_pairs)
-
+    def join() -> "tf.distribute.Strategy":
         start_tensorflow(own_process)
-        from seq2seq_online.training import loop
-        from seq2seq_online.training.devices import Team, choose_strategy
+        from seq2seq_online.training.devices import choose_strategy
 
-        chosen = choose_strategy(strategy) if isinstance(strategy, str) else strategy
-        Team(chosen).chiefs()  # the others wait until the chief has started the run
-        run = chiefs_run or open_run()
-        return loop.train(run, corpus.pairs, dev_pairs, chosen, max_minutes, callbacks).model
+        return choose_strategy(strategy) if isinstance(strategy, str) else strategy
+
+    def import_run(source: str) -> Run:
+        check_run_dir(folder)
+        checkpoint = read_pretrained(source, codes)
+        join()  # which must come before TensorFlow runs anything
+        from seq2seq_online.importing import import_model
+        from seq2seq_online.training.checkpoints import save_start
+
+        model = outside_strategy(lambda: import_model(checkpoint, codes))
+        run = open_run(model.recipe, checkpoint.origin)
+        save_start(run, model)
+        return run
+
+    with sole_trainer(folder) if is_chief else nullcontext():
+        if is_chief and source and imports:
+            run = import_run(source)
+            gc.collect()  # the imported weights, which Keras holds in cycles
+        elif is_chief:
+            run = open_run(origin=earlier.pretrained if earlier and source else None)
+        if is_chief and dev_pairs:
+            run.write_dev(dev_pairs)
+
+        devices = join()
+        from seq2seq_online.training import loop
+        from seq2seq_online.training.devices import Team
+
+        Team(devices).chiefs()  # the others wait until the chief has started the run
+        if not is_chief:
+            run = open_run(Run.of_chief(folder).recipe)
+        return loop.train(run, corpus.pairs, dev_pairs, devices, max_minutes, callbacks).model
+
+
+def _beginning(
+    folder: Path, init_from: PathLike | None, pretrained: PathLike | None, is_described: bool
+) -> tuple[Run | None, Path | None, str | None]:
+    """The run to go on with, and the run or else the pretrained model that it starts from."""
+    if init_from is not None and pretrained is not None:
+        raise ConfigError("A run has one start. Give either --init_from or --pretrained.")
+    start = None if init_from is None else path_of(init_from, "init_from")
+    source = None if pretrained is None else source_of(pretrained)
+    if source and (path := path_of(source, "pretrained")).exists():
+        source = str(path.resolve())  # it may be resumed from another folder
+    earlier = Run.find(folder)
+    if not earlier or earlier.has_checkpoint():
+        return earlier, start, source
+    if is_described:  # it never trained, and this call describes the run anew
+        return None, start, source
+    if start or source:
+        return earlier, start, source
+    return earlier, earlier.init_from, earlier.imported_from
+
+
+def _has_weights(run: Run, source: str | None) -> bool:
+    return run.has_checkpoint() or (run.has_start() and run.imported_from == source)
 
 
 class _Corpus(NamedTuple):
@@ -182,14 +253,14 @@ def _missing(folder: Path, earlier: Run | None, **given: Any) -> ConfigError:
     return ConfigError(f"{folder} {cause}. Give {flags}.")
 
 
-def _strategy_or_name(strategy: Any, recipe: Recipe) -> Any:
+def _strategy_or_name(strategy: Any, is_model_parallel: bool) -> Any:
     tf = sys.modules.get("tensorflow")
     if strategy is None:
         is_in_scope = tf and tf.distribute.has_strategy()
         strategy = tf.distribute.get_strategy() if tf and is_in_scope else "auto"
     if isinstance(strategy, str):
         check_names([strategy], STRATEGIES, "strategy")
-        return "one" if recipe.is_model_parallel and strategy == "auto" else strategy
+        return "one" if is_model_parallel and strategy == "auto" else strategy
     start_tensorflow()
     from seq2seq_online.training.devices import check_strategy
 

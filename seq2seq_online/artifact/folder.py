@@ -4,8 +4,8 @@ import json
 import os
 import stat
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -60,10 +60,11 @@ def new_version(
     a group on purpose, by `chmod g+s`, that group may read it too.
     """
     check_export_dir(export_dir)
-    made = [path for path in (export_dir, *export_dir.parents) if not path.exists()]
     try:
-        export_dir.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch:
+        with (
+            folder_to_fill(export_dir),
+            tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch,
+        ):
             draft = Path(scratch, "model")
             write(draft)
             if is_swap:
@@ -78,11 +79,20 @@ def new_version(
         raise ModelError(
             f"{export_dir} cannot be written ({error}). Check its permissions and free space."
         ) from error
+    return version
+
+
+@contextmanager
+def folder_to_fill(folder: Path, mode: int = 0o777) -> Iterator[None]:
+    """Makes it and its parents, and takes back those that a failure leaves empty."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(mode, parents=True, exist_ok=True)
+    try:
+        yield
     finally:
-        with suppress(OSError):  # they are empty only after a failure
+        with suppress(OSError):
             for path in made:
                 path.rmdir()
-    return version
 
 
 def write_metadata(version: Path, metadata: dict[str, Any]) -> None:

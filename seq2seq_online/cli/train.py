@@ -3,7 +3,13 @@
 from absl import flags as absl_flags
 
 from seq2seq_online.api.training import train
-from seq2seq_online.cli.shared_flags import DATA, define_languages, define_path, define_set
+from seq2seq_online.cli.shared_flags import (
+    DATA,
+    define_languages,
+    define_path,
+    define_pretrained,
+    define_set,
+)
 from seq2seq_online.config.settings import shipped_recipes
 from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.errors import ConfigError
@@ -21,6 +27,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_path(flags, "run_dir", "for the vocabulary and checkpoints (required)", required=False)
     start = "start with this run's vocabulary and weights; it supplies --config and --languages"
     define_path(flags, "init_from", start, required=False)
+    define_pretrained(flags, "fine-tune this model, by default with --config=fine_tune")
     devices = "auto uses every local GPU, and the workers of TF_CONFIG if that is set"
     absl_flags.DEFINE_enum("strategy", "auto", STRATEGIES, devices, flags)
     limit = "stop after this long, with a run that can be exported or resumed"
@@ -44,6 +51,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         strategy=flags.strategy,
         settings=parse_overrides(flags.set),
         init_from=flags.init_from,
+        pretrained=flags.pretrained,
         max_minutes=flags.max_minutes,
         own_process=True,
     )

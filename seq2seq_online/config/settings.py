@@ -1,6 +1,7 @@
 """Recipes: what to train, and how. docs/training.md explains each setting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -153,6 +154,8 @@ class TrainingSettings:
     buckets: int = at_least(1, 6)
     optimizer: str = one_of("adam", "sgd", "adadelta")
     learning_rate: float = at_least(0.0, 0.001)
+    relative_steps: bool = False  # the rate is a share of each weight's size
+    freeze_embeddings: bool = False
     warmup: float = between(0.0, 1.0, 0.0)
     decay: float = between(0.0, 1.0, 0.0)
     halve_after: float = at_least(0.0, 0.0)
@@ -215,6 +218,17 @@ class Recipe:
         """Every setting under its `section.key` name."""
         sections = asdict(self).items()
         return {f"{name}.{key}": value for name, keys in sections for key, value in keys.items()}
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """A recipe for a model that brings its own shape and vocabulary."""
+
+    training: TrainingSettings
+    spans: SpanSettings
+
+    def applied_to(self, start: Recipe) -> Recipe:
+        return Recipe(start.model, start.vocabulary, self.training, self.spans)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -293,6 +307,32 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(name_or_path: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """Reads a shipped recipe or a YAML file, with `overrides` keyed by `section.key`."""
+    sections = _sections(name_or_path, overrides)
+    if sections.keys() <= {"training", "spans"}:
+        raise ConfigError(
+            f"{name_or_path} has no model section, so it can only fine-tune. Give it to `train` "
+            "with --pretrained or --init_from, or use a recipe such as attention_small."
+        )
+    with _naming(name_or_path):
+        return Recipe.from_dict(sections)
+
+
+def load_fine_tuning(
+    name_or_path: str | Path, overrides: Mapping[str, Any] | None = None
+) -> FineTuning | None:
+    """As `load_recipe`. None if the recipe or `overrides` describe a model or a vocabulary."""
+    sections = _sections(name_or_path, overrides)
+    if "model" in sections or "vocabulary" in sections:
+        return None
+    with _naming(name_or_path):
+        check_names(sections, field_names(Recipe), "section")
+        return FineTuning(
+            build(TrainingSettings, sections.get("training", {}), "training."),
+            build(SpanSettings, sections.get("spans", {}), "spans."),
+        )
+
+
+def _sections(name_or_path: str | Path, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     shipped = name_or_path in shipped_recipes()
     path = _SHIPPED_RECIPES / f"{name_or_path}.yaml" if shipped else Path(name_or_path)
     if not path.is_file():
@@ -311,7 +351,12 @@ def load_recipe(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
         if not dot:
             raise ConfigError(f"--set={name}: name its section too, as in training.passes.")
         sections.setdefault(section, {})[key] = value
+    return sections
+
+
+@contextmanager
+def _naming(name_or_path: str | Path) -> Iterator[None]:
     try:
-        return Recipe.from_dict(sections)
+        yield
     except ConfigError as error:
         raise ConfigError(f"{name_or_path}: {error}") from error

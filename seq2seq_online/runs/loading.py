@@ -18,9 +18,13 @@ def load_model(run: Run, best: bool = False) -> tuple[Seq2Seq, Codec]:
     run.check_trained(best)
     codec = load_codec(run)
     model = build_network(on_one_device(run.recipe.model), codec.source.size, codec.target.size)
+    load_weights(model, run, best)
+    return model, codec
+
+
+def load_weights(model: Seq2Seq, run: Run, best: bool) -> None:
     checkpoint = tf.train.Checkpoint(weights=model.named_variables())
     restore(checkpoint, run, run.best if best else run.checkpoints)
-    return model, codec
 
 
 def restore(checkpoint: tf.train.Checkpoint, run: Run, folder: Path) -> None:
@@ -37,11 +41,13 @@ def _check_vocabularies(
 ) -> None:
     for side, path in zip(("source", "target"), run.vocabularies, strict=True):
         if stored := shapes.get(f"weights/{side}_embedding.Stable/.ATTRIBUTES/VARIABLE_VALUE"):
-            size = weights[f"{side}_embedding/table"].shape[0]
-            if size != stored[0]:
+            shape = weights[f"{side}_embedding/table"].shape
+            axis = int(shape[0] == run.recipe.model.embedding == stored[0])  # 1 if kept by column
+            size, trained = shape[axis], stored[axis]
+            if size != trained:
                 raise ModelError(
                     f"{path} does not fit the checkpoint: it has {size:,} entries, and the model "
-                    f"was trained with {stored[0]:,}. Restore the vocabulary from a backup."
+                    f"was trained with {trained:,}. Restore the vocabulary from a backup."
                 )
 
 

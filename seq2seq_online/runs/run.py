@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seq2seq_online.artifact.folder import check_not_a_pattern
+from seq2seq_online.artifact.folder import check_not_a_pattern, folder_to_fill
 from seq2seq_online.config.settings import Recipe
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import ConfigError, ModelError, TrainingError
@@ -53,6 +53,9 @@ class Run:
     corpus_paths: tuple[Path, ...] = ()  # where the corpus was last read, if it is all in files
     mix: tuple[Part, ...] = ()  # none if every pair has weight 1
     patience_from: int = 0  # the step at which it was last given more passes, or another patience
+    imported_from: str | None = None  # its --pretrained: a name, or an absolute path
+    # The name, revision and licence of that model, or of the one behind `init_from`.
+    pretrained: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         check_not_a_pattern(self.folder)
@@ -64,6 +67,11 @@ class Run:
     @property
     def best(self) -> Path:
         return self.folder / "best"
+
+    @property
+    def start(self) -> Path:
+        """The pretrained weights, until the first checkpoint."""
+        return self.folder / "start"
 
     @property
     def logs(self) -> Path:
@@ -98,6 +106,12 @@ class Run:
         return cls.open(folder) if (folder / _MANIFEST).exists() else None
 
     @classmethod
+    def of_chief(cls, folder: Path) -> "Run":
+        if not (folder / _MANIFEST).exists():
+            raise TrainingError(f"{folder} lacks the chief's files. Share it among all workers.")
+        return cls.open(folder)
+
+    @classmethod
     def open(cls, folder: Path) -> "Run":
         path = folder / _MANIFEST
         if not path.is_file():
@@ -119,6 +133,8 @@ class Run:
                 tuple(map(Path, manifest.get("corpus_paths", ()))),
                 tuple(Part(**part) for part in manifest.get("mix", ())),
                 manifest.get("patience_from", 0),
+                manifest.get("imported_from"),
+                manifest.get("pretrained"),
             )
         except (ValueError, KeyError, TypeError, ConfigError) as error:
             raise ModelError(f"{path} is damaged ({error!r}). Restore it from a backup.") from error
@@ -136,6 +152,8 @@ class Run:
         chief: bool = True,
         corpus_paths: tuple[Path, ...] = (),
         mix: tuple[Part, ...] = (),
+        imported_from: str | None = None,
+        pretrained: dict[str, Any] | None = None,
     ) -> "Run":
         """Refuses a folder that holds anything but this very run, or one that never trained.
 
@@ -143,17 +161,17 @@ class Run:
         """
         origin = init_from and init_from.resolve()
         run = cls(folder, recipe, languages, _digest(pairs), hold_out, origin, corpus_paths, mix)
-        if not chief and not (folder / _MANIFEST).exists():
-            raise TrainingError(f"{folder} lacks the chief's files. Share it among all workers.")
-        if (folder / _MANIFEST).exists():
-            earlier = cls.open(folder)
-            if earlier.has_checkpoint() or not chief:
-                earlier._check_same(run)
-                return earlier._resumed_as(run) if chief else earlier
-        elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise TrainingError(f"{folder} is in use and is not a run. Choose another --run_dir.")
+        run = replace(run, imported_from=imported_from, pretrained=pretrained)
+        earlier = cls.find(folder) if chief else cls.of_chief(folder)
+        if earlier and (earlier.has_checkpoint() or not chief):
+            earlier._check_same(run)
+            return earlier._resumed_as(run) if chief else earlier
+        check_run_dir(folder)
         if init_from:
-            run._check_continues(cls.open(init_from))
+            run._check_continues(before := cls.open(init_from))
+            run = replace(run, pretrained=before.pretrained)
+        if earlier and (earlier.pretrained, earlier.languages) != (pretrained, languages):
+            run.drop_start()
         shutil.rmtree(run.best, ignore_errors=True)  # of a try that died before its checkpoint
         run.dev.unlink(missing_ok=True)
         run._write_manifest()
@@ -181,6 +199,12 @@ class Run:
     def has_checkpoint(self) -> bool:
         return (self.checkpoints / "checkpoint").exists()  # written after the data it names
 
+    def has_start(self) -> bool:
+        return (self.start / "checkpoint").exists()
+
+    def drop_start(self) -> None:
+        shutil.rmtree(self.start, ignore_errors=True)
+
     def check_trained(self, best: bool = False) -> None:
         if not self.has_checkpoint():
             raise ModelError(f"{self.folder} has no checkpoint yet. Run `train` on it again.")
@@ -203,7 +227,7 @@ class Run:
             "step": scores.get("step"),
             "corpus_digest": self.corpus_digest,
             "dev_bleu": scores.get("dev_bleu"),
-        }
+        } | ({"pretrained": self.pretrained} if self.pretrained else {})
 
     def _write_manifest(self) -> None:
         manifest = {
@@ -214,6 +238,8 @@ class Run:
             "mix": [part._asdict() for part in self.mix],
             "holds_out": self.holds_out,
             "init_from": self.init_from and str(self.init_from),
+            "imported_from": self.imported_from,
+            "pretrained": self.pretrained,
             "patience_from": self.patience_from,
             "recipe": asdict(self.recipe),
         }
@@ -267,6 +293,11 @@ class Run:
                 changes.append("it was started without --init_from")
             elif self.init_from.exists():  # or else it has only been moved
                 changes.append(f"it was started from {self.init_from}")
+        if wanted.imported_from not in (None, source := self.imported_from):
+            if not source:
+                changes.append("it was started without --pretrained")
+            elif not Path(source).is_absolute() or Path(source).exists():
+                changes.append(f"it was started from {source}")
         if changes:
             # A shipped recipe may have been tuned since, so the same command need not be enough.
             flags = (f"--set={key}={json.dumps(old)}" for key, old, _ in self._changed(wanted))
@@ -275,6 +306,13 @@ class Run:
                 f"{self.folder} holds another run: {'; '.join(changes)}. "
                 f"Resume it as it was started{how}, or choose a new --run_dir."
             )
+
+
+def check_run_dir(folder: Path) -> None:
+    check_not_a_pattern(folder)
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not (is_free or (folder / _MANIFEST).exists()):
+        raise TrainingError(f"{folder} is in use and is not a run. Choose another --run_dir.")
 
 
 def check_ensemble(runs: Sequence[Run]) -> None:
@@ -296,16 +334,16 @@ def check_ensemble(runs: Sequence[Run]) -> None:
 @contextmanager
 def sole_trainer(folder: Path) -> Iterator[None]:
     """Holds `folder` for one `train`. A second would mix its vocabulary with these weights."""
-    folder.mkdir(0o700, parents=True, exist_ok=True)  # it will hold some of the corpus
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with folder_to_fill(folder, 0o700):  # it will hold some of the corpus
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise TrainingError(f"{folder} is being trained. Wait, or use another.") from None
-        yield
-    finally:
-        os.close(descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise TrainingError(f"{folder} is being trained. Wait, or use another.") from None
+            yield
+        finally:
+            os.close(descriptor)
 
 
 def _newest_step(folder: Path) -> int:

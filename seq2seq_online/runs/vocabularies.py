@@ -14,16 +14,17 @@ _DAMAGE = OSError, RuntimeError, ValueError, LookupError, TypeError, tf.errors.O
 
 
 def learn_vocabularies(run: Run, sentences: Sequence[Pair]) -> None:
-    learnt = vocabularies_of(run.recipe.vocabulary, sentences)
-    for path, vocabulary in dict(zip(run.vocabularies, learnt, strict=True)).items():
+    write_vocabularies(run, vocabularies_of(run.recipe.vocabulary, sentences))
+
+
+def write_vocabularies(run: Run, vocabularies: Sequence[bytes]) -> None:
+    for path, vocabulary in dict(zip(run.vocabularies, vocabularies, strict=True)).items():
         with write_atomically(path) as file:
             file.write(vocabulary)
 
 
 def copy_vocabularies(run: Run, origin: Run) -> None:
-    for ours, theirs in zip(run.vocabularies, origin.vocabularies, strict=True):
-        with write_atomically(ours) as file:
-            file.write(theirs.read_bytes())
+    write_vocabularies(run, [path.read_bytes() for path in origin.vocabularies])
 
 
 def load_codec(run: Run) -> Codec:

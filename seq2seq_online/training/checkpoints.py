@@ -6,8 +6,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.errors import TrainingError
+from seq2seq_online.keras_model import TranslationModel
 from seq2seq_online.runs.loading import first_line, restore
 from seq2seq_online.runs.run import Run
+from seq2seq_online.runs.vocabularies import write_vocabularies
 
 
 class PassLoss(NamedTuple):
@@ -38,8 +40,8 @@ class Checkpoints:
         self._step = tf.Variable(0, dtype=tf.int64)
         self._weights = dict(weights)
         self._averaged = tf.Variable(0)  # how many passes' weights `_means` holds
-        trained = {name: weights[name] for name in slots}
-        averaged = trained if run.recipe.training.average_passes > 1 else {}
+        self._trained = {name: weights[name] for name in slots}
+        averaged = self._trained if run.recipe.training.average_passes > 1 else {}
         self._means = {name: tf.Variable(tf.zeros(w.shape)) for name, w in averaged.items()}
         self._loss = tf.Variable(PassLoss(), dtype=tf.float64)
         self._parts = {
@@ -65,6 +67,8 @@ class Checkpoints:
         elif self._run.init_from:
             origin = Run.open(self._run.init_from)
             restore(self._only_weights, origin, origin.checkpoints)
+        elif self._run.imported_from:
+            restore(self._only_weights, self._run, self._run.start)
         return int(self._step.numpy()), PassLoss(*self._loss.numpy().tolist())
 
     def save(self, step: int, loss: PassLoss) -> None:
@@ -73,6 +77,7 @@ class Checkpoints:
             self._step.assign(step)
             self._loss.assign(loss)
             _save(self._newest, step)
+            self._run.drop_start()
 
     def save_best(self, step: int) -> None:
         # A replayed pass must not overwrite the files that the folder still names.
@@ -80,7 +85,7 @@ class Checkpoints:
             _save(self._best, step)
 
     def check_finite(self, step: int) -> None:
-        if not all(tf.reduce_all(tf.math.is_finite(weight)) for weight in self._weights.values()):
+        if not all(tf.reduce_all(tf.math.is_finite(weight)) for weight in self._trained.values()):
             raise diverged(step)
 
     def limit_average(self, passes: int) -> None:
@@ -103,6 +108,13 @@ class Checkpoints:
     def adopt_best(self) -> None:
         if self._best.latest_checkpoint:
             restore(self._only_weights, self._run, self._run.best)
+
+
+def save_start(run: Run, model: TranslationModel) -> None:
+    """Gives a new run all that it needs of a pretrained model, for every worker to read."""
+    write_vocabularies(run, model.vocabularies)
+    weights = tf.train.Checkpoint(weights=model.network.named_variables())
+    _save(tf.train.CheckpointManager(weights, run.start, max_to_keep=1), 0)
 
 
 def diverged(step: int) -> TrainingError:

@@ -27,9 +27,14 @@ def held_out_rows(size: int, most: int) -> set[int]:
     return set(random.Random(0).sample(range(size), min(most, int(size * _HELD_OUT_SHARE))))
 
 
-def masked_sentences(pairs: Sequence[Pair], recipe: Recipe, seed: int) -> Sequence[Pair]:
-    """The pairs as the model reads and writes them: by sentence, and with slots for spans."""
-    find, share = SpanFinder(recipe.spans), recipe.spans.synthetic * recipe.spans.enabled
+def masked_sentences(
+    pairs: Sequence[Pair], recipe: Recipe, seed: int, find: SpanFinder | None = None
+) -> Sequence[Pair]:
+    """The pairs as the model reads and writes them: by sentence, and with slots for spans.
+
+    `find` is the model's own, if it has a vocabulary already.
+    """
+    find, share = find or SpanFinder(recipe.spans), recipe.spans.synthetic * recipe.spans.enabled
     sentences = spool_pairs(
         Pair(source.decode(), target.decode())
         for sides in _in_chunks(add_synthetic_spans(pairs, share, seed))

@@ -89,7 +89,7 @@ class _Trainer:
         self._checkpoints.limit_average(self._step // self._per_pass - self._unaveraged_passes)
         self._history = History(run.scores, self._step if run.has_checkpoint() else -1)
 
-        decoder = Decoder(model.network, model.codec, DecodingSettings())
+        decoder = Decoder(model.network, model.codec, DecodingSettings(), languages=run.languages)
         language = run.languages[1]
         self._score_dev = DevScorer(decoder, dev, settings.dev_segments, language) if dev else dict
         self._dev_set = {"dev_set": dev_set_id(dev, language)} if dev else {}
@@ -123,7 +123,7 @@ class _Trainer:
 
     def _take_passes(self) -> bool:
         """Returns whether the run has ended. A checkpoint comes last, and makes it all count."""
-        if self._run.init_from and self._step == 0:
+        if (self._run.init_from or self._run.imported_from) and self._step == 0:
             self._score_between_passes("the start")
         self._callbacks.begin()
         ended, drawn = False, time.monotonic()
@@ -254,4 +254,5 @@ def _moment(scores: Scores) -> str:
 
 def _size(model: Seq2Seq, run: Run) -> str:
     count, full = model.count_params(), model.count_params_with(*run.recipe.vocabulary.sizes)
-    return f"{count:,} parameters" + (f" ({full:,} at full vocabulary)" if full > count else "")
+    is_short = full > count and not run.pretrained
+    return f"{count:,} parameters" + (f" ({full:,} at full vocabulary)" if is_short else "")

@@ -11,6 +11,8 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import TrainingSettings
 
+_LEAST_SIZE = 1e-3  # or a weight that is 0 would stay so
+
 
 class Optimizer(NamedTuple):
     slots: int  # variables of the weight's shape, which start at 0
@@ -73,6 +75,33 @@ OPTIMIZERS = {
     "sgd": Optimizer(0, _sgd),
     "adadelta": Optimizer(2, _adadelta),
 }
+
+
+def relative(optimizer: Optimizer, xla: bool) -> Optimizer:
+    """Multiplies each step by the weight's size, as Adafactor does (Shazeer and Stern, 2018)."""
+    stretched = tf.function(_stretched, jit_compile=xla, autograph=False)
+
+    def apply(
+        weight: tf.Variable,
+        slots: Sequence[tf.Variable],
+        gradient: tf.Tensor,
+        rate: tf.Tensor,
+        step: tf.Tensor,
+    ) -> None:
+        before = tf.convert_to_tensor(weight)
+        optimizer.apply(weight, slots, gradient, rate, step)  # whose kernel takes only one rate
+        after = stretched(before, tf.convert_to_tensor(weight))
+        tf.raw_ops.AssignVariableOp(resource=weight.handle, value=after)
+
+    return Optimizer(optimizer.slots, apply)
+
+
+def _stretched(before: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
+    """A size is a column's root mean square: queries and values share a matrix, but no scale."""
+    size = tf.maximum(tf.sqrt(tf.reduce_mean(tf.square(before), axis=0)), _LEAST_SIZE)
+    if before.shape.rank == 1:  # an output bias rules tokens out with entries that are no scale
+        size = tf.minimum(size, 1.0)
+    return before + size * (after - before)
 
 
 def learning_rate(settings: TrainingSettings, step: int, total_steps: int) -> float:

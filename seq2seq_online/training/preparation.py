@@ -1,5 +1,6 @@
 """All that comes before the first step: the dev set, the vocabularies and the batches."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from seq2seq_online.corpus import Pair, spool_pairs
 from seq2seq_online.runs.run import Part, Run
 from seq2seq_online.runs.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
+from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.training.batches import Batcher
 from seq2seq_online.training.devices import Team
 from seq2seq_online.training.examples import EncodedCorpus, held_out_rows, masked_sentences
@@ -32,21 +34,24 @@ def prepare(
     held = [pairs[row] for row in sorted(held_rows)]
     parts, weights = zip(*_parts(run, pairs, held_rows), strict=True)
 
-    def masked(seed: int) -> list[Sequence[Pair]]:
-        return [masked_sentences(part, recipe, seed) for part in parts]
+    @functools.cache
+    def masked(seed: int, find: SpanFinder | None) -> list[Sequence[Pair]]:
+        return [masked_sentences(part, recipe, seed, find) for part in parts]
 
-    sentences = masked(settings.seed)
     if team.is_chief and not run.has_checkpoint():
         if held:
             run.write_held_out(held)
         if run.init_from:
             copy_vocabularies(run, Run.open(run.init_from))
-        else:
-            seen = sentences if settings.seed == _VOCABULARY_SEED else masked(_VOCABULARY_SEED)
+        elif not run.imported_from:
+            seen = masked(_VOCABULARY_SEED, None)
             learn_vocabularies(run, seen[0] if len(seen) == 1 else spool_pairs(chain(*seen)))
     team.chiefs()
 
     codec = load_codec(run)
+    # Only an imported vocabulary has a say in what a span is.
+    is_imported = recipe.vocabulary.unit == "imported"
+    sentences = masked(settings.seed, codec.find_spans if is_imported else None)
     examples = EncodedCorpus(sentences, codec.source, codec.target, settings.max_tokens)
     split = None
     if rate := settings.subword_splits:

@@ -12,7 +12,7 @@ from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.models.products import products_in
 from seq2seq_online.training.batches import Batch
-from seq2seq_online.training.optimizers import OPTIMIZERS
+from seq2seq_online.training.optimizers import OPTIMIZERS, relative
 
 _IDS = tf.TensorSpec([None, None], tf.int32)
 
@@ -25,7 +25,12 @@ class TrainingStep:
     ) -> None:
         self._model, self._settings, self._strategy = model, settings, strategy
         self._optimizer = OPTIMIZERS[settings.optimizer]
-        self.weights = model.learnable_variables()
+        if settings.relative_steps:
+            self._optimizer = relative(self._optimizer, settings.xla)
+        tables = (model.source_embedding.table.path, model.target_embedding.table.path)
+        frozen = tables if settings.freeze_embeddings else ()
+        self._learnable = model.learnable_variables()
+        self.weights = {name: w for name, w in self._learnable.items() if name not in frozen}
         self._spread = getattr(model.settings, "model_parallel", False)
         self.slots = {
             name: [self._zeros_like(weight) for _ in range(self._optimizer.slots)]
@@ -56,7 +61,7 @@ class TrainingStep:
         tokens = tf.math.count_nonzero(target, dtype=tf.float32)
         sentences = tf.math.count_nonzero(target[:, 0], dtype=tf.float32)
         divisor = tokens if self._settings.loss_per == "token" else sentences
-        weights = [tf.convert_to_tensor(weight) for weight in self.weights.values()]
+        weights = [tf.convert_to_tensor(weight) for weight in self._learnable.values()]
         shares = replicas * self._settings.accumulation
 
         def of_share(share: tf.Tensor) -> list[tf.Tensor]:
@@ -67,7 +72,7 @@ class TrainingStep:
             # An embedding's rows are spread over its table only now that XLA has freed its scratch.
             return [loss] + [
                 tf.math.unsorted_segment_sum(*parts, weight.shape[0]) if parts[1:] else parts[0]
-                for parts, weight in zip(gradients, weights, strict=True)
+                for parts, weight in zip(gradients, self.weights.values(), strict=True)
             ]
 
         sums = of_share(replica)
@@ -102,7 +107,9 @@ class TrainingStep:
                     source, target, dropout, self._settings.label_smoothing
                 )
                 loss = tf.reduce_sum(losses) / divisor
-            return loss, self._model.compact(tape.gradient(loss, weights))
+            gradients = self._model.compact(tape.gradient(loss, weights))
+        named = dict(zip(self._learnable, gradients, strict=True))
+        return loss, [named[name] for name in self.weights]  # the others are never computed
 
     def _zeros_like(self, weight: tf.Variable) -> tf.Variable:
         with self._beside(weight):

@@ -13,6 +13,7 @@ WITHOUT_TENSORFLOW = (
 )
 TRAIN = "train --config=tiny --languages=en,es --run_dir=run"
 IMPORT = "export --pretrained=missing.zip --languages=en,es --export_dir=out/es"
+TUNE = "train --pretrained=missing.zip --languages=en,es --train=good --run_dir=runs/es"
 UNEQUAL = ["unequal.en", "unequal.es", "100", "101"]
 
 
@@ -43,6 +44,13 @@ def test_help(verb):
         (f"{TRAIN} --train=missing.tsv", ["missing.tsv"]),
         (f"{TRAIN} --train=good --flagfile=missing.flags", ["missing.flags"]),
         (f"{TRAIN} --train=unequal", UNEQUAL),  # C2, for training, scoring and learning
+        (f"{TRAIN.replace('tiny', 'fine_tune')} --train=good", ["fine_tune", "--pretrained"]),
+        (f"{TRAIN} --train=good --pretrained=missing.zip", ["--config=fine_tune"]),
+        (f"{TUNE} --set=model.heads=2", ["--set must have neither"]),
+        (f"{TUNE} --set=training.passes=x", ["training.passes"]),
+        (f"{TUNE} --init_from=run", ["--init_from or --pretrained"]),
+        (TUNE.replace("=runs/es", "=."), ["is in use"]),
+        (TUNE, ["missing.zip: no such file"]),
         ("score --model=model --data=unequal", UNEQUAL),
         ("simulate --model=model --data=unequal --output_dir=out", UNEQUAL),
         ("simulate --model=model --data=good --output_dir=out --learner=adam", ["adam"]),

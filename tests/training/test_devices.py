@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import seq2seq_online
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.runs.history import History
 from seq2seq_online.runs.run import Run
@@ -16,6 +17,7 @@ from seq2seq_online.training.cluster import find_place
 from seq2seq_online.training.devices import choose_strategy
 from seq2seq_online.training.loop import train
 from tests import toy
+from tests.pretrained import made_up
 from tests.training import miniature
 
 # Nine pairs in batches of two: one batch leaves a replica with nothing.
@@ -57,13 +59,13 @@ def test_a_run_with_a_layer_a_device_equals_the_plain_one(on_one_device, tmp_pat
     assert_same(trained(tmp_path, "one", spread), on_one_device)
 
 
-def two_workers(tmp_path):
+def two_workers(tmp_path, config="lstm_small", settings=miniature.SETTINGS | SETTINGS):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("workers listen on every interface, and `unshare -rn` or `ip` is not at hand")
     flags = [
-        *["--config=lstm_small", "--languages=en,es", f"--run_dir={tmp_path / 'run'}"],
+        *[f"--config={config}", "--languages=en,es", f"--run_dir={tmp_path / 'run'}"],
         f"--train={toy.write_aligned(tmp_path / 'train', PAIRS)}",
-        *(f"--set={key}={value}" for key, value in (miniature.SETTINGS | SETTINGS).items()),
+        *(f"--set={key}={value}" for key, value in settings.items()),
     ]
 
     def workers(fatal_steps, *more):
@@ -92,6 +94,19 @@ def test_two_workers_of_which_one_is_killed_resume_to_one_devices_weights(on_one
     assert (status, other) == (0, [0, ""]), said
     assert "from step 5 of 10" in said and "dev_bleu" in said
     assert_same(Run.open(tmp_path / "run"), on_one_device)
+
+
+@pytest.mark.exhaustive
+def test_two_workers_fine_tune_a_pretrained_model_as_one_device_does(tmp_path):
+    source = made_up.write_marian(tmp_path / "marian")
+    settings = SETTINGS | {"training.optimizer": "sgd", "training.learning_rate": 0.1}
+    workers = two_workers(tmp_path, "fine_tune", settings)
+    (status, said), other = workers("-1,-1", f"--pretrained={source}")
+    assert (status, other) == (0, [0, ""]), said
+
+    how = {"pretrained": source, "settings": settings, "strategy": "one"}
+    seq2seq_online.train("fine_tune", PAIRS, "en,es", run_dir=tmp_path / "one", **how)
+    assert_same(Run.open(tmp_path / "run"), Run.open(tmp_path / "one"))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import tensorflow as tf
 from seq2seq_online.models import build_network
 from seq2seq_online.training.batches import Batch
 from seq2seq_online.training.devices import choose_strategy
-from seq2seq_online.training.optimizers import OPTIMIZERS
+from seq2seq_online.training.optimizers import OPTIMIZERS, relative
 from seq2seq_online.training.step import TrainingStep
 from tests import toy
 
@@ -67,6 +67,16 @@ def test_adam_equals_keras():
     adam = keras.optimizers.Adam(0.01, beta_2=0.98, epsilon=1e-8, global_clipnorm=1)
     # Adam moves a weight by about 0.01 even where its gradient is only rounding noise.
     assert_same(trained(optimizer="adam"), by_keras(adam), tolerance=5e-4)
+
+
+def test_a_relative_step_is_a_share_of_each_column_s_size():
+    matrix, bias = [[30.0, 0.03, 0.0], [-30.0, 0.03, 0.0]], [-1e4, 0.0]
+    for values, sizes in [(matrix, [30, 0.03, 0.001]), (bias, 1)]:
+        weight = tf.Variable(values)
+        slots = [tf.Variable(tf.zeros_like(weight)) for _ in range(2)]
+        # Adam's first step is the rate itself.
+        relative(OPTIMIZERS["adam"], xla=False).apply(weight, slots, tf.ones_like(weight), 0.5, 1.0)
+        np.testing.assert_allclose(weight, np.subtract(values, np.multiply(0.5, sizes)), rtol=1e-5)
 
 
 def test_two_replicas_give_one_devices_weights(on_one_device):
