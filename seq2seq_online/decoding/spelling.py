@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 
-import langcodes
 import numpy as np
 import tensorflow as tf
 
+from seq2seq_online.formats.languages import parse
 from seq2seq_online.decoding.beam import IMPOSSIBLE
 from seq2seq_online.text import patterns, slots
 from seq2seq_online.text.subwords import END, FIRST_BYTE, START
@@ -97,7 +97,7 @@ def free_characters(languages: Iterable[str], stand_ins: bool) -> bytes:
 
     Brackets are watched only in a model that is shown them as `stand_ins` for tags.
     """
-    primary = {langcodes.get(language).language for language in languages}
+    primary = {known.language for code in languages if (known := parse(code))}
     digits = b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
     return digits if stand_ins else digits + b"[]"
 

@@ -137,6 +137,7 @@ def test_no_digit_sign_or_currency_is_lost_or_made_up(wayward, habit):
 
 def test_only_languages_that_write_months_in_digits_may_gain_some():
     assert free_characters(["en", "es-MX"], True) == b""
+    assert free_characters(["source", "sr@latin"], True) == b""
     assert (
         free_characters(["en", "ja_JP"], True)
         == free_characters(["zh-Hant", "en"], True)
