@@ -11,8 +11,8 @@ from enum import IntEnum, auto
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online.formats.languages import parse
 from seq2seq_online.decoding.beam import IMPOSSIBLE
+from seq2seq_online.formats.languages import parse
 from seq2seq_online.text import patterns, slots
 from seq2seq_online.text.subwords import END, FIRST_BYTE, START
 
