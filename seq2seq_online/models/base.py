@@ -14,7 +14,7 @@ from seq2seq_online.config.settings import AdapterSettings, ModelSettings
 from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.forced import Reading, read_by_steps
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
-from seq2seq_online.models.products import Matrix, as_rows
+from seq2seq_online.models.products import Matrix, as_rows, with_bias
 from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import PAD, START
 
@@ -97,15 +97,14 @@ class Seq2Seq(keras.Model):
     def begin_aligned(self, source: tf.Tensor) -> tuple[Step, Nest]:
         """As `begin`, with (log-probabilities, the attention [R, S] or zeros) as the output."""
         encoded = self.encode(source)
-        advance, output = self.aligning_stepper(encoded.context), self._output().for_search()
-        bias, positions = self._output_bias(), dimensions(source)[1]
+        advance, positions = self.aligning_stepper(encoded.context), dimensions(source)[1]
+        logits = with_bias(self._output().for_search(), self._output_bias())
 
         def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
             (features, alignment), state = advance(self.target_embedding.apply(previous), state)
             if alignment is None:
                 alignment = tf.zeros([*dimensions(previous), positions])
-            logits = tf.nn.bias_add(output(features), bias)
-            return (tf.nn.log_softmax(logits), alignment), state
+            return (tf.nn.log_softmax(logits(features)), alignment), state
 
         return step, self.first_state(encoded)
 

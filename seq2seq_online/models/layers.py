@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from seq2seq_online.graph import dimensions
-from seq2seq_online.models.products import Map, Matrix, as_rows
+from seq2seq_online.models.products import Map, Matrix, as_rows, with_bias
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 
@@ -70,7 +70,7 @@ class Linear(Part):
     def for_search(self) -> Map:
         """`apply` for rows [R, I], to be made before the search's loop."""
         product, bias = self.matrix().for_search(), self.bias
-        return product if bias is None else lambda x: tf.nn.bias_add(product(x), bias.value)
+        return product if bias is None else with_bias(product, bias.value)
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2

@@ -80,6 +80,12 @@ class Matrix:
         return tf.cast(total, xs.dtype)
 
 
+def with_bias(product: Map, bias: tf.Tensor) -> Map:
+    """The graph optimiser would fuse an addition into a kernel that copies all the weights."""
+    negated = -1.0 * bias
+    return lambda x: product(x) - negated
+
+
 def as_rows(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, [-1, x.shape[-1]])
 

@@ -25,7 +25,9 @@ _Model = sentencepiece_model_pb2.ModelProto  # type: ignore[attr-defined]
 _Piece = _Model.SentencePiece
 _SPECIAL = {PAD: "<pad>", UNKNOWN: "<unk>", START: "<s>", END: "</s>"}
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
-_ROWS_MULTIPLE = 64  # the search cuts the vocabulary into equal blocks
+# The search cuts the vocabulary into equal blocks. With an odd count of these, the rows of the
+# softmax's matrix don't all compete for the same lines of a processor's cache.
+_BLOCK = 64
 # Each gets an id of its own if the model lacks it: the letters and punctuation of Europe.
 _USUAL = [
     chr(code)
@@ -58,7 +60,7 @@ class SharedIds:
         own = dict.fromkeys([*_SPECIAL.values(), *_BYTES, *self.target_names, *self.source_names])
         self.lacking = [character for character in _USUAL if character not in own]
         self.names = [*own, *self.lacking, *(SPACE_MARK + slot for slot in slots.SLOTS)]
-        spare = -len(self.names) % _ROWS_MULTIPLE
+        spare = (_BLOCK - len(self.names)) % (2 * _BLOCK)
         self.names += [f"{slots.HINT_MARK}spare {number}" for number in range(spare)]
         self.size = len(self.names)  # of the target's vocabulary, and of the embeddings
         self.names += [

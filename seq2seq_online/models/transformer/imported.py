@@ -10,7 +10,7 @@ B: sentences, Q: hypotheses or target tokens of each, S: source tokens, M: borro
 import tensorflow as tf
 
 from seq2seq_online.config.settings import TransformerSettings
-from seq2seq_online.graph import Nest, dimensions
+from seq2seq_online.graph import Nest, dimensions, under_xla
 from seq2seq_online.models.base import Encoded, Step
 from seq2seq_online.models.layers import Noise, no_noise
 from seq2seq_online.models.transformer.model import Transformer
@@ -46,7 +46,8 @@ class StandIns:
         sentences, length = dimensions(source)
         borrows = tf.reduce_any(tf.not_equal(own, native), axis=2)
         leads = tf.cast(borrows & tf.equal(first, tf.range(length)), tf.int32)
-        chosen, places = tf.math.top_k(leads, tf.minimum(length, _MOST_BORROWERS))
+        most = length if under_xla() else tf.reduce_max(tf.reduce_sum(leads, axis=1))
+        chosen, places = tf.math.top_k(leads, tf.clip_by_value(most, 1, _MOST_BORROWERS))
         count = 2 * dimensions(places)[1]
 
         def of_borrowers(ids: tf.Tensor) -> tf.Tensor:

@@ -13,7 +13,7 @@ from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Encoded, Seq2Seq, Step, without_alignment
 from seq2seq_online.models.forced import Reading
 from seq2seq_online.models.layers import Noise, no_noise
-from seq2seq_online.models.products import as_rows
+from seq2seq_online.models.products import with_bias
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.stack import (
     IGNORED,
@@ -113,7 +113,9 @@ class Transformer(Seq2Seq):
     def _predict(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> list[tf.Tensor]:
         """Log-probabilities [B, T, V] for each place in `target`, and the alignment [B, T, S]."""
         read = self._read(source, target, noise)
-        log_probs = tf.nn.log_softmax(self._logits(as_rows(noise(read.rows))))
+        log_probs = tf.nn.log_softmax(
+            with_bias(self._output(), self._output_bias())(noise(read.rows))
+        )
         shape = [*dimensions(target), log_probs.shape[1]]
         return [tf.reshape(log_probs, shape), self._alignment(read)]
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.graph import dimensions
 from seq2seq_online.models.layers import Linear, Noise, Part
-from seq2seq_online.models.products import Map
+from seq2seq_online.models.products import Map, with_bias
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.positions import Distances, sines
 
@@ -213,8 +213,4 @@ class BoundStack:
 
 
 def _projection(layer: Linear) -> Map:
-    product = layer.matrix()
-    if layer.bias is None:
-        return product
-    bias = tf.convert_to_tensor(layer.bias.value)
-    return lambda x: tf.nn.bias_add(product(x), bias)
+    return layer.matrix() if layer.bias is None else with_bias(layer.matrix(), layer.bias.value)
