@@ -259,7 +259,7 @@ class AdapterSettings:
     """What learns in a model whose own weights are frozen. 0 leaves a part out."""
 
     adapter_rank: int = between(0, 256, 8)
-    bias_gain: float = between(0.0, 1e4, 10.0)  # how far a step moves the output bias
+    bias_gain: float = between(0.0, 1e4, 30.0)  # how far a step moves the output bias
 
     def __post_init__(self) -> None:
         if not self.adapter_rank and not self.bias_gain:

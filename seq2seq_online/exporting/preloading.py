@@ -12,7 +12,7 @@ from seq2seq_online.memory.store import Segments, StoredPieces
 from seq2seq_online.models.base import lengths
 
 _CHUNK = 2048  # pairs
-_BATCH = 128  # pieces of like length
+_BATCH_TOKENS = 2048  # in pieces of like length. Each has a row of the whole vocabulary.
 
 Rows = Sequence[Sequence[str]]  # each a source, a target and, if it has one, a context
 
@@ -21,14 +21,16 @@ def preload(memory: Memory, read_pairs: PairReader, rows: Rows) -> None:
     """Of the rows with one source and context, the last is kept."""
     latest = _latest([(*row, "")[:3] for row in rows])
     ids = tf.TensorSpec([None, None], tf.int32)
-    describe = tf.function(memory.describe, input_signature=[ids, ids], autograph=False)
+    describe = tf.function(
+        lambda source, target: memory.describe(source, target),
+        input_signature=[ids, ids],
+        autograph=False,
+    )
     held = doubted = 0
     for start in range(0, len(latest), _CHUNK):
         for segments, (source, target, owners) in _read(read_pairs, latest[start : start + _CHUNK]):
             texts, doubtful = np.empty([2, len(owners)], object), np.zeros(len(owners), bool)
-            order = np.argsort(lengths(target))
-            for first in range(0, len(order), _BATCH):
-                batch = order[first : first + _BATCH]
+            for batch in _batches(np.maximum(lengths(source), lengths(target))):
                 *described, doubtful[batch] = describe(
                     *(_trimmed(tf.gather(ids, batch)) for ids in (source, target))
                 )
@@ -66,6 +68,13 @@ def _read(read_pairs: PairReader, rows: Rows) -> Iterator[tuple[Segments, list[t
             yield from _read(read_pairs, rows[half:])
     else:
         yield segments, ids
+
+
+def _batches(sizes: np.ndarray) -> Iterator[np.ndarray]:
+    left = np.argsort(-sizes, kind="stable")
+    while len(left):
+        batch, left = np.split(left, [max(_BATCH_TOKENS // sizes[left[0]], 1)])
+        yield batch
 
 
 def _trimmed(ids: tf.Tensor) -> tf.Tensor:

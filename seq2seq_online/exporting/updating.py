@@ -12,10 +12,11 @@ from seq2seq_online.exporting import guards
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.translating import Outputs, PairReader, signature
 from seq2seq_online.learners.descent import Descent, Permission
-from seq2seq_online.learners.gradients import PairGradients
+from seq2seq_online.learners.gradients import Measured, PairGradients
 from seq2seq_online.learners.margin import NOT_INLINED, Rounds
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Change, Segments
+from seq2seq_online.models.forced import Reading
 from seq2seq_online.text.strings import is_blank
 
 _TEXTS = dict.fromkeys(["source", "target", "expected_state", "context"], tf.string)
@@ -27,6 +28,7 @@ class PostEdit(NamedTuple):
     source: tf.Tensor
     ids: list[tf.Tensor]  # of its N pieces: [N, S] and [N, T]
     doubtful: tf.Tensor  # whether the memory, where it was asked, takes it for another language
+    measured: Measured | None  # for a rule that descends: its gradient at the present weights
 
 
 class Updates:
@@ -41,9 +43,19 @@ class Updates:
         def learn(edit: PostEdit, permission: Permission, **settings: tf.Tensor) -> tf.Tensor:
             # A rule without a memory stays as its paper has it.
             trust = tf.where(edit.doubtful, 0.0, 1.0) if remembers else 1.0
-            return descent(lambda w: gradients(w, *edit.ids), permission, trust=trust, **settings)
+            assert edit.measured is not None
+            return descent(
+                edit.measured,
+                lambda w: gradients(w, *edit.ids),
+                permission,
+                trust=trust,
+                **settings,
+            )
 
-        return self._guarded(name, learn, _inputs(LearnerSettings), remembers)
+        def measure(ids: list[tf.Tensor]) -> Measured:
+            return gradients(descent.weights(), *ids)
+
+        return self._guarded(name, learn, _inputs(LearnerSettings), remembers, measure)
 
     def by_margin(
         self,
@@ -73,6 +85,7 @@ class Updates:
         learn: Callable[..., tf.Tensor],
         inputs: Mapping[str, tf.DType],
         remembers: bool,
+        measure: Callable[[list[tf.Tensor]], Measured] | None = None,
     ) -> Any:
         """Puts the guards before `learn`, which returns the loss, and the other writes after it."""
         state = self._state
@@ -95,7 +108,9 @@ class Updates:
                 texts, ids = tf.nest.map_structure(
                     tf.identity, (Segments(source[None], target[None], context[None]), pair)
                 )
-            change, doubtful = self._for_the_memory(texts, ids, remembers)
+            measured = measure(ids) if measure else None
+            reading = measured.reading if measured else None
+            change, doubtful = self._for_the_memory(texts, ids, reading, remembers)
 
             @contextmanager
             def permission(finite: tf.Tensor) -> Iterator[None]:
@@ -105,7 +120,9 @@ class Updates:
                     yield
 
             with tf.control_dependencies([*change, doubtful]):
-                loss = learn(PostEdit(texts.source[0], ids, doubtful), permission, **settings)
+                loss = learn(
+                    PostEdit(texts.source[0], ids, doubtful, measured), permission, **settings
+                )
             with tf.control_dependencies([loss]):
                 remembered = self._memory.store.write(change)
             with tf.control_dependencies([remembered]):
@@ -117,14 +134,14 @@ class Updates:
         return signature(update, **_TEXTS, **inputs)
 
     def _for_the_memory(
-        self, edit: Segments, ids: list[tf.Tensor], remembers: bool
+        self, edit: Segments, ids: list[tf.Tensor], reading: Reading | None, remembers: bool
     ) -> tuple[Change, tf.Tensor]:
         """Any rule replaces a stored translation, which would otherwise outrank what it learns."""
         if remembers:
-            return self._memory.consider(edit, *ids)
+            return self._memory.consider(edit, ids[0], ids[1], reading)
         return tf.cond(
             tf.not_equal(self._memory.exact(edit.source, edit.context)[0], ""),
-            lambda: self._memory.consider(edit, *ids),
+            lambda: self._memory.consider(edit, ids[0], ids[1], reading),
             lambda: (Change.none(), tf.constant(False)),
         )
 

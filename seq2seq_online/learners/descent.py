@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager
 import tensorflow as tf
 
 from seq2seq_online.graph import Nest
-from seq2seq_online.learners.gradients import Gradient
+from seq2seq_online.learners.gradients import Gradient, Measured
 from seq2seq_online.learners.rule import Rule
 
 # Far above any useful step, and far below one after which products of weights overflow.
 LONGEST_STEP = 1e6
 
-Differentiate = Callable[[Sequence[tf.Tensor]], tuple[tf.Tensor, list[Gradient]]]
+Differentiate = Callable[[Sequence[tf.Tensor]], Measured]
 # Given whether the update is finite, a context whose operations run only if it is accepted.
 Permission = Callable[[tf.Tensor], AbstractContextManager[None]]
 
@@ -29,8 +29,12 @@ class Descent:
         # For each weight, the variables that the rule changes: the weight, then its slots.
         self._groups = [[weights[name], *slots.values()] for name, slots in self.slots.items()]
 
+    def weights(self) -> list[tf.Tensor]:
+        return [group[0].read_value() for group in self._groups]
+
     def __call__(
         self,
+        first: Measured,
         differentiate: Differentiate,
         permission: Permission,
         learning_rate: tf.Tensor,
@@ -40,17 +44,18 @@ class Descent:
     ) -> tf.Tensor:
         """Takes the steps, with each gradient times `trust`.
 
-        Returns the loss before them, once they are written.
+        `first` is `differentiate` of the present `weights`. Returns the loss before the steps,
+        once they are written.
         """
 
-        def measure(weights: Sequence[tf.Tensor]) -> Nest:
-            loss, gradients = differentiate(weights)
+        def judge(measured: Measured) -> Nest:
+            loss, gradients, _ = measured
             norm = tf.linalg.global_norm([gradient.values for gradient in gradients])
             scale = tf.where((clip_norm > 0) & (norm > clip_norm), clip_norm / norm, 1.0)
             modest = learning_rate * tf.maximum(norm * scale, 1.0) < LONGEST_STEP
             return loss, gradients, trust * scale, tf.math.is_finite(loss + norm) & modest
 
-        loss, gradients, scale, finite = measure([group[0].read_value() for group in self._groups])
+        loss, gradients, scale, finite = judge(first)
         rows = [gradient.rows for gradient in gradients]  # the same in every iteration
 
         def once() -> tf.Tensor:
@@ -63,8 +68,8 @@ class Descent:
 
         def another(taken: tf.Tensor, finite: tf.Tensor, changes: Nest) -> Nest:
             parts = list(zip(self._groups, rows, changes, strict=True))
-            _, gradients, scale, still_finite = measure(
-                [_changed(group[0], at, so_far[0]) for group, at, so_far in parts]
+            _, gradients, scale, still_finite = judge(
+                differentiate([_changed(group[0], at, so_far[0]) for group, at, so_far in parts])
             )
             changes = [
                 self._change(group, gradient, scale, learning_rate, so_far)
@@ -75,12 +80,14 @@ class Descent:
         # Not inlined, so that only those who use it wait for it to be optimised.
         @tf.function(experimental_attributes={"_noinline": True}, autograph=False)
         def repeatedly() -> tf.Tensor:
-            first = [
+            changes = [
                 self._change(group, gradient, scale, learning_rate)
                 for group, gradient in zip(self._groups, gradients, strict=True)
             ]
             _, all_finite, changes = tf.while_loop(
-                lambda taken, finite, _: finite & (taken < iterations), another, (1, finite, first)
+                lambda taken, finite, _: finite & (taken < iterations),
+                another,
+                (1, finite, changes),
             )
             with permission(all_finite):
                 writes = list(map(_add, self._groups, rows, changes))

@@ -8,6 +8,7 @@ import tensorflow as tf
 from seq2seq_online.graph import Nest, bucketed
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
+from seq2seq_online.models.forced import Reading
 
 
 class Gradient(NamedTuple):
@@ -15,6 +16,12 @@ class Gradient(NamedTuple):
 
     values: tf.Tensor
     rows: tf.Tensor | None
+
+
+class Measured(NamedTuple):
+    loss: tf.Tensor
+    gradients: list[Gradient]
+    reading: Reading | None  # from the same pass, where the model `reads_in_one_pass`
 
 
 class PairGradients:
@@ -39,15 +46,16 @@ class PairGradients:
 
     def __call__(
         self, weights: Sequence[tf.Tensor], source: tf.Tensor, target: tf.Tensor
-    ) -> tuple[tf.Tensor, list[Gradient]]:
+    ) -> Measured:
         """The loss, and a gradient for each of `weights`, summed over ids [N, S] and [N, T]."""
         weights = list(weights)
-        loss, gradients = tf.cond(
+        loss, gradients, reading = tf.cond(
             tf.equal(tf.shape(source)[0], 1),
             lambda: self._one(weights, source[0], target[0]),
             lambda: self._several(weights, source, target),
         )
-        return loss, [_summed_by_row(*gradient) for gradient in gradients]
+        summed = [_summed_by_row(*gradient) for gradient in gradients]
+        return Measured(loss, summed, Reading(*reading) if reading else None)
 
     def _one(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
         pair = [tf.reshape(ids[: lengths(ids[None])[0]], [1, -1]) for ids in (source, target)]
@@ -55,18 +63,24 @@ class PairGradients:
             return bucketed(
                 lambda *pair: compiled(weights, *pair), lambda: self._plain(weights, *pair), pair
             )
-        return self._plain(weights, *pair)
+        loss, gradients, reading = self._plain(weights, *pair)
+        # As long as the rows that were given, padding and all.
+        sizes = tf.stack([1, tf.size(target), tf.size(source)])
+        gaps = [sizes[: part.shape.rank] - tf.shape(part) for part in reading]
+        padded = (tf.pad(x, gap[:, None] * [0, 1]) for x, gap in zip(reading, gaps, strict=True))
+        return loss, gradients, tuple(padded)
 
     def _sum(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
-        def add(row: tf.Tensor, total: tf.Tensor, sums: Nest) -> Nest:
-            loss, gradients = self._one(weights, source[row], target[row])
+        def add(row: tf.Tensor, total: tf.Tensor, sums: Nest, readings: Nest) -> Nest:
+            loss, gradients, reading = self._one(weights, source[row], target[row])
             sums = [
                 tuple(tf.concat(both, 0) for both in zip(old, new, strict=True))
                 if len(new) > 1
                 else (old[0] + new[0],)
                 for old, new in zip(sums, gradients, strict=True)
             ]
-            return row + 1, total + loss, sums
+            readings = tuple(tf.concat(both, 0) for both in zip(readings, reading, strict=True))
+            return row + 1, total + loss, sums, readings
 
         sparse = self._model.lookup_tables()
         nothing = [
@@ -75,7 +89,14 @@ class PairGradients:
             else (tf.zeros_like(weight),)
             for name, weight in zip(self._model.learnable_variables(), weights, strict=True)
         ]
-        start = (tf.constant(0), tf.constant(0.0), nothing)
+        by_token = [0, tf.shape(target)[1]]
+        unread = (
+            tf.zeros(by_token, tf.int32),
+            tf.zeros(by_token),
+            tf.zeros([*by_token, tf.shape(source)[1]]),
+        )
+        readings = unread if self._model.reads_in_one_pass else ()
+        start = (tf.constant(0), tf.constant(0.0), nothing, readings)
         shapes = tf.nest.map_structure(
             lambda x: tf.TensorShape([n or None for n in x.shape]), start
         )
@@ -87,8 +108,12 @@ class PairGradients:
     ) -> Nest:
         with self._model.using(weights), tf.GradientTape() as tape:
             tape.watch(weights)
-            loss = tf.reduce_sum(self._model.token_losses(source, target))
-        return loss, self._model.compact(tape.gradient(loss, weights))
+            reading = (
+                self._model.read_along(source, target) if self._model.reads_in_one_pass else None
+            )
+            losses = reading.surprise if reading else self._model.token_losses(source, target)
+            loss = tf.reduce_sum(losses)
+        return loss, self._model.compact(tape.gradient(loss, weights)), tuple(reading or ())
 
 
 def _summed_by_row(values: tf.Tensor, indices: tf.Tensor | None = None) -> Gradient:

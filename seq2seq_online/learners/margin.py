@@ -52,7 +52,7 @@ def ranking_loss(vector: Vector, gradients: PairGradients) -> Callable[..., Sequ
 
     @tf.function(input_signature=[vector.spec, ids, ids], **NOT_INLINED)
     def of_pair(shift: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> Nest:
-        loss, each = gradients(vector.moved(shift), source, target)
+        loss, each, _ = gradients(vector.moved(shift), source, target)
         return loss, vector.joined(each)
 
     def measure(shift: tf.Tensor, edit: Nest, hypothesis: Nest) -> Sequence[tf.Tensor]:

@@ -16,7 +16,7 @@ from seq2seq_online.memory.notes import read_notes, take_notes
 from seq2seq_online.memory.store import Change, Segments, Store, StoredPieces
 from seq2seq_online.memory.vote import with_vote
 from seq2seq_online.models.base import Step
-from seq2seq_online.models.forced import follow
+from seq2seq_online.models.forced import Reading, follow
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import valid_utf8
 from seq2seq_online.text.subwords import PAD
@@ -31,7 +31,10 @@ _ONE_OPERATION: dict[str, Any] = {
 class Memory:
     def __init__(self, model: Any, codec: Codec, expected_segments: int) -> None:
         self._model, self._codec = model, codec
-        self.store, self.gate = Store(expected_segments), Gate.shipped(model.attends)
+        self.store, self.gate = (
+            Store(expected_segments),
+            Gate.shipped(model.attends, codec.find_spans.stand_ins),
+        )
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
         # A stored translation keeps the translator's own way of writing a unit.
@@ -42,9 +45,10 @@ class Memory:
             **_ONE_OPERATION,
         )
         self._recall = tf.function(self._entries, input_signature=[ids], **_ONE_OPERATION)
-        self.consider = tf.function(
-            self._consider, input_signature=[Segments(*[texts] * 3), ids, ids], **_ONE_OPERATION
-        )
+        self._read = tf.function(model.read_along, input_signature=[ids, ids], **_ONE_OPERATION)
+        reading = Reading(ids, tf.TensorSpec([None, None]), tf.TensorSpec([None] * 3))
+        inputs = [Segments(*[texts] * 3), ids, ids, reading]
+        self._consider = tf.function(self._weigh_up, input_signature=inputs, **_ONE_OPERATION)
 
     def exact(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
         """[B]: the remembered translation of each source in its context, or ""."""
@@ -75,9 +79,20 @@ class Memory:
 
         return self._unless_empty(voted, lambda source: self._model.call((source, target)), source)
 
-    def describe(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    def consider(
+        self, edit: Segments, source: tf.Tensor, target: tf.Tensor, reading: Reading | None
+    ) -> tuple[Change, tf.Tensor]:
+        """What would remember one post-edit, given its pieces' ids, and whether it is doubtful.
+
+        A caller that has the model's `reading` of them spares it a pass.
+        """
+        return self._consider(edit, source, target, reading or self._read(source, target))
+
+    def describe(
+        self, source: tf.Tensor, target: tf.Tensor, reading: Reading | None = None
+    ) -> tuple[tf.Tensor, ...]:
         """The text, notes and doubtfulness, each [N], of pieces with ids [N, S] and [N, T]."""
-        notes = take_notes(self._model.read_along(source, target), self._lexicons, source, target)
+        notes = take_notes(reading or self._read(source, target), self._lexicons, source, target)
         surprise = read_notes(notes, tf.shape(target)[1]).surprise
         return self._text(source), notes, is_doubtful(self._lexicons, source, target, surprise)
 
@@ -85,11 +100,10 @@ class Memory:
         """What would write [B] `segments` and their described `pieces` to the store's `places`."""
         return self.store.change(places, segments, templates(self._find, segments.source), pieces)
 
-    def _consider(
-        self, edit: Segments, source: tf.Tensor, target: tf.Tensor
+    def _weigh_up(
+        self, edit: Segments, source: tf.Tensor, target: tf.Tensor, reading: Reading
     ) -> tuple[Change, tf.Tensor]:
-        """What would remember one post-edit, given its pieces' ids, and whether it is doubtful."""
-        text, notes, doubtful = self.describe(source, target)
+        text, notes, doubtful = self.describe(source, target, reading)
         pieces = StoredPieces(text, notes, tf.zeros(tf.shape(text), tf.int32), ~doubtful)
         place = self.store.place_for(edit.source[0], edit.context[0])
         return self.change(place[None], edit, pieces), tf.reduce_any(doubtful)

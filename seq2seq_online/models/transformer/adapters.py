@@ -13,7 +13,7 @@ import tensorflow as tf
 from seq2seq_online.models.layers import Linear, Part
 from seq2seq_online.models.products import Map
 
-_GAIN = 5.0  # chosen on dev, so that the learners' usual rates suit adapters too
+_GAIN = 12.0  # chosen on dev, so that the learners' usual rates suit adapters too
 
 
 class Adapters(Part):

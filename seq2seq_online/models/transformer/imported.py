@@ -139,16 +139,18 @@ class ImportedTransformer(Transformer):
         return tf.where(tf.equal(target, PAD), 0.0, losses)
 
     def logits(self, source: tf.Tensor, target: tf.Tensor, noise: Noise = no_noise) -> tf.Tensor:
-        return self._predict(source, target, noise)[0]
+        return self.predict_along(source, target, noise)[0]
 
     def cross_attention(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
         """For each layer, every head's attention to the sentence: [B, H, T, S]."""
         read = self._read(source, self._stand_ins(source).shown(target), no_noise)
         return [weights[..., self.settings.prompt_tokens :] for weights in read.attention]
 
-    def _predict(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> list[tf.Tensor]:
+    def predict_along(
+        self, source: tf.Tensor, target: tf.Tensor, noise: Noise = no_noise
+    ) -> list[tf.Tensor]:
         stand_ins = self._stand_ins(source)
-        log_probs, alignment = super()._predict(source, stand_ins.shown(target), noise)
+        log_probs, alignment = super().predict_along(source, stand_ins.shown(target), noise)
         return [stand_ins.passed_on(log_probs, alignment), alignment]
 
     def _alignment(self, read: Pass) -> tf.Tensor:

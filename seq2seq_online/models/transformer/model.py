@@ -35,6 +35,7 @@ class Transformer(Seq2Seq):
     settings: TransformerSettings
     attends = True
     has_frozen_base = True
+    reads_in_one_pass = True
     search_compiles = False  # its state grows at each step
 
     def __init__(self, settings: TransformerSettings, source_size: int, target_size: int) -> None:
@@ -102,15 +103,16 @@ class Transformer(Seq2Seq):
         return tf.transpose(tf.reshape(rows, dimensions(by_sentence)), [1, 0, 2])
 
     def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
-        """In one pass."""
-        log_probs, alignment = self._predict(source, target, no_noise)
+        log_probs, alignment = self.predict_along(source, target)
         return Reading.of(log_probs, target, alignment)
 
     def alignments(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """The aligning head's attention for ids [B, S] and [B, T], as [B, T, S]."""
         return self.read_along(source, target).attention
 
-    def _predict(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> list[tf.Tensor]:
+    def predict_along(
+        self, source: tf.Tensor, target: tf.Tensor, noise: Noise = no_noise
+    ) -> list[tf.Tensor]:
         """Log-probabilities [B, T, V] for each place in `target`, and the alignment [B, T, S]."""
         read = self._read(source, target, noise)
         log_probs = tf.nn.log_softmax(
