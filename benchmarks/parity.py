@@ -14,9 +14,11 @@ MarianMT configuration and tokenizer, which it gives random weights in four kind
 has Marian train a small model on DATA, zips it as OPUS-MT does, and compares it with Marian's
 scorer. `record` writes again what tests/pretrained/recorded/ holds.
 
-Text that the original would change or read as unknown is left out, and counted: an imported model
-spells it exactly instead. The last line of standard output is one JSON object. The exit status is
-1 if any other text is cut differently, or if a log-probability is off by more than 1e-3.
+A line is `left_out` if the original changes it or reads some of it as unknown: an imported model
+spells it exactly instead. It is `tied` if the same pieces come in another order (9 99, or 99 9),
+which scores the same, and `made_plain` if a dash or quotation mark that is no piece by itself was
+read as the ASCII one. The last line of standard output is one JSON object. The exit status is 1 if
+any other line is cut differently, or if a log-probability is off by more than 1e-3.
 """
 
 import argparse
@@ -26,6 +28,8 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -70,25 +74,33 @@ def imported(source: str | Path, languages: tuple[str, str]) -> Any:
 
 
 def compare_pieces(model: Any, pairs: Pairs, theirs: list) -> tuple[Figures, Pairs]:
-    """Also gives the pairs that both sides cut alike."""
-    figures = {"lines": 2 * len(pairs), "left_out": 0, "cut_differently": 0}
-    alike = np.ones(len(pairs), bool)
+    """Counts each verdict on a line. Also gives the pairs whose two sides are cut alike."""
+    verdicts = []
     for side, tokenizer in enumerate([model.codec.source, model.codec.target]):
         texts = [pair[side] for pair in pairs]
         ids, counts = (each.numpy() for each in tokenizer.tokenize(tf.constant(texts)))
         spellings = tokenizer.spellings.numpy()
-        for number, text in enumerate(texts):
-            original = [piece.replace("▁", " ").encode() for piece in theirs[number][side]]
-            ours = list(spellings[ids[number, : counts[number]]])
-            changed = side == 1 and b"".join(original) != f" {text}".encode()
-            if b"<unk>" in original or changed:
-                figures["left_out"] += 1
-                alike[number] = False
-            elif ours != original:
-                print(f"cut differently:\n  {ours}\n  {original}", file=sys.stderr)
-                figures["cut_differently"] += 1
-                alike[number] = False
-    return figures, [pair for pair, is_alike in zip(pairs, alike, strict=True) if is_alike]
+        ours = [list(spellings[row[:count]]) for row, count in zip(ids, counts, strict=True)]
+        originals = [[piece.replace("▁", " ").encode() for piece in cut[side]] for cut in theirs]
+        lines = zip(texts, ours, originals, strict=True)
+        verdicts.append([verdict(*line, is_target=side == 1) for line in lines])
+    alike = [pair for pair, *both in zip(pairs, *verdicts, strict=True) if both == ["alike"] * 2]
+    return Counter(verdicts[0] + verdicts[1]), alike
+
+
+def verdict(text: str, ours: list[bytes], original: list[bytes], is_target: bool) -> str:
+    our_text, their_text = b"".join(ours).decode(), b"".join(original).decode()
+    if b"<unk>" in original or (is_target and their_text != f" {text}"):
+        return "left_out"
+    if ours == original:
+        return "alike"
+    if our_text == their_text and sorted(ours) == sorted(original):
+        return "tied"
+    changes = [(a, b) for a, b in zip_longest(our_text, their_text, fillvalue=" ") if a != b]
+    if changes and all(a in "'\"-" and not b.isascii() for a, b in changes):
+        return "made_plain"
+    print(f"cut differently:\n  {ours}\n  {original}", file=sys.stderr)
+    return "cut_differently"
 
 
 def compare_scores(model: Any, pairs: Pairs, theirs: list[list[float]]) -> Figures:
