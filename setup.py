@@ -41,6 +41,7 @@ setup(
         "ml_dtypes>=0.5,<1",
         "numpy>=2,<3",
         "polib>=1.2,<2",
+        "protobuf>=5",  # to rewrite SentencePiece models; TensorFlow sets the upper limit
         "pyyaml>=6,<7",
         "safetensors>=0.8,<1",
         "sentencepiece>=0.2.3,<0.3",
