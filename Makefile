@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+# tests/conftest.py groups the tests, and puts the longest groups first.
+PYTEST := $(BIN)/pytest -q --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-all lint bench
 
@@ -9,10 +11,10 @@ demo: $(READY)
 	@$(BIN)/seq2seq-online demo --output_dir=demo
 
 test: $(READY)
-	$(BIN)/pytest -q --numprocesses=2 --dist=loadgroup -m "not exhaustive"
+	$(PYTEST) -m "not exhaustive"
 
 test-all: $(READY)
-	$(BIN)/pytest -q --numprocesses=2 --dist=loadgroup
+	$(PYTEST)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,7 +1,10 @@
 """Models are trained and exported once for the whole test run, whichever worker asks first."""
 
 import fcntl
+import functools
 import os
+import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -31,8 +34,22 @@ tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 LIMITS = {"max_bytes": 1000, "max_source_tokens": 150, "max_target_tokens": 120}
 CAPACITY = 40
-# These call every signature of every export. A first call takes seconds, so they share a process.
-EVERY_SIGNATURE = ("tests/exporting/", "tests/learners/", "tests/memory/")
+# All that `make test` calls on these exports, beside the default learner.
+CALLED = {("lstm", False): ["sgd", "adagrad"], ("attention", True): ["sgd", "adagrad", "pa"]}
+# A load or a first call takes seconds, so tests that need the same ones share a process.
+# Any other file is a group of its own.
+GROUPS = {
+    "signatures": ("tests/exporting/", "tests/learners/", "tests/memory/"),
+    "server": ("tests/server/", "tests/releases/", "tests/runtime/test_killed_release.py"),
+    "serving": ("tests/serving/",),
+}
+# Long groups go first, so that the workers end together. The manual needs no shared export, and
+# keeps one worker busy while the other makes the first.
+FIRST = (
+    *("signatures", "tests/api/test_manual.py", "server", "serving", "tests/training/"),
+    *("tests/models/", "tests/cli/", "tests/runtime/", "tests/api/", "tests/experiments/"),
+)
+RELEASES = Path(__file__).parent / "releases"
 # Each takes many seconds, and has a neighbour in `make test` that covers the same code.
 SLOW = (
     "test_fit_takes_the_step_that_train_takes[attention-one]",
@@ -55,14 +72,19 @@ SLOW = (
 )
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        file = item.nodeid.partition("::")[0]
-        group = "signatures" if file.startswith(EVERY_SIGNATURE) else file
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if item.name in SLOW or is_exhaustive(item) or kinds.is_exhaustive(item):
             item.add_marker(pytest.mark.exhaustive)
+    yield
+    items.sort(key=lambda item: [not group_of(item).startswith(start) for start in FIRST])
+
+
+def group_of(item):
+    file = item.nodeid.partition("::")[0]
+    return next((name for name, starts in GROUPS.items() if file.startswith(starts)), file)
 
 
 def is_exhaustive(item):
@@ -73,7 +95,8 @@ def is_exhaustive(item):
     is_variant = given.get("learner") in ["pa1", "pa2", "pas"]
     is_slow = "xla" in item.nodeid or item.name.startswith("test_fit_")
     is_slow |= "test_margin" in item.nodeid or given.get("iterations", 1) > 1
-    return (is_lstm and is_slow) or (is_other and is_variant)
+    is_lstm_pa = given.get("kind") == ("lstm",) and given.get("learner") == "pa"
+    return (is_lstm and is_slow) or (is_other and is_variant) or is_lstm_pa
 
 
 @pytest.fixture(scope="session")
@@ -106,13 +129,21 @@ def run_of(once):
 
 
 @pytest.fixture(scope="session")
-def export_of(once, run_of):
+def is_thorough(request):
+    """Whether any exhaustive test is to run."""
+    return any(item.get_closest_marker("exhaustive") for item in request.session.items)
+
+
+@pytest.fixture(scope="session")
+def export_of(once, run_of, is_thorough):
     def export(architecture, xla=False, every_learner=False):
-        settings, learners = LIMITS | {"memory_capacity": CAPACITY}, LEARNERS.keys()
+        learners = None if is_thorough else CALLED.get((architecture, xla))
+        settings = LIMITS | {"memory_capacity": CAPACITY}
         options = ExportOptions.from_settings(
-            settings, xla=xla, learners=learners if every_learner else None
+            settings, xla=xla, learners=[*LEARNERS] if every_learner else learners
         )
-        run, name = run_of(architecture), f"export-{architecture}-{xla}" + "-all" * every_learner
+        run, name = run_of(architecture), f"export-{architecture}-{xla}"
+        name += "-all" if every_learner else "-few" if learners else ""
         return once(name, lambda to: export_runs([run], to, options)) / "1"
 
     return export
@@ -142,6 +173,31 @@ def hosts(export_of):
         return loaded[key]
 
     return host
+
+
+@pytest.fixture(scope="session")
+def release_of(once):
+    """The folder of what an earlier release stored. Tests copy what they would change."""
+
+    def release(version):
+        with tarfile.open(RELEASES / f"{version}.tar.xz") as archive:
+            return once(f"release-{version}", lambda to: archive.extractall(to, filter="data"))
+
+    return release
+
+
+@pytest.fixture(scope="session")
+def small_export(release_of):
+    """For tests that would pass with any export, and must really load one."""
+    return release_of("0.1.0") / "export/1"
+
+
+@pytest.fixture(scope="session")
+def released_hosts(release_of):
+    """Each earlier release's export, loaded once."""
+    from tests.host import Host
+
+    return functools.cache(lambda version: Host(release_of(version) / "export/1"))
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from seq2seq_online.artifact.variables import state_variables
 from seq2seq_online.learners import LEARNERS
 
 PYTHON_HOST = Path(__file__).parents[1] / "export/python_host.py"
@@ -24,6 +25,7 @@ class Host:
     def __init__(self, folder):
         self.folder = folder
         self.loaded = tf.saved_model.load(str(folder))
+        self._changing = state_variables(self.loaded)
 
     def __call__(self, signature, **inputs):
         function = self.loaded.signatures[signature]
@@ -70,5 +72,8 @@ class Host:
             kept.save()
         kept.close()
 
-    def restore(self):
-        tf.train.Checkpoint(self.loaded).read(str(self.folder / "variables/variables"))
+    def restore(self, version=None):
+        """All that an update may change. `tf.train.Checkpoint` takes many times as long."""
+        reader = tf.train.load_checkpoint(f"{version or self.folder}/variables/variables")
+        for key, variable in self._changing.items():
+            variable.assign(reader.get_tensor(key), read_value=False)

@@ -26,5 +26,5 @@ class Reloading:
         return all(map(np.array_equal, self.host.everything(), wanted))
 
     def _load(self, folder):
-        tf.train.Checkpoint(self.host.loaded).read(f"{folder}/variables/variables")
+        self.host.restore(folder)
         return self.host.loaded

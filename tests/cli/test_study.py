@@ -13,7 +13,9 @@ from tests import toy
 CLIENT = [Pair(s, t.replace("archivo", "informe")) for s, t in toy.pairs() if "file" in s]
 
 
-def test_the_winners_flags_give_its_test_result_in_a_fresh_model(export, hosts, tmp_path, capsys):
+def test_the_winners_flags_give_its_test_result_in_a_fresh_model(
+    export, graph, hosts, tmp_path, capsys
+):
     dev = toy.write_aligned(tmp_path / "dev", CLIENT[:12])
     test = toy.write_aligned(tmp_path / "test", CLIENT[12:24])
     (grid := tmp_path / "grid.yaml").write_text("learners: {memory: , adagrad: {learning_rate: 0}}")

@@ -7,6 +7,7 @@ import polib
 import pytest
 
 from seq2seq_online import cli
+from seq2seq_online.exporting import saved_model
 from tests import toy
 
 COMMAND = [sys.executable, "-m", "seq2seq_online"]
@@ -23,6 +24,7 @@ def run(capsys):
     return succeed
 
 
+@pytest.mark.exhaustive
 def test_the_main_job_from_a_tsv_file(run, tmp_path):
     memory = tmp_path / "memory.tsv"
     memory.write_text("".join(f"{s}\t{t}\n" for s, t in toy.TRAIN[:100]), encoding="utf-8")
@@ -31,10 +33,30 @@ def test_the_main_job_from_a_tsv_file(run, tmp_path):
 
     trained = run("train", config="tiny", train=memory, languages="en,es", run_dir=folder)
     assert (trained.out, "pass 20 of 20" in trained.err) == ("", True)
-    assert run("export", run_dir=folder, export_dir=model, learner="sgd").out == f"{model}/1\n"
+    exported = run("export", run_dir=folder, export_dir=model, learner="sgd", learners="sgd")
+    assert exported.out == f"{model}/1\n"
     printed = run("simulate", model=model, data=document, held_out=document, output_dir=report).out
     assert "adapted BLEU" in printed and "| held out | before | after |" in printed
     result = json.loads((report / "result.json").read_text())
+    assert (result["learner"], result["static_bleu"] > 80) == ("sgd", True)
+
+
+def test_export_makes_the_chosen_learner_the_default(run, run_of, tmp_path, monkeypatch):
+    given = []
+    monkeypatch.setattr(saved_model, "export_members", lambda *each: given.extend(each) or "m/1")
+    flags = {"learner": "sgd", "learners": "pa", "set": "learning_rate=0.5"}
+    printed = run("export", run_dir=run_of("attention").folder, export_dir=tmp_path, **flags).out
+    _, folder, options = given
+    assert (printed, folder, options.learner) == ("m/1\n", tmp_path, "sgd")
+    assert set(options.learners()) == {"sgd", "pa"} and options.learning.learning_rate == 0.5
+
+
+def test_simulate_prints_and_stores_its_figures(run, export, graph, tmp_path):
+    data = toy.write_aligned(tmp_path / "document", toy.HELD_OUT[:3])
+    flags = {"data": data, "held_out": data, "output_dir": tmp_path, "learner": "sgd"}
+    printed = run("simulate", model=export, **flags).out
+    assert "adapted BLEU" in printed and "| held out | before | after |" in printed
+    result = json.loads((tmp_path / "result.json").read_text())
     assert (result["learner"], result["static_bleu"] > 80) == ("sgd", True)
 
 

@@ -7,8 +7,10 @@ import polib
 import pytest
 
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.experiments import demo
 from seq2seq_online.experiments.demo import run_demo
 from seq2seq_online.experiments.demo_data import NEW_PROJECT, TRAINING_PROJECTS, fetch_demo_data
+from seq2seq_online.runs.loading import load_model
 from tests import toy
 
 
@@ -23,7 +25,20 @@ def stand_in_wheel(folder, project, path, pairs):
         wheel.writestr(path.replace("/es/", "/fr/"), "not Spanish, and not read")
 
 
-def test_the_demo_trains_once_and_reports(tmp_path, capsys):
+@pytest.fixture(params=["shared", pytest.param("own", marks=pytest.mark.exhaustive)])
+def exporting(request, export, monkeypatch):
+    """The demo makes its own export, or is given the one that the tests share."""
+
+    def copy(runs, folder, options):
+        assert load_model(*runs)[0].name == "lstm"
+        shutil.copytree(export, folder / "1")
+
+    if request.param == "shared":
+        request.getfixturevalue("graph")
+        monkeypatch.setattr(demo, "export_runs", copy)
+
+
+def test_the_demo_trains_once_and_reports(tmp_path, capsys, exporting):
     for index, project in enumerate(TRAINING_PROJECTS):
         path = "app/locale/es/LC_MESSAGES/django.mo"
         stand_in_wheel(tmp_path / "wheels", project, path, toy.TRAIN[20 * index :][:30])

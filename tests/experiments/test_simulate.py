@@ -10,6 +10,7 @@ from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
 from seq2seq_online.metrics import running_bleu
 from tests import toy
+from tests.reloading import Reloading
 
 # This client says "informe" wherever the training data said "archivo".
 DOCUMENT = [
@@ -22,9 +23,11 @@ TOO_LONG = Pair("Open the file.", "el " * 400)
 
 
 @pytest.fixture(scope="module")
-def simulation(export):
-    with Translator.load(export, settings={"learning_rate": 0.01}) as translator:
-        return simulate(translator, [*DOCUMENT, TOO_LONG], HELD_OUT)
+def simulation(export, hosts):
+    with pytest.MonkeyPatch.context() as patch:
+        Reloading(hosts("attention"), patch)
+        with Translator.load(export, settings={"learning_rate": 0.01}) as translator:
+            return simulate(translator, [*DOCUMENT, TOO_LONG], HELD_OUT)
 
 
 def test_each_hypothesis_is_made_before_its_reference_is_seen(simulation, hosts):

@@ -242,6 +242,7 @@ def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog
     ]
     data = toy.write_aligned(tmp_path / "memory", pairs)
     flags = [f"--run_dir={run_of('attention').folder}", f"--export_dir={tmp_path}/m"]
+    flags.append("--learners=memory")  # the others only take time
     assert cli.run(["export", *flags, f"--memory={data}", "--set=memory_capacity=2"]) == 0
     assert "1 of the pairs" in caplog.text
     assert "skipped: 1\n  blank side: 1" in capsys.readouterr().err

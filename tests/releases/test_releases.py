@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +12,16 @@ from seq2seq_online import ModelError, Translator, export
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 from seq2seq_online.text.tokenizer import with_end
-from tests.host import Host, KeptState, Refused
+from tests.host import KeptState, Refused
 from tests.reloading import Reloading
 
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module", params=sorted(path.stem for path in HERE.glob("*.json")))
-def release(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(HERE / f"{request.param}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+def release(request, release_of, released_hosts):
     expected = json.loads((HERE / f"{request.param}.json").read_bytes())
-    return folder, expected, Host(folder / "export/1")
+    return release_of(request.param), expected, released_hosts(request.param)
 
 
 def check(translator, expected, stage):

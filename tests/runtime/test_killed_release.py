@@ -2,22 +2,19 @@
 
 import os
 import shutil
-import tarfile
 
 import pytest
 
 from seq2seq_online import StateError, Translator
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.runtime.state.folder import read_journal
-from tests.runtime.released import EDITS, RELEASES, UNDONE, contents, open_to_others, unpack_killed
+from tests.reloading import Reloading
+from tests.runtime.released import EDITS, UNDONE, contents, open_to_others, unpack_killed
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(RELEASES / "0.2.0.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "export"
+def model(release_of):
+    return release_of("0.2.0") / "export"
 
 
 @pytest.fixture
@@ -25,7 +22,10 @@ def killed(tmp_path):
     return unpack_killed(tmp_path)
 
 
-def test_it_opens_whole_becomes_private_and_keeps_its_withdrawals(model, killed):
+def test_it_opens_whole_becomes_private_and_keeps_its_withdrawals(
+    model, killed, released_hosts, monkeypatch
+):
+    Reloading(released_hosts("0.2.0"), monkeypatch)
     assert open_to_others(killed)
     with Translator.load(model, killed) as translator:
         assert [edit[:3] for edit in translator.history()] == EDITS

@@ -14,9 +14,8 @@ SOURCES = [pair.source for pair in toy.HELD_OUT]
 EDIT = "Open the file.", "Abra el informe."
 
 
-@pytest.fixture(scope="module")
-def translator(export):
-    """Never learns, so that tests can share it."""
+@pytest.fixture
+def translator(export, graph):
     with Translator.load(export.parent) as translator:
         yield translator
 
@@ -46,7 +45,7 @@ def test_a_cut_segment_is_warned_of(translator):
         translator.translate(["Open the file.", "file " * 400])
 
 
-def test_it_learns_in_memory_once_for_each_id_and_text(export, monkeypatch):
+def test_it_learns_in_memory_once_for_each_id_and_text(export, graph):
     settings = {"learning_rate": np.float64(0.01), "iterations": np.int64(10)}
     with Translator.load(export, learner="adagrad", settings=settings) as translator:
         base = translator.status()
@@ -65,12 +64,12 @@ def test_it_learns_in_memory_once_for_each_id_and_text(export, monkeypatch):
         assert sorted(edit.step for edit in edits) == list(range(3, 11))
 
         def interrupted(model, signature, **inputs):
-            monkeypatch.undo()
+            patch.undo()
             model.call(signature, **inputs)
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(InProcessModel, "call", interrupted)
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(InProcessModel, "call", interrupted)
             translator.learn(*EDIT, id="b")
         assert translator.learn(*EDIT, id="b").step == translator.status().step == 11
     with pytest.raises(ModelError, match="closed"):
@@ -109,7 +108,7 @@ def test_a_callers_mistake_is_our_error(translator, call, kind, message):
         ("assets.extra/metadata.json", b'{"format_version": 2}', "newer seq2seq-online"),
     ],
 )
-def test_a_damaged_export_is_named(export, tmp_path, name, content, message):
-    (shutil.copytree(export, tmp_path / "1") / name).write_bytes(content)
+def test_a_damaged_export_is_named(small_export, tmp_path, name, content, message):
+    (shutil.copytree(small_export, tmp_path / "1") / name).write_bytes(content)
     with pytest.raises(ModelError, match=message):
         Translator.load(tmp_path)

@@ -74,7 +74,7 @@ def test_a_correction_is_in_the_next_translation(sdk, translator):  # L1, L4
     ]
 
 
-def test_a_memory_is_a_state_folder_of_its_own(sdk, translator, state_dir):  # L9
+def test_a_memory_is_a_state_folder_of_its_own(sdk, translator, state_dir, graph):  # L9
     before = translator.score([SOURCE], [CORRECTED])
     memory = sdk.memories.create("../../Client A", "Printers")
     sdk.memories.add(memory.id, "en", "es", SOURCE, CORRECTED)

@@ -9,6 +9,7 @@ from seq2seq_online import Translator
 from seq2seq_online.runtime.state.folder import JOURNAL
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.server.records import FILE
+from tests.reloading import Reloading
 from tests.server.editing import Document, restore, targets, undo
 
 RELEASES = Path(__file__).parents[1] / "releases"
@@ -23,12 +24,12 @@ def holds(found, stored):
     return found == stored
 
 
-def test_format_1_opens_whole_and_work_goes_on_in_it(tmp_path, start):
-    for name in "0.2.0", "server/1":
-        with tarfile.open(RELEASES / f"{name}.tar.xz") as archive:
-            archive.extractall(tmp_path / "released", filter="data")
+def test_format_1_opens_whole_and_work_goes_on_in_it(tmp_path, start, released_hosts, monkeypatch):
+    with tarfile.open(RELEASES / "server/1.tar.xz") as archive:
+        archive.extractall(tmp_path / "released", filter="data")
+    graph = Reloading(released_hosts("0.2.0"), monkeypatch)
     stored = json.loads((RELEASES / "server/1.json").read_bytes())
-    folder, export = tmp_path / "released/server", tmp_path / "released/export"
+    folder, export = tmp_path / "released/server", graph.host.folder.parent
     text, po = (document["id"] for document in stored["documents"])
 
     with Translator.load(export, folder) as default:

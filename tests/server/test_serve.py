@@ -31,10 +31,10 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_sigterm_finishes_the_edit_in_flight(export, state_dir, tmp_path):
+def test_sigterm_finishes_the_edit_in_flight(small_export, state_dir, tmp_path):
     (tmp_path / "key").write_bytes(b"\xef\xbb\xbfsesame\r\n")  # as Notepad saves it
-    command = [sys.executable, "-m", "seq2seq_online", "serve", f"--model={export}", "--port=0"]
-    command += [f"--state_dir={state_dir}", f"--api_key_file={tmp_path / 'key'}"]
+    command = [sys.executable, "-m", "seq2seq_online", "serve", f"--model={small_export}"]
+    command += ["--port=0", f"--state_dir={state_dir}", f"--api_key_file={tmp_path / 'key'}"]
     pair = ("Open the file.", "Abra el informe.")
     body = json.dumps(unit(*pair)).encode()
     headers = {"MMT-ApiKey": "sesame", "Content-Length": len(body), "Expect": "100-continue"}

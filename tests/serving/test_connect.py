@@ -189,14 +189,14 @@ def test_an_edit_undone_offline_leaves_the_server_at_the_next_connection(
         assert holds(B)
 
 
-def test_undo_and_publish_name_the_folder_that_they_need(server, state, holds, export_of):
+def test_undo_and_publish_name_the_folder_that_they_need(server, state, holds, small_export, graph):
     with server.connect(state) as translator:
         learn(translator, A)
         with pytest.raises(ConfigError, match="Connect with export_dir"):
             translator.undo(A[0])
         assert holds(A) and texts(translator) == [A]
     with pytest.raises(ConfigError, match="not the folder of numbered versions"):
-        server.connect(state, export_dir=export_of("lstm").parent)
+        server.connect(state, export_dir=small_export.parent)
     with (
         server.connect(state, export_dir=server.export_dir) as translator,
         pytest.raises(ConfigError, match="readers' own folder"),
@@ -204,8 +204,8 @@ def test_undo_and_publish_name_the_folder_that_they_need(server, state, holds, e
         translator.publish(server.export_dir, read_only=True)
 
 
-def test_an_unrelated_export_is_refused_with_the_way_across(server, state, export_of, tmp_path):
-    other = shutil.copytree(export_of("lstm"), tmp_path / "other")
+def test_an_unrelated_export_is_refused_with_the_way_across(server, state, small_export, tmp_path):
+    other = shutil.copytree(small_export, tmp_path / "other")
     shutil.rmtree(other / "assets.extra")  # its warm-up would only slow this test
     with server.connect(state) as translator:
         learn(translator, A)

@@ -7,7 +7,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 
 import numpy as np
@@ -120,10 +119,8 @@ def cpp_host(tmp_path_factory):
 
 
 @pytest.fixture
-def released(tmp_path):
-    with tarfile.open(EXAMPLES.parent / "tests/releases/0.1.0.tar.xz") as archive:
-        archive.extractall(tmp_path / "release", filter="data")
-    return tmp_path / "release/export/1"
+def released(release_of):
+    return release_of("0.1.0") / "export/1"
 
 
 def test_the_cpp_host_learns_through_servings_loader_and_shares_pythons_state(
