@@ -34,6 +34,7 @@ def beam_search(
     capacity: Any,
     min_length: int,
     length_penalty: float,
+    debts: tf.Tensor | float = 0.0,
 ) -> Hypotheses:
     """Searches from `state` ([B, ...] each), with each sentence's own beam size and length cap.
 
@@ -41,6 +42,8 @@ def beam_search(
     end mark would have made the beam, or at the cap. A sentence is done once its list of results
     is full and no live hypothesis, scored at its present length, would enter it. Nothing in a
     sentence's results depends on its neighbours. No id below END is ever chosen.
+
+    Each hypothesis starts with its sentence's `debts` [B] taken off, for `step` to pay back.
     """
     (sentences,) = dimensions(beam_sizes)
     in_beam = tf.range(width) < beam_sizes[:, None]  # [B, K]
@@ -82,7 +85,7 @@ def beam_search(
         tf.fill([sentences * width], START),
         tf.nest.map_structure(lambda tensor: tf.gather(tensor, owners), state),
         no_ids,
-        tf.where(tf.equal(tf.range(width), 0), 0.0, nothing),  # one empty hypothesis a sentence
+        tf.where(tf.equal(tf.range(width), 0), -tf.reshape(debts, [-1, 1]), nothing),  # one each
         Hypotheses(no_ids, nothing, nothing),
     )
 

@@ -26,6 +26,10 @@ from seq2seq_online.text.tokenizer import with_end
 _SPARE_TOKENS = 10  # on top of the length ratio, which is too tight for a short source
 _COMPILED_SPANS = 16  # a sentence with more takes the plain graph
 _BEST_FUZZY_MATCH = 0.99
+# A pretrained model may pass over a stand-in. Hypotheses that do would fill the beam, and then
+# ramble, since they cannot end. So each span is a debt of so many nats until it is written, which
+# changes which hypotheses are kept, but not the log-probability of any that ends.
+_STAND_IN_REWARD = 2.0  # chosen on dev: with more, tags come too early
 
 
 class Prepared(NamedTuple):
@@ -53,7 +57,10 @@ class Decoder:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
         self.memory = memory
         free = free_characters(languages, codec.find_spans.stand_ins)
-        self._spelling = Spelling(codec.target.spellings.numpy(), codec.find_spans.enabled, free)
+        reward = _STAND_IN_REWARD if codec.find_spans.stand_ins else 0.0
+        self._spelling = Spelling(
+            codec.target.spellings.numpy(), codec.find_spans.enabled, free, reward
+        )
         ids = tf.TensorSpec([1, None], tf.int32)
         entries = [Entries.spec()] if memory else []
         self.compiled_search = tf.function(
@@ -179,4 +186,5 @@ class Decoder:
             capacity=capacity,
             min_length=self.settings.min_target_tokens,
             length_penalty=self.settings.length_penalty,
+            debts=self._spelling.reward * tf.cast(spans.owed(), tf.float32),
         )

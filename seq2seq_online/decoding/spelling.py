@@ -103,11 +103,19 @@ def free_characters(languages: Iterable[str], stand_ins: bool) -> bytes:
 
 
 class Spelling:
-    def __init__(self, spellings: Sequence[bytes], protects: bool, free: bytes = b"") -> None:
-        """Unless it `protects` spans, any character may be written. Those in `free` always may."""
+    def __init__(
+        self, spellings: Sequence[bytes], protects: bool, free: bytes = b"", reward: float = 0.0
+    ) -> None:
+        """Unless it `protects` spans, any character may be written. Those in `free` always may.
+
+        Writing a slot earns `reward`, in nats.
+        """
+        self.reward = reward
         tokens = _Tokens(spellings, protects)
         allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
-        penalties = np.where(allowed, 0, IMPOSSIBLE).reshape(-1, len(spellings))
+        penalties = np.where(allowed, reward * tokens.is_slot, IMPOSSIBLE).reshape(
+            -1, len(spellings)
+        )
         self._penalties = tf.constant(penalties, tf.float32)
         self._next = tf.constant(np.concatenate([tokens.next(last) for last in Last]), tf.int32)
         watched = set(SPAN_CHARACTERS) - set(free) if protects else set()
@@ -124,7 +132,7 @@ class Spelling:
         return tf.gather(self._next, last * self._size + tokens)
 
     def penalties(self, last: tf.Tensor, mode: tf.Tensor) -> tf.Tensor:
-        """[R] and [R] -> [R, V]: 0 or IMPOSSIBLE."""
+        """[R] and [R] -> [R, V]: 0, a slot's reward, or IMPOSSIBLE."""
         return tf.gather(self._penalties, mode * len(Last) + last)
 
     def invention_penalties(self, loose: tf.Tensor) -> tf.Tensor:
