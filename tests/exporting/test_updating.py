@@ -150,10 +150,10 @@ def test_the_state_is_checked_again_just_before_the_writes(run_of, optimised):
 
     def overtaken(*arguments):
         """Stands in for another caller, whose update ends while this one computes."""
-        loss, results = gradients(*arguments)
-        with tf.control_dependencies([loss]):
+        measured = gradients(*arguments)
+        with tf.control_dependencies([measured.loss]):
             state.fingerprint.assign("another")
-        return loss, results
+        return measured
 
     descent = Descent(load_rule("sgd"), weights)
     memory = Memory(decoder.model, decoder.codec, 10)
