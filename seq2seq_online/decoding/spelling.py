@@ -55,7 +55,7 @@ _CONTINUATIONS = {
     Last.ONE_SHORT: (range(0x80, 0xC0), Last.LETTER),
     Last.TWO_SHORT: (range(0x80, 0xC0), Last.ONE_SHORT),
     Last.THREE_SHORT: (range(0x80, 0xC0), Last.TWO_SHORT),
-    Last.AFTER_C2: (range(0x80, 0xC0), Last.LETTER),
+    Last.AFTER_C2: (range(0xA0, 0xC0), Last.LETTER),  # the others are control characters
     Last.AFTER_E0: (range(0xA0, 0xC0), Last.ONE_SHORT),
     Last.AFTER_E2: (range(0x80, 0xC0), Last.ONE_SHORT),
     Last.AFTER_ED: (range(0x80, 0xA0), Last.ONE_SHORT),

@@ -30,7 +30,7 @@ class StandInTable:
         for kind, choices in ((slots.OPENERS, _OPENERS), (slots.CLOSERS, _CLOSERS)):
             chosen |= dict.fromkeys(kind, next((c for c in choices if c in self._known), ""))
         for slot, text in chosen.items():
-            if SPACE_MARK + text not in self._known:
+            if not text or SPACE_MARK + text not in self._known:
                 self.unspaced.add(slot)
             self._lend(slot, slot, text)
         numbers = [n for n in _NUMBERS if {n, SPACE_MARK + n} <= self._known]

@@ -168,7 +168,8 @@ def from_model(find: SpanFinder, text: tf.Tensor, folded: tf.Tensor) -> tf.Tenso
     replace, starters = tf.strings.regex_replace, f"[{slots.WORD_STARTERS}]+"
     if find.stand_ins:
         word = f"(?:{patterns.WORD_CHARACTER}|[{slots.VALUES}{slots.AFFIXES}])"
-        text = replace(text, f"({word}[{slots.CLOSERS}{slots.LONE_TAGS}]*)({starters} )", r"\1 \2")
+        text = replace(text, f" +([{slots.CLOSERS}])", r"\1")
+        text = replace(text, f"({word}[{slots.TAGS}]*?)({starters} )", r"\1 \2")
         text = replace(text, f"([{slots.CLOSERS}]) ([.,](?: |$))", r"\1\2")
-        return replace(text, f"({starters}) | +([{slots.CLOSERS}])", r"\1\2")
+        return replace(text, f"({starters}) ", r"\1")
     return replace(text, f" ?({starters}) ", r" \1")

@@ -13,7 +13,8 @@ from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.spelling import free_characters
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.slots import SLOTS
-from seq2seq_online.text.subwords import END, FIRST_BYTE
+from seq2seq_online.text.subwords import END, FIRST_BYTE, UNKNOWN
+from tests.importing.toy import VARIANTS, imported
 
 VALUES = ["{user}", "%(n)d", "%2$s", "48213", "3.14", "KX-40b", "[X12X]", "https://a.org/b?c=7"]
 IN_TURN = ["%s", "%i", "{}"]
@@ -22,8 +23,8 @@ IN_TURN = ["%s", "%i", "{}"]
 class Wayward:
     """Stands in for a bad model: the toy model's weights, shaken, with chosen tokens favoured."""
 
-    def __init__(self, run):
-        self.model, self.codec = load_model(run)
+    def __init__(self, model, codec):
+        self.model, self.codec = model, codec
         decoder = Decoder(self.model, self.codec, DecodingSettings(max_target_tokens=60))
         specs = [tf.TensorSpec([None], kind) for kind in (tf.string, tf.string, tf.int32)]
         self._search = tf.function(
@@ -49,9 +50,16 @@ class Wayward:
         return [[text.decode() for text in texts[:count]] for texts, count in rows]
 
 
-@pytest.fixture(scope="module", params=["attention", "imported"])
+# Imported vocabularies whose stand-ins take no space before them, and that have none to offer.
+POOR = [pytest.param(name, marks=pytest.mark.exhaustive) for name in ("unspaced", "small letters")]
+
+
+@pytest.fixture(scope="module", params=["attention", "imported", *POOR])
 def wayward(run_of, request):
-    return Wayward(run_of(request.param))
+    if request.param in VARIANTS:
+        _, model = imported(request.param)
+        return Wayward(model.plain_network(), model.codec)
+    return Wayward(*load_model(run_of(request.param)))
 
 
 def bytes_of(text):
@@ -67,6 +75,8 @@ HABITS = {
     "broken characters": bytes_of(range(0x80, 0x100)),
     "signs": bytes_of("-+$€£°±−≤".encode()),
     "line breaks": bytes_of(b"\n\r\0"),
+    "controls": bytes_of("\x85\x9b".encode()),
+    "the unknown": [UNKNOWN],
 }
 
 
@@ -119,7 +129,7 @@ def test_d3_d12_output_is_plain_text_on_one_line_and_never_empty(wayward, habit)
         assert texts
         for text in texts:
             assert text == text.strip(" ") != ""
-            assert not re.search("[\0-\x08\n-\x1f\u2581\ufffd]", text)
+            assert not re.search("[\0-\x08\n-\x1f\x7f-\x9f\u2581\ufdd1\ufffd]|<unk>", text)
 
 
 @pytest.mark.parametrize("habit", ["none", "slots", "syntax", "signs"])
@@ -133,6 +143,35 @@ def test_no_digit_sign_or_currency_is_lost_or_made_up(wayward, habit):
                 text
             )
             assert not re.search("[+%€£°±−≤]", text), text
+
+
+@pytest.mark.parametrize("wayward", ["imported", *POOR], indirect=True)
+@pytest.mark.parametrize("habit", [rb" ?[][]", rb" ?[0-9]+", rb" ?[JKXZ]", b"", rb" [\0-\x1b]| "])
+def test_no_stand_in_reaches_the_output_and_tags_alone_are_no_translation(wayward, habit):
+    spellings = wayward.codec.target.spellings.numpy()
+    wayward.favour(token for token, text in enumerate(spellings) if re.fullmatch(habit, text))
+    sources = ["Open <b>the</b> <i>21 files</i>, 7 menus", "Open <b>the</b> file", "a <x/>{n} Ωμ b"]
+    for source, texts in zip(sources, wayward(sources), strict=True):
+        assert texts
+        for text in texts:
+            spans = r"<.*?>|\{n\}|[0-9]+|Ωμ"
+            assert sorted(re.findall(spans, text)) == sorted(re.findall(spans, source)), text
+            assert not re.search("[][\0-\x08\n-\x1f\ufdd1]", text), text
+            assert re.sub("<.*?>", "", text).strip(), text
+
+
+@pytest.mark.parametrize("habit", ["none", "the unknown", "spaces"])
+def test_a_prefix_holds_inside_a_word_a_tag_or_a_character_s_place(wayward, habit):
+    wayward.favour(HABITS[habit])
+    source = 'Open <a href="x">the file</a> of Zoë, {name} 21 ‽'
+    target = 'Ça\xa0ß <a href="x">œu\u0301vre…</a> {name} 日 21 ‽'
+    prefixes = [target[:length] for length in range(len(target) + 1)]
+    for prefix, texts in zip(prefixes, wayward([source] * len(prefixes), prefixes), strict=True):
+        assert texts, prefix
+        for text in texts:
+            assert text.startswith(prefix)
+            spans = sorted(re.findall(r'<a href="x">|</a>|\{name\}|21', text))
+            assert spans == ["21", "</a>", '<a href="x">', "{name}"], text
 
 
 def test_only_languages_that_write_months_in_digits_may_gain_some():

@@ -191,3 +191,20 @@ def test_d11_only_a_sentence_in_capitals_is_lowered_and_raised():
     folded = tf.constant([True])
     lowered = to_model(FIND, tf.constant(["ASÍ \x0eES\x12"]), folded)
     assert decoded(from_model(FIND, lowered[:, None], folded)[0]) == ["ASÍ \x0eES\x12"]
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        ("a \x0e b \x12 c", "a \x0eb\x12 c"),
+        ("l'\x0e b\x12", "l'\x0eb\x12"),
+        ("a\x0e b\x12\x0f c\x13", "a \x0eb\x12 \x0fc\x13"),
+        ("a \x12\x0e\x0f b", "a\x12 \x0e\x0fb"),
+        ("\x01\x0e \x02\x12", "\x01 \x0e\x02\x12"),
+        ("\x0e a\x12 , \x0f b \x13 .", "\x0ea\x12, \x0fb\x13."),
+        ("\x0e a\x12 .NET \x0f b\x13 :", "\x0ea\x12 .NET \x0fb\x13 :"),
+    ],
+)
+def test_the_spaces_round_a_stand_in_become_those_of_a_tag(written, wanted):
+    find = SpanFinder(SpanSettings(), stand_ins=True)
+    assert decoded(from_model(find, tf.constant([[written]]), tf.constant([False]))[0]) == [wanted]
