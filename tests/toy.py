@@ -56,6 +56,7 @@ def recipe(architecture, **training):
         return load_recipe("tiny", {"training.passes": 14, "spans.synthetic": 0.6} | overrides)
     if architecture == "transformer":
         quick = {"training.passes": 40, "spans.synthetic": 0.6, "training.learning_rate": 0.006}
+        quick["training.label_smoothing"] = 0.02  # or it is too sure for a vote to show
         tiny = load_recipe("tiny", quick | overrides)
         return dataclasses.replace(tiny, model=_TRANSFORMER)
     if architecture != "lstm":

@@ -85,7 +85,8 @@ def test_a_mixed_policy_lowers_the_products_and_keeps_the_weights(trained):
     mixed.compile(keras.optimizers.SGD(0.02))
     losses = mixed.fit(batches(), epochs=4, verbose=0, shuffle=False).history["loss"]
     assert losses[-1] < losses[0]
-    assert {weight.dtype for weight in mixed.weights} == {"float32"}
+    assert [weight.dtype for weight in mixed.weights] == [w.dtype for w in trained.weights]
+    assert {weight.dtype for weight in mixed.trainable_weights} == {"float32"}
 
 
 @pytest.mark.parametrize("strategy", ["one", "mirrored"])
@@ -106,7 +107,10 @@ def test_fit_takes_the_step_that_train_takes(trained, strategy):
     for ours, theirs, before in zip(
         copied, looped.get_weights(), trained.get_weights(), strict=True
     ):
-        assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs - before)
+        if before.dtype == np.int64:  # ids, which nothing may change
+            np.testing.assert_array_equal([ours, theirs], [before, before])
+        else:
+            assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs - before)
     log_probs, tokens = np.transpose(looped.score(SOURCES, TARGETS))
     assert history["val_loss"] == [pytest.approx(-log_probs.sum() / tokens.sum(), rel=1e-3)]
 
