@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -q --numprocesses=2 --dist=loadgroup --no-loadscope-reor
 .PHONY: demo test test-all lint bench
 
 demo: $(READY)
-	@$(BIN)/seq2seq-online demo --output_dir=demo
+	@$(BIN)/seq2seq-online demo --output_dir=demo $(FLAGS)
 
 test: $(READY)
 	$(PYTEST) -m "not exhaustive"

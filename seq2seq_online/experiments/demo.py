@@ -1,21 +1,27 @@
-"""The demo: train on four products' messages, then post-edit a fifth's."""
+"""The demo: a model post-edits a real product's messages, and learns from each correction."""
 
+import gc
+import hashlib
 import shlex
 import sys
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import versions
+from seq2seq_online.api.data import path_of
+from seq2seq_online.api.exporting import export
+from seq2seq_online.artifact.folder import Export, versions
 from seq2seq_online.config.settings import Recipe, load_recipe
-from seq2seq_online.experiments.demo_data import LANGUAGES, NEW_PROJECT, DemoData, credits
+from seq2seq_online.corpus import Pair
+from seq2seq_online.experiments import demo_data
+from seq2seq_online.experiments.demo_data import NEW_PROJECT, TRAINING_PROJECTS, Project
 from seq2seq_online.experiments.examples import Example, best_examples
 from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
-from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.exporting.saved_model import export_runs
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runs.run import Run, sole_trainer
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.training.loop import train
+from seq2seq_online.startup import start_tensorflow
 
 # Smaller, on the short messages only. So short a run would not repay compiling it with XLA.
 _QUICK = {
@@ -35,38 +41,85 @@ _QUICK = {
 _MOST_MINUTES = 7.0
 
 
-def run_demo(data: DemoData, folder: Path, recipe: Recipe | None = None) -> str:
+def pretrained_demo(folder: Path, source: str, languages: Languages) -> str:
     """Returns what to show."""
-    model = folder / "model"
-    if versions(model):
-        print(f"Reusing the model in {model}", file=sys.stderr)
-    else:
+    own = folder / "-".join([_folder_name(source), *languages])
+    document = demo_data.recurring_stretch(folder, languages)
+    if not _reuses(own / "model"):
+        print(f"Fetching {source}, and exporting it as one SavedModel", file=sys.stderr)
+        export(pretrained=source, languages=languages, export_dir=own / "model", own_process=True)
+        gc.collect()  # its weights and graph, before the export is loaded beside them
+    origin = Export.find(own / "model").metadata["origin"]["pretrained"]
+    note = (
+        f"These are the {len(document)} sentences in a row whose source words recur most, so "
+        f"other text gains less. The model is {origin['name']} "
+        f"({origin['licence'] or 'no licence stated'})."
+    )
+    return _post_edit(own, document, note, [NEW_PROJECT])
+
+
+def training_demo(folder: Path, languages: Languages, recipe: Recipe | None = None) -> str:
+    """Trains on four products' messages, and post-edits a fifth's. Returns what to show."""
+    own = folder / "-".join(["from-scratch", *languages])
+    document = demo_data.first_messages(folder, languages)
+    if not _reuses(own / "model"):
+        pairs = demo_data.training_pairs(folder, languages)
+        start_tensorflow(own_process=True)
+        from seq2seq_online.training.loop import train
+
         print("Training a small model, which takes a few minutes", file=sys.stderr)
         recipe = recipe or load_recipe("attention_small", _QUICK)
-        with sole_trainer(folder / "run"):
-            run = Run.start_or_resume(folder / "run", recipe, LANGUAGES, data.training)
-            if not train(run, data.training, max_minutes=_MOST_MINUTES).ended:
+        with sole_trainer(own / "run"):
+            run = Run.start_or_resume(own / "run", recipe, languages, pairs)
+            if not train(run, pairs, max_minutes=_MOST_MINUTES).ended:
                 print("This machine is slow, so the demo goes on with what it has", file=sys.stderr)
         print("Exporting it as one SavedModel", file=sys.stderr)
-        export_runs([run], model, ExportOptions())
+        export(run.folder, own / "model")
+    note = (
+        "A model this small only shows the mechanism: train on your own memory for usable "
+        "translations."
+    )
+    return _post_edit(own, document, note, [*TRAINING_PROJECTS, NEW_PROJECT])
 
-    print(f"Post-editing the messages of {NEW_PROJECT.name}, which it never saw", file=sys.stderr)
+
+def _folder_name(source: str) -> str:
+    """Another for each model, even for one that takes another's place on disk."""
+    path = path_of(source, "pretrained").resolve()
+    if not path.exists():
+        return source.replace("/", "_")
+    files = [file for file in (path, *sorted(path.glob("*"))) if file.is_file()]
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return f"local-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:8]}"
+
+
+def _reuses(model: Path) -> bool:
+    if found := bool(versions(model)):
+        print(f"Reusing the model in {model}", file=sys.stderr)
+    return found
+
+
+def _post_edit(
+    folder: Path, document: Sequence[Pair], note: str, projects: Sequence[Project]
+) -> str:
+    model = folder / "model"
+    print(f"Post-editing {len(document)} messages of OpenStack {NEW_PROJECT.name}", file=sys.stderr)
+    start_tensorflow(own_process=True)
     with Translator.load(model) as translator:
-        simulation = simulate(translator, data.document)
+        simulation = simulate(translator, document)
     plot = write_report(simulation, folder / "simulation")
 
     serve = ["serve", f"--model={model}", f"--state_dir={folder / 'state'}"]
     command = shlex.join([sys.executable, "-m", "seq2seq_online", *serve])
+    credits = ", ".join(f"{project.name} ({project.licence})" for project in projects)
     caveat = (
-        "The examples are the clearest that this run had; the BLEU covers every segment. A model "
-        "this small only shows the mechanism: train on your own memory for usable translations. "
-        f"The text is the work of the authors and Spanish translators of {credits()}."
+        f"The examples are the clearest that this run had; the BLEU covers every segment. {note} "
+        f"The text is the work of the authors and translators of {credits}."
     )
     return "\n\n".join(
         [
             *(_show(example, simulation) for example in best_examples(simulation, 3)),
             f"{summary(simulation)}\nmodel         {model}\nplot          {plot}",
-            textwrap.fill(caveat, 92),
+            textwrap.fill(caveat, 92, break_on_hyphens=False),
             f"Post-edit with it yourself, on the page that this serves:\n{command}",
         ]
     )
