@@ -27,6 +27,8 @@ def find_aligning_head(model: TranslationModel) -> tuple[int, int]:
     is_right = (target_places[:, :, None] == source_places[:, None]) & (source_places[:, None] > 0)
     attention = model.network.cross_attention(tf.constant(source), tf.constant(target))
     merits = np.einsum("lbhts,bts->lh", np.stack(attention), is_right)
+    # An early layer follows a list well, but has yet to choose what comes next in a sentence.
+    merits[: len(merits) // 2] = 0
     layer, head = np.unravel_index(np.argmax(merits), merits.shape)
     return int(layer), int(head)
 
