@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
+from tqdm import tqdm
 
 from seq2seq_online.exporting.translating import PairReader
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Segments, StoredPieces
 from seq2seq_online.models.base import lengths
 
-_CHUNK = 2048  # pairs
+_CHUNK = 1024  # pairs
 _BATCH_TOKENS = 2048  # in pieces of like length. Each has a row of the whole vocabulary.
 
 Rows = Sequence[Sequence[str]]  # each a source, a target and, if it has one, a context
@@ -27,7 +28,8 @@ def preload(memory: Memory, read_pairs: PairReader, rows: Rows) -> None:
         autograph=False,
     )
     held = doubted = 0
-    for start in range(0, len(latest), _CHUNK):
+    starts = range(0, len(latest), _CHUNK)
+    for start in tqdm(starts, "Reading the memory", unit="pair", unit_scale=_CHUNK, delay=5):
         for segments, (source, target, owners) in _read(read_pairs, latest[start : start + _CHUNK]):
             texts, doubtful = np.empty([2, len(owners)], object), np.zeros(len(owners), bool)
             for batch in _batches(np.maximum(lengths(source), lengths(target))):
