@@ -1,15 +1,11 @@
-"""Fits a gate of the memory's vote, and writes it into the package.
+"""Fits the gate of the memory's vote, and writes it into the package.
 
     python benchmarks/fit_gate.py RUN_DIR GENERAL DATA [DATA ...]
-    python benchmarks/fit_gate.py --languages=en,fr SOURCE GENERAL DATA [DATA ...]
 
-The first fits the recurrent models' two gates on a run's attention model. The second fits that of
-pretrained models, on the one that SOURCE names.
-
-Each DATA is a development document, in order. The model learns one after the other with the
-default learner. GENERAL, from the model's own subject, is read after the first and is not learnt:
-it shows when not to trust another subject's wording. Before each segment, the cues along its
-reference are kept, and the gate is then fitted to make those references likely.
+Each DATA is a development document, in order. The run's attention model learns one after the other
+with the default learner. GENERAL, from the model's own subject, is read after the first and is not
+learnt: it shows when not to trust another subject's wording. Before each segment, the cues along
+its reference are kept, and the gate is then fitted to make those references likely.
 T: target tokens, J: entries.
 """
 
@@ -24,14 +20,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seq2seq_online import load_model, load_pretrained
-from seq2seq_online.config.settings import AdapterSettings, DecodingSettings, MemorySettings
+from seq2seq_online.config.settings import DecodingSettings, MemorySettings
 from seq2seq_online.corpus import Pair, read_pairs
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.translating import fixing, pair_reader
 from seq2seq_online.exporting.updating import Updates
-from seq2seq_online.keras_model import TranslationModel
 from seq2seq_online.learners import LEARNERS, load_rule
 from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
@@ -43,6 +37,8 @@ from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.vote import cast_votes
 from seq2seq_online.models.base import lengths
 from seq2seq_online.models.forced import follow
+from seq2seq_online.runs.loading import load_model
+from seq2seq_online.runs.run import Run
 
 HIDDEN, PASSES, RATE = 16, 8, 0.01
 RESTRAINT = 1.0  # chosen on dev, by BLEU and the recall of new words
@@ -58,14 +54,13 @@ class Example(NamedTuple):
     probability: Any  # [T]: the model's own, of the reference's token
 
 
-def collect(trained: TranslationModel, pairs: Sequence[tuple[Pair, bool]]) -> list[Example]:
+def collect(run: Run, pairs: Sequence[tuple[Pair, bool]]) -> list[Example]:
     """From each pair, and whether to learn it."""
-    model, codec = trained.network, trained.codec
-    model.freeze_base(AdapterSettings())
+    model, codec = load_model(run)
     memory = Memory(model, codec, MemorySettings().memory_capacity)
     read = pair_reader(Decoder(model, codec, DecodingSettings()))
     rule: Any = load_rule("memory")
-    descent, gradients = Descent(rule, model.learnable_variables()), PairGradients(model, xla=False)
+    descent, gradients = Descent(rule, model.named_variables()), PairGradients(model, xla=False)
     learn = Updates(read, State(""), memory).by_descent("memory", descent, gradients, True)
     update = fixing(learn, expected_state="", context="", **vars(LEARNERS["memory"]))
 
@@ -73,22 +68,18 @@ def collect(trained: TranslationModel, pairs: Sequence[tuple[Pair, bool]]) -> li
     def example(source: tf.Tensor, target: tf.Tensor) -> Example:
         entries, _ = memory.recall(source)
         cues = Cues(entries, 1, codec.target.size)
-        if model.reads_in_one_pass:
-            predicted = model.predict_along(source, target)
-        else:
-            logits = model.logits(source, target)
-            predicted = tf.nn.log_softmax(logits), model.alignments(source, target)
+        aligning, first = model.begin_aligned(source)
 
         def step(previous: tf.Tensor, carried: Any) -> Any:
-            log_probs, alignment = (each[:, carried[0]] for each in predicted)
+            (log_probs, alignment), state = aligning(previous, carried[0])
             seen, may_vote, trail = cues.at(previous, log_probs, alignment, carried[1])
-            return (log_probs, tf.concat([seen[:, 0], may_vote], 0)), (carried[0] + 1, trail)
+            return (log_probs, tf.concat([seen[:, 0], may_vote], 0)), (state, trail)
 
         def observe(output: Any, label: tf.Tensor) -> tf.Tensor:
             log_probs, seen = output
             return tf.pad(seen, [[0, 1], [0, 0]], constant_values=log_probs[0, label[0]])[None]
 
-        seen = follow(step, (tf.constant(0), cues.start), target, observe)[0]  # [T, CUES + 2, J]
+        seen = follow(step, (first, cues.start), target, observe)[0]  # [T, CUES + 2, J]
         right = tf.cast(tf.equal(target[0, :, None], entries.ids[0]), tf.float32)
         along = tf.transpose(seen[:, :-2], [1, 0, 2])
         return Example(entries.facts, along, seen[:, -2], right, tf.exp(seen[:, -1, 0]))
@@ -156,41 +147,34 @@ def restrained(weights: Gate) -> Gate:
 
 
 def write(gates: dict[str, Gate]) -> None:
-    """One line for each input, with its weight in each hidden unit. Other gates are kept."""
-    path = Path(gate.__file__).with_name(gate.WEIGHTS_FILE)
-    stored = json.loads(path.read_bytes())
+    """One line for each input, with its weight in each hidden unit."""
+    blocks = []
     for kind, fitted in gates.items():
         weights = restrained(fitted)
         rows = np.concatenate([weights.from_facts.T, weights.from_cues.T, weights.output])
         named = zip([*FACTS, *CUES, "output"], rows.astype(float).round(3) + 0.0, strict=True)
-        stored[kind] = {name: row.tolist() for name, row in named}
-    blocks = []
-    for kind, inputs in stored.items():
-        lines = ",\n".join(f'  "{name}": {json.dumps(row)}' for name, row in inputs.items())
+        lines = ",\n".join(f'  "{name}": {json.dumps(row.tolist())}' for name, row in named)
         blocks.append(f' "{kind}": {{\n{lines}\n }}')
     text = "{\n" + ",\n".join(blocks) + "\n}\n"
-    path.write_text(text, encoding="utf-8")
+    Path(gate.__file__).with_name(gate.WEIGHTS_FILE).write_text(text, encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--languages", help="of a pretrained model")
-    parser.add_argument("model")
+    parser.add_argument("run_dir", type=Path)
     parser.add_argument("general", type=Path)
     parser.add_argument("data", type=Path, nargs="+")
     arguments = parser.parse_args()
-    if arguments.languages:
-        model, unused = load_pretrained(arguments.model, arguments.languages), {"pretrained": set()}
-    else:
-        model = load_model(arguments.model)
-        unused = {"with_attention": set(), "without_attention": NEED_ATTENTION}
+    run = Run.open(arguments.run_dir)
     documents = [(data, True) for data in arguments.data]
     documents.insert(1, (arguments.general, False))
     pairs = [
-        (pair, learnt) for data, learnt in documents for pair in read_pairs(data, model.languages)
+        (pair, learnt) for data, learnt in documents for pair in read_pairs(data, run.languages)
     ]
-    examples = collect(model, pairs)
-    write({kind: fit(examples, inputs) for kind, inputs in unused.items()})
+    examples = collect(run, pairs)
+    write(
+        {"with_attention": fit(examples, set()), "without_attention": fit(examples, NEED_ATTENTION)}
+    )
 
 
 if __name__ == "__main__":

@@ -29,11 +29,9 @@ class Gate(NamedTuple):
     output: Any  # [1, H]
 
     @classmethod
-    def shipped(cls, attends: bool, pretrained: bool) -> "Gate":
-        """A pretrained model is right more often than a small one, and its gate knows that."""
+    def shipped(cls, attends: bool) -> "Gate":
         text = resources.files(__package__).joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")
-        kind = "with_attention" if attends else "without_attention"
-        rows = json.loads(text)["pretrained" if pretrained else kind]
+        rows = json.loads(text)["with_attention" if attends else "without_attention"]
         groups = (FACTS, CUES, ["output"])
         facts, cues, output = (np.array([rows[n] for n in names], np.float32) for names in groups)
         return cls(facts.T, cues.T, output)

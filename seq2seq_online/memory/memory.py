@@ -33,7 +33,7 @@ class Memory:
         self._model, self._codec = model, codec
         self.store, self.gate = (
             Store(expected_segments),
-            Gate.shipped(model.attends, codec.find_spans.stand_ins),
+            Gate.shipped(model.attends),
         )
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
