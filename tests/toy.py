@@ -55,7 +55,7 @@ def recipe(architecture, **training):
         # So small a corpus needs made-up tags in most pairs to show each form often enough.
         return load_recipe("tiny", {"training.passes": 14, "spans.synthetic": 0.6} | overrides)
     if architecture == "transformer":
-        quick = {"training.passes": 40, "spans.synthetic": 0.6, "training.learning_rate": 0.006}
+        quick = {"training.passes": 60, "spans.synthetic": 0.6, "training.learning_rate": 0.006}
         quick["training.label_smoothing"] = 0.02  # or it is too sure for a vote to show
         tiny = load_recipe("tiny", quick | overrides)
         return dataclasses.replace(tiny, model=_TRANSFORMER)
