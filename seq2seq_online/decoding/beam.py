@@ -35,6 +35,7 @@ def beam_search(
     min_length: int,
     length_penalty: float,
     debts: tf.Tensor | float = 0.0,
+    longest_credited: tf.Tensor | float = math.inf,
 ) -> Hypotheses:
     """Searches from `state` ([B, ...] each), with each sentence's own beam size and length cap.
 
@@ -43,12 +44,14 @@ def beam_search(
     is full and no live hypothesis, scored at its present length, would enter it. Nothing in a
     sentence's results depends on its neighbours. No id below END is ever chosen.
 
-    Each hypothesis starts with its sentence's `debts` [B] taken off, for `step` to pay back.
+    Each hypothesis starts with its sentence's `debts` [B] taken off, for `step` to pay back. Its
+    length counts towards its score only up to `longest_credited` [B].
     """
     (sentences,) = dimensions(beam_sizes)
     in_beam = tf.range(width) < beam_sizes[:, None]  # [B, K]
     first_row = tf.range(sentences)[:, None] * width  # [B, 1]
     columns, caps = tf.range(capacity), max_lengths[:, None]
+    credited = tf.reshape(longest_credited, [-1, 1])
 
     def weakest(values: tf.Tensor) -> tf.Tensor:
         return tf.reduce_min(tf.where(in_beam, values, -IMPOSSIBLE), axis=1, keepdims=True)
@@ -60,7 +63,7 @@ def beam_search(
         extended, parents, tokens = _best_extensions(live, log_probs, width)
         extended = tf.where(in_beam & (t < caps), extended, IMPOSSIBLE)
 
-        normaliser = tf.cast(t + 1, tf.float32) ** length_penalty
+        normaliser = tf.minimum(tf.cast(t + 1, tf.float32), credited) ** length_penalty
         closed = live + tf.reshape(log_probs[:, END], [sentences, width])
         ends = is_possible(closed) & (closed >= weakest(extended)) & (t >= min_length)
         fresh = Hypotheses(ids, closed, tf.where(ends, closed / normaliser, IMPOSSIBLE))

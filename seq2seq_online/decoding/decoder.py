@@ -1,5 +1,6 @@
 """A model with its tokenizers: strings in, strings and scores out. B: segments, N: pieces."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +31,9 @@ _BEST_FUZZY_MATCH = 0.99
 # ramble, since they cannot end. So each span is a debt of so many nats until it is written, which
 # changes which hypotheses are kept, but not the log-probability of any that ends.
 _STAND_IN_REWARD = 2.0  # chosen on dev: with more, tags come too early
+# Such a model also knows sentences far better than labels. If any length could spread the cost of a
+# bad start, "OK" would become a fluent sentence. So only this many tokens a source token count.
+_CREDITED_RATIO = 2.0
 
 
 class Prepared(NamedTuple):
@@ -178,6 +182,7 @@ class Decoder:
         memory = self.memory
         begun = memory.begin(ids, entries, width) if memory and entries else self.model.begin(ids)
         constraints = Constraints(self._spelling, ids, spans, caps, prefix)
+        credited = _CREDITED_RATIO if self.codec.find_spans.stand_ins else math.inf
         return beam_search(
             *constraints.constrain(*begun),
             beam_sizes,
@@ -187,4 +192,5 @@ class Decoder:
             min_length=self.settings.min_target_tokens,
             length_penalty=self.settings.length_penalty,
             debts=self._spelling.reward * tf.cast(spans.owed(), tf.float32),
+            longest_credited=credited * tf.cast(tf.maximum(lengths(ids) - 1, 1), tf.float32),
         )

@@ -32,7 +32,7 @@ class Language:
             total += float(self.table[state, token])
         return total
 
-    def search(self, states, beams, caps, min_length, penalty):
+    def search(self, states, beams, caps, min_length, penalty, **more):
         found = beam_search(
             self.step,
             *map(tf.constant, (states, beams, caps)),
@@ -40,6 +40,7 @@ class Language:
             capacity=max(caps),
             min_length=min_length,
             length_penalty=penalty,
+            **more,
         )
         return [
             [
@@ -87,6 +88,17 @@ def test_each_sentence_of_a_batch_gets_what_a_plain_beam_gives_it(seed, words):
     assert language.search(states, beams, caps, min_length, penalty) == [
         language.plain_beam(*row, min_length, penalty)
         for row in zip(states, beams, caps, strict=True)
+    ]
+
+
+def test_length_is_credited_only_up_to_each_sentence_s_own_limit():
+    language = Language(0, words=3)
+    everything = [s for n in range(5) for s in itertools.product(language.words, repeat=n)]
+    limits, beams = [2.0, 3.0], [len(everything)] * 2
+    found = language.search([0, 0], beams, [4, 4], 0, 1.0, longest_credited=tf.constant(limits))
+    scored = language.ranked(0, everything, 0.0)
+    assert found == [
+        sorted(scored, key=lambda item: -item[1] / min(len(item[0]) + 1, most)) for most in limits
     ]
 
 

@@ -108,11 +108,14 @@ def test_d4_the_best_of_five_is_the_single_result(host):
         assert len(set(texts)) == len(texts) > 1
 
 
-def test_d5_scoring_the_decoders_output_gives_its_score(host):
+def test_d5_scoring_the_decoders_output_gives_its_score(host, run_of, architecture):
     found = host.decode(SOURCES)
     scored = host("score", source=SOURCES, target=found["translations"][:, 0])
     np.testing.assert_allclose(scored["log_prob"], found["log_probs"][:, 0], atol=1e-4)
-    normalised = scored["log_prob"] / scored["tokens"]
+    tokens, codec = scored["tokens"], load_codec(run_of(architecture))
+    if codec.find_spans.stand_ins:
+        tokens = np.minimum(tokens, 2 * codec.source.tokenize(tf.constant(SOURCES))[1])
+    normalised = scored["log_prob"] / tokens
     np.testing.assert_allclose(normalised, found["scores"][:, 0], atol=1e-4)
 
 

@@ -60,6 +60,7 @@ def test_text_is_cut_as_t5_cuts_it():
 def test_it_translates_and_numbers_and_tags_fall_into_place(host):
     wanted = {
         "The house is wonderful.": "La maison est merveilleuse.",
+        "OK": "OK",
         "I have 1 dog.": "J'ai 1 chien.",
         "I have 48213 dogs.": "J'ai 48213 chiens.",
         "Choose <b>one</b>, <i>two</i> or six.": "Choisissez <b>un</b>, <i>deux</i> ou six.",
