@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
-from seq2seq_online.text.sentences import MOST_PIECES, Cuts, enumerate_pieces
+from seq2seq_online.text.sentences import MOST_PIECES, UNSPACED_END, Cuts, enumerate_pieces
 from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places
 from seq2seq_online.text.strings import after, before, contains, is_blank, starts_with, valid_utf8
 
@@ -55,6 +55,8 @@ class Pieces:
         self._start, self.used = start + rest, used | begun[:, :-1]
         closed_early = contains(masked, "</")
         self._tail = tf.where(closed_early, tf.strings.regex_replace(tail, "<[^<>]*>", ""), tail)
+        runs_on = tf.equal(tail, "") & contains(core, f"{UNSPACED_END}$")
+        self._before_sentence = ~last & (runs_on | tf.equal(tail, " "))
 
         # What the model reads, and what it must begin with. A last space belongs to the next word.
         self._folded = self.source.shouts & is_upper(masked)
@@ -77,7 +79,10 @@ class Pieces:
         rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
         rest = self.source.unmask(tf.strings.regex_replace(rest, " +$", ""), self.used)
         rest = tf.strings.regex_replace(rest, f" ({patterns.SPACE_ENTITY})", r"\1")
-        whole = self._start[:, None] + rest + self._tail[:, None]
+        text = self._start[:, None] + rest
+        # Whether a space follows a sentence goes by the translation's script, not the source's.
+        space = tf.where(contains(text, f"(?:{UNSPACED_END}| )$"), "", " ")
+        whole = text + tf.where(self._before_sentence[:, None], space, self._tail[:, None])
         return tf.where(self.settled[:, None], self._settled_text[:, None], whole)
 
 

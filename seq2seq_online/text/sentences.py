@@ -22,7 +22,9 @@ _ABBREVIATION = rf"((?:^|[^\pL\pN])(?:\pL\.)*(?:[\pL\pN]|{_TITLES}|(?i:vs|cf|ej)
 _BEFORE_NUMBER = rf"(\b(?i:no|nr|fig|pp|vol))\.( +{_VALUE})"
 _LIST_MARK = rf"(?:^|{_CUT})[{SPACE}]*(?:[-–*·]|#+|\(?\d\)|\d\.|{_VALUE}+\)) +"
 _CLOSING, _OPENING = rf"""[{_TAG})\]"'”’»]*""", rf"""[{_TAG}(\["'“‘«¿¡]*"""
-_SENTENCE_END = rf"([.!?]{_CLOSING} +)({_OPENING}[\p{{Lu}}{_VALUE}]|$)|([。！？]+[」』）]* *)"
+UNSPACED_END = "[。！？]+[」』）》”’]*"  # of a sentence in Chinese or Japanese
+_FIRST = rf"[\p{{Lu}}\p{{Lo}}{_VALUE}]"  # a capital, or a letter of a script that has none
+_SENTENCE_END = rf"([.!?؟۔।]{_CLOSING} +)({_OPENING}{_FIRST}|$)|({UNSPACED_END} *)"
 
 
 class Cuts(NamedTuple):
