@@ -18,7 +18,7 @@ class StandInTable:
     """`table` is as `StandIns` reads it. `usual` has each target id's stand-in, without a hint."""
 
     def __init__(self, ids: SharedIds) -> None:
-        self._ids, self._known = ids, {*ids.source_names} & {*ids.target_names}
+        self._ids, self._known = ids, ids.source_pieces & ids.target_pieces
         every = np.arange(len(ids.names))
         self.table = np.stack([every, 0 * every, every, 0 * every, 0 * every], axis=1)
         self.usual = every[: ids.size].copy()
@@ -45,7 +45,7 @@ class StandInTable:
         self.table[lacking, 2] = self.usual[lacking] = UNKNOWN
         for token in lacking:  # a no-break space is read as a space, and "…" as three dots
             name = ids.names[token] if token >= FIRST_SUBWORD else chr(token - FIRST_BYTE)
-            if (token >= FIRST_SUBWORD or name.isascii()) and ids.plain(name) in self._known:
+            if (token >= FIRST_SUBWORD or name.isascii()) and ids.plain(name) in ids.target_pieces:
                 self.usual[token] = ids.ids[ids.plain(name)]
 
     def _rarest_capitals(self) -> list[str]:

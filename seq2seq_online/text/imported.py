@@ -28,13 +28,18 @@ _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 # The search cuts the vocabulary into equal blocks. With an odd count of these, the rows of the
 # softmax's matrix don't all compete for the same lines of a processor's cache.
 _BLOCK = 64
-# Each gets an id of its own if the model lacks it: the letters and punctuation of Europe.
+# Each gets an id of its own if the model lacks it: the letters and punctuation of Europe, and the
+# punctuation of Chinese and Japanese, which was made plain in what models were trained on.
 _USUAL = [
-    chr(code)
-    for code in (*range(0xA0, 0x180), *range(0x218, 0x21C), *range(0x2010, 0x2027), 0x202F, 0x2009)
+    *map(chr, (*range(0xA0, 0x180), *range(0x218, 0x21C), *range(0x2010, 0x2027), 0x202F, 0x2009)),
+    *"、。《》！（），：；？",
 ]
 # What models were shown in place of typography that they lack.
-_PLAIN = dict.fromkeys("‘’‚", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("‐‑–—", "-")
+_PLAIN = {
+    fancy: plain
+    for plain, forms in {"'": "‘’‚", '"': "“”„«»《》", "-": "‐‑–—", ",": "、", ".": "。"}.items()
+    for fancy in forms
+}
 _RESERVED = re.compile(f"[\0{slots.SLOTS}{slots.HINT_MARK}{MARK_ESCAPE}]")
 
 
@@ -57,6 +62,8 @@ class SharedIds:
         self._source, self._target = source, target
         self.source_names = _names(source)
         self.target_names = _names(target)
+        # Marian's two sides share their rows, but each was trained only on its own pieces.
+        self.source_pieces, self.target_pieces = _cut_into(source), _cut_into(target)
         own = dict.fromkeys([*_SPECIAL.values(), *_BYTES, *self.target_names, *self.source_names])
         self.lacking = [character for character in _USUAL if character not in own]
         self.names = [*own, *self.lacking, *(SPACE_MARK + slot for slot in slots.SLOTS)]
@@ -92,7 +99,7 @@ class SharedIds:
         original = sentencepiece.SentencePieceNormalizer(model_proto=self._source.sentencepiece)
         has_rules = _parsed(self._source.sentencepiece).normalizer_spec.precompiled_charsmap
         rules = dict(original.decompile()) if has_rules else {}
-        known = set(self.source_names)
+        known = self.source_pieces
         rules |= {fancy: plain for fancy, plain in _PLAIN.items() if fancy not in known}
         return {old: new for old, new in rules.items() if not _RESERVED.search(old)}
 
@@ -151,6 +158,11 @@ def _names(native: NativeVocabulary) -> list[str]:
         taken.add(piece)
     names[native.end], names[native.unknown] = _SPECIAL[END], _SPECIAL[UNKNOWN]
     return names
+
+
+def _cut_into(native: NativeVocabulary) -> set[str]:
+    """The pieces that have a row, and that this side's text can be cut into."""
+    return {each.piece for each in _parsed(native.sentencepiece).pieces} & {*native.pieces}
 
 
 def _parsed(model: bytes) -> Any:

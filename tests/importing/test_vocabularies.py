@@ -7,10 +7,11 @@ import pytest
 import sentencepiece
 import tensorflow as tf
 
+from seq2seq_online.importing import import_model
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.subwords import END, FIRST_BYTE, FIRST_SUBWORD, START, UNKNOWN
 from tests import toy
-from tests.importing.toy import VARIANTS, imported
+from tests.importing.toy import CHARACTERS, VARIANTS, checkpoint, cutter, imported
 from tests.text.test_tokenizer import AWKWARD
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
@@ -150,6 +151,27 @@ def test_placeholders_are_shown_as_different_capitals_and_tags_as_brackets():
 )
 def test_a_poor_vocabulary_shows_what_it_can(variant, wanted):
     assert shown(imported(variant)[1], "Open 7 <b>a</b>") == wanted.split()
+
+
+def test_a_side_is_shown_only_pieces_that_it_was_trained_on():
+    """Marian has one vocabulary for both, so a row may be the other side's alone."""
+
+    def one_sided(side):
+        if side == "source":
+            return cutter(side, CHARACTERS, ["X", "1", "7"])
+        return cutter(side, CHARACTERS + "‘", ["X", "7"])
+
+    model = import_model(checkpoint("marian", cutter=one_sided), ("en", "es"))
+    assert shown(model, "Open 1") == ["▁Open", "▁7"]  # the target has no " 1"
+    assert shown(model, "‘") == shown(model, "'")
+
+
+def test_wide_punctuation_is_one_token_that_starts_as_the_plain_one():
+    model = imported("t5")[1]
+    wide, plain = (cut(model.codec.target, [text])[0][1:] for text in ("，。？（）：", ",.?():"))
+    rows = model.network.target_embedding.apply
+    np.testing.assert_array_equal(rows(tf.constant(wide)), rows(tf.constant(plain)))
+    assert shown(model, "《file》、file。") == shown(model, '"file",file.')
 
 
 def test_typography_that_the_model_lacks_is_made_plain():
