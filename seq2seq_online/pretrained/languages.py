@@ -12,14 +12,15 @@ from seq2seq_online.pretrained.vocabularies import LANGUAGE_TAG
 
 _OPUS_CODES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "jap": "ja"}
 _SAME_LANGUAGE = {"nb": "no", "fil": "tl"}
+_AS_OPUS_NAMES_IT = {"fil": "tl"}
 
 
 def primary(code: str) -> str:
-    """The language without its region or script, in two letters if it has such a code."""
+    """The language as an OPUS-MT model's name has it: no region or script, two letters if any."""
     language = parse(code)
     if language is None or language.language is None:
         raise ConfigError(f"{code!r} is not a language code. Give two, as in --languages=en,fr.")
-    return language.language
+    return _AS_OPUS_NAMES_IT.get(language.language, language.language)
 
 
 def closest(codes: Iterable[str], wanted: str) -> str | None:

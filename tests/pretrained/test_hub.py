@@ -113,6 +113,7 @@ def test_each_failure_has_its_cure(failure, said, failing, hub, refusal):
 
 def test_a_pair_that_opus_mt_lacks_is_named(hub, refusal):
     assert refusal("opus-mt", ("fi", "sw")).startswith("Helsinki-NLP/opus-mt-fi-sw: no such")
+    assert refusal("opus-mt", ("en", "tl")).startswith("Helsinki-NLP/opus-mt-en-tl: no such")
 
 
 def test_a_file_that_the_hub_lacks_is_named(hub, refusal):
