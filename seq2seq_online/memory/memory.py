@@ -31,10 +31,7 @@ _ONE_OPERATION: dict[str, Any] = {
 class Memory:
     def __init__(self, model: Any, codec: Codec, expected_segments: int) -> None:
         self._model, self._codec = model, codec
-        self.store, self.gate = (
-            Store(expected_segments),
-            Gate.shipped(model.attends),
-        )
+        self.store, self.gate = Store(expected_segments), Gate.shipped(model.attends)
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
         # A stored translation keeps the translator's own way of writing a unit.

@@ -31,9 +31,7 @@ class Seq2Seq(keras.Model):
 
     attends = False  # whether it has an `aligning_stepper` of its own
     has_frozen_base = False  # whether its export learns in parts that `freeze_base` adds
-    reads_in_one_pass = (
-        False  # whether `read_along` is as quick as `token_losses`, and has a gradient
-    )
+    reads_in_one_pass = False  # whether `read_along` is one quick pass, with a gradient
     search_compiles = True  # whether XLA can compile its steps
 
     def __init__(
