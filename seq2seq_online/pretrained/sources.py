@@ -220,7 +220,8 @@ def _hub_trouble(error: BaseException) -> str:
         if status == 404 or type(cause) is RepositoryNotFoundError:
             return (
                 "no such folder here, and no such model on the Hugging Face hub. "
-                "Check the name, and for a private model set HF_TOKEN."
+                "Check the name there, since some of OPUS-MT's pairs have another, such as "
+                "opus-mt-tc-big-en-pt. For a private model, set HF_TOKEN."
             )
         if status in (401, 403):
             return f"the hub refused access ({status}). Set HF_TOKEN to one that has it, {by_hand}"
