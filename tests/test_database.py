@@ -170,3 +170,19 @@ def test_a_copy_has_all_in_one_file_and_leaves_the_log(path, killed, tmp_path_fa
     copy_database(lay_out(path, killed), copy)
     assert list(files(copy.parent)) == [copy.name] and lines(copy) == LINES
     assert files(path.parent)[f"{path.name}-wal"] == killed["-wal"]
+
+
+def test_scrubbing_leaves_no_byte_of_a_deleted_row_in_any_file(path, killed):
+    lay_out(path, killed)
+    with closing(sqlite3.connect(path, isolation_level=None)) as earlier:
+        earlier.execute("PRAGMA secure_delete = OFF")
+        earlier.execute("DELETE FROM lines WHERE id IN ('7', '27')")
+        left = {end: path.with_name(path.name + end).read_bytes() for end in killed}
+    with closing(Database(lay_out(path, left), [TABLES])) as database:
+        assert "Línea 7\0".encode() in path.read_bytes()
+        database.scrub()
+        everything = b"".join(files(path.parent).values())
+        assert not any(f"Línea {number}\0".encode() in everything for number in (7, 27))
+        database.rows("INSERT INTO lines VALUES ('next', NULL, '')")
+    kept = [line for line in LINES if line[0] not in ("7", "27")]
+    assert lines(path) == [*kept, ("next", None, "")]

@@ -87,6 +87,15 @@ class Database:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
 
+    def scrub(self) -> None:
+        """Writes the file anew from its rows, so that no byte of a deleted or replaced one is left.
+
+        Deleting overwrites a row, but not a copy that SQLite left behind when it moved the row, or
+        what an earlier release deleted. No write-ahead log outlives opening. This cannot be part
+        of a `transaction`, and takes time in proportion to the file's size.
+        """
+        self.rows("VACUUM")
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
