@@ -54,6 +54,12 @@ def gpu_notice() -> str:
     )
 
 
+def return_freed_memory() -> None:
+    """To the system. By itself glibc keeps whatever lies below a block that is still in use."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
+
+
 def _use_keras_defaults() -> None:
     """They are TensorFlow and float32, whatever the user has set for other projects."""
     for name in [*os.environ]:

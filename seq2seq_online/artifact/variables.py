@@ -5,7 +5,7 @@ memory's phrase table is for a long time, is stored as its shape and its other v
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,10 @@ _MOST_FILLED = 0.25  # the share of a tensor that is not zero, up to which it is
 
 
 def state_variables(loaded: Any) -> dict[str, tf.Variable]:
+    return {k: v for k, v in all_variables(loaded).items() if not k.startswith(f"{_FROZEN}/")}
+
+
+def all_variables(loaded: Any) -> dict[str, tf.Variable]:
     """By their keys in a checkpoint, each of which spells the shortest path to its variable."""
     found, seen, waiting = {}, {id(loaded)}, deque([("", loaded)])
     while waiting:
@@ -27,16 +31,27 @@ def state_variables(loaded: Any) -> dict[str, tf.Variable]:
         if isinstance(node, tf.Variable):
             found[f"{path}.ATTRIBUTES/VARIABLE_VALUE"] = node
         for name, child in tf.train.TrackableView.children(node).items():
-            if id(child) not in seen and (path, name) != ("", _FROZEN):
+            if id(child) not in seen:
                 seen.add(id(child))
                 waiting.append((path + name.replace(".", "..").replace("/", ".S") + "/", child))
     return found
+
+
+def other_entries(folder: Path, keys: Container[str]) -> dict[str, Any]:
+    """What a checkpoint holds beside `keys`, such as the tree of objects that they belong to."""
+    reader = tf.train.load_checkpoint(str(folder / VARIABLES))
+    names = reader.get_variable_to_dtype_map()
+    return {name: reader.get_tensor(name) for name in names if name not in keys}
 
 
 def write_values(folder: Path, values: Mapping[str, Any]) -> None:
     tensors: dict[str, Any] = {}
     for key, value in values.items():
         tensors |= _packed(key, value)
+    write_checkpoint(folder, tensors)
+
+
+def write_checkpoint(folder: Path, tensors: Mapping[str, Any]) -> None:
     tf.raw_ops.SaveV2(
         prefix=str(folder / VARIABLES),
         tensor_names=list(tensors),
@@ -58,6 +73,16 @@ def read_values(folder: Path, keys: Iterable[str]) -> dict[str, Any]:
         return whole
 
     return {key: read(key) for key in keys}
+
+
+def shared_if_equal(value: Any, known: tf.Tensor) -> tf.Tensor:
+    """`value` as a tensor: `known` itself if they have the same bits, which spares a copy."""
+    held = known.numpy()
+    if known.dtype != tf.string:
+        is_equal = value.shape == held.shape and value.tobytes() == held.tobytes()
+    else:
+        is_equal = np.array_equal(np.array(value, object), np.array(held, object))
+    return known if is_equal else tf.constant(value, known.dtype)
 
 
 def _packed(key: str, value: Any) -> dict[str, Any]:

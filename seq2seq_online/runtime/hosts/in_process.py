@@ -1,67 +1,64 @@
-"""Calls the signatures of a SavedModel loaded into this process."""
+"""One client's model in this process: its own state, on a graph that all clients share."""
 
+import copy
 import gc
 import re
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.artifact.graph_file import VARIABLES
 from seq2seq_online.errors import ModelError, RefusedError
-from seq2seq_online.startup import start_tensorflow
+from seq2seq_online.startup import return_freed_memory, start_tensorflow
 
 _REFUSAL = re.compile(r"assertion failed: \[([A-Z][A-Z0-9_]+): ([^\]]*)\]")
 _OPERATION = re.compile(r"\{\{function_node .*?\}\}|\[Op:\w+\]")  # around the system's message
 
 
 class InProcessModel:
+    """It has no lock: during its update or `restore`, nothing else may use this one model."""
+
     def __init__(self, export: Export) -> None:
         start_tensorflow()
-        import tensorflow as tf
+        from seq2seq_online.runtime.hosts.shared_graph import SharedGraph
 
-        from seq2seq_online.artifact.variables import state_variables
+        self._graph = SharedGraph.of(export.folder)
+        self._variables = self._graph.first_variables.used_by(self)
 
-        collecting = gc.isenabled()
-        gc.disable()  # loading makes many objects, and collecting them takes a fifth of its time
-        try:
-            self._loaded = tf.saved_model.load(str(export.folder))
-        except Exception as error:  # a damaged file surfaces as almost any type
-            raise ModelError(
-                f"{export.folder} cannot be loaded ({str(error).strip().splitlines()[0]}). "
-                "Copy the export whole, or export again."
-            ) from error
-        finally:
-            if collecting:
-                gc.enable()
-        self._state = state_variables(self._loaded)
+    def fork(self) -> "InProcessModel":
+        """Another model in the same state. Neither sees what the other learns from now on."""
+        fork = copy.copy(self)
+        self._variables.used_by(fork)
+        return fork
 
     def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
-        """Takes and returns a list for each input and output, with an item for each row."""
+        """Takes and returns a list for each input and output, with an item for each row.
+
+        Inside `with stop:` it may raise `Stopped`, unless it is an update or asks how one ended.
+        """
         import tensorflow as tf
 
-        function = self._loaded.signatures.get(signature)
-        if function is None:  # it was saved again without this signature
-            (function,) = getattr(self._loaded.functions, signature).concrete_functions
-        specs = {spec.name: spec for spec in tf.nest.flatten(function.structured_input_signature)}
-        tensors = {
-            name: tf.constant([_encoded(value) for value in values], specs[name].dtype)
-            for name, values in inputs.items()
-        }
+        encoded = {name: [_encoded(value) for value in values] for name, values in inputs.items()}
+        writes = signature.startswith("update")
+        if writes and self._variables.are_shared:
+            self._take(self._graph.values(self._variables))
+        may_stop = not writes and signature != "status"
         try:
-            return {name: value.numpy().tolist() for name, value in function(**tensors).items()}
+            outputs = self._graph.call(signature, encoded, self._variables, may_stop)
         except tf.errors.InvalidArgumentError as error:
             if refusal := _REFUSAL.search(error.message):
                 raise RefusedError(*refusal.groups()) from None
             raise
+        return {name: value.numpy().tolist() for name, value in outputs.items()}
 
     def save(self, folder: Path) -> None:
         """Writes every variable, as a SavedModel's `variables` folder. Raises OSError."""
-        import tensorflow as tf
+        from seq2seq_online.artifact.variables import write_checkpoint
 
         with _writing():
-            tf.train.Checkpoint(self._loaded).write(str(folder / VARIABLES))
+            write_checkpoint(folder, self._graph.checkpoint(self._variables))
 
     def save_state(self, folder: Path, source: Path | None = None) -> None:
         """Writes all but the frozen base: this model's, or what `source` holds. Raises OSError."""
@@ -76,22 +73,36 @@ class InProcessModel:
 
     def restore(self, folder: Path) -> None:
         """Reads all but the frozen base from what `save` or `save_state` wrote."""
-        for key, value in self._read(folder).items():
-            self._state[key].assign(value, read_value=False)
+        from seq2seq_online.artifact.variables import shared_if_equal
+
+        values, initial = self._read(folder), self._graph.initial
+        tensors = [shared_if_equal(values.pop(key), initial[key]) for key in initial]
+        self._take(tensors)
 
     def close(self) -> None:
-        del self._loaded, self._state
+        graph = weakref.ref(self._graph)
+        self._variables.left_by(self)
+        del self._graph, self._variables
+        if graph() is None:  # that was its last user
+            gc.collect()  # a loaded graph is full of cycles
+            return_freed_memory()
+
+    def _take(self, values: Sequence[Any]) -> None:
+        """Moves to variables of its own. Those that it leaves are not written to meanwhile."""
+        left, self._variables = self._variables, self._graph.new_variables(values).used_by(self)
+        left.left_by(self)
 
     def _values(self) -> dict[str, Any]:
-        return {key: variable.numpy() for key, variable in self._state.items()}
+        values = zip(self._graph.initial, self._graph.values(self._variables), strict=True)
+        return {key: value.numpy() for key, value in values}
 
     def _read(self, folder: Path) -> dict[str, Any]:
         from seq2seq_online.artifact.variables import read_values
 
         try:
-            values = read_values(folder, self._state)
+            values = read_values(folder, self._graph.specs)
             for key, value in values.items():
-                self._state[key].shape.assert_is_compatible_with(getattr(value, "shape", ()))
+                self._graph.specs[key].shape.assert_is_compatible_with(getattr(value, "shape", ()))
         except Exception as error:  # as in loading
             raise ModelError(f"{folder} cannot be read.") from error
         return values
