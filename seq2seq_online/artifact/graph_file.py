@@ -9,13 +9,18 @@ from seq2seq_online.errors import ModelError
 from seq2seq_online.startup import start_tensorflow
 
 GRAPH, VARIABLES = "saved_model.pb", "variables"
-READ_ONLY: dict[str, Any] = {"default_learner": None, "learners": {}}
 _ALWAYS_CALLED = {"status", "beam_decode", "score", "encode"}
 
 
 def served_signatures(version: Path) -> set[str]:
     """The names that Serving and C++ hosts can call."""
     return set(_read(version).meta_graphs[0].signature_def)
+
+
+def as_read_only(metadata: dict[str, Any]) -> dict[str, Any]:
+    """What `metadata` becomes without the signatures that update."""
+    kept = {key: value for key, value in metadata.items() if key != "update_pairs"}
+    return kept | {"default_learner": None, "learners": {}}
 
 
 def recover_metadata(version: Path) -> dict[str, Any]:
@@ -38,7 +43,9 @@ def recover_metadata(version: Path) -> dict[str, Any]:
     except (OSError, DecodeError, IndexError, ValueError, tf.errors.OpError) as error:
         raise ModelError(f"{version} is damaged. Copy the whole export again.") from error
     if not names >= {f"update_{learner}" for learner in metadata.get("learners", ())}:
-        metadata |= READ_ONLY
+        metadata = as_read_only(metadata)
+    if "update_pairs" not in names:
+        metadata.pop("update_pairs", None)
     # Marked as `publish` would, or a new state folder would start from these edits unawares.
     return metadata | ({"published": {"step": step, "state": state}} if step else {})
 
@@ -52,7 +59,7 @@ def remove_updates(version: Path) -> None:
         for child in [child for child in functions if child.local_name.startswith("update")]:
             functions.remove(child)
     for texts in _metadata_constants(graph):  # and from what `status` says
-        texts[0] = json.dumps(json.loads(texts[0]) | READ_ONLY).encode()
+        texts[0] = json.dumps(as_read_only(json.loads(texts[0]))).encode()
     (version / GRAPH).write_bytes(model.SerializeToString())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from seq2seq_online.artifact.folder import Export, new_version, write_metadata
-from seq2seq_online.artifact.graph_file import GRAPH, READ_ONLY, VARIABLES, remove_updates
+from seq2seq_online.artifact.graph_file import GRAPH, VARIABLES, as_read_only, remove_updates
 from seq2seq_online.artifact.warmup import write_warmup
 from seq2seq_online.errors import ModelError
 
@@ -20,7 +20,9 @@ def publish(
 ) -> Path:
     original = _original(export)
     published = dict(zip(["step", "state"], learnt, strict=True))
-    metadata = export.metadata | {"published": published} | (READ_ONLY if read_only else {})
+    metadata = export.metadata | {"published": published}
+    if read_only:
+        metadata = as_read_only(metadata)
 
     def write(draft: Path) -> None:
         (draft / "assets").mkdir(parents=True)

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import tensorflow as tf
 
-from seq2seq_online.text.strings import valid_utf8
+from seq2seq_online.text.strings import is_blank, valid_utf8
 
 Guard = AbstractContextManager[None]
 
@@ -41,6 +41,12 @@ def same_rows(*inputs: tf.Tensor) -> Guard:
 
 def utf8(text: tf.Tensor, name: str) -> Guard:
     return require(tf.equal(valid_utf8(text), text), "INVALID_UTF8", f"the {name} is not UTF-8.")
+
+
+def not_blank(source: tf.Tensor, target: tf.Tensor) -> Guard:
+    return require(
+        ~is_blank([source, target]), "EMPTY", "the source and the target must hold text."
+    )
 
 
 def within(counts: tf.Tensor, limit: int, name: str, unit: str) -> Guard:

@@ -17,7 +17,7 @@ from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.exporting.preloading import preload
+from seq2seq_online.exporting.remembering import MOST_PAIRS, PairBatches
 from seq2seq_online.exporting.state import State, checkpoint_seal
 from seq2seq_online.exporting.translating import (
     Outputs,
@@ -126,7 +126,7 @@ def export_model(
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)
     if memory and options.memory:
-        preload(memory, read_pairs, options.memory)
+        PairBatches(model, codec, memory, read_pairs).preload(options.memory)
 
     # A plain module: tracking the Keras model would store its weights and its Python side too.
     root = tf.Module()
@@ -151,6 +151,8 @@ def export_model(
         signatures |= _learning_signatures(
             root, model, memory, read_pairs, signatures["serving_default"], options
         )
+        if "update_pairs" in metadata:
+            signatures["update_pairs"] = PairBatches(model, codec, memory, read_pairs).update(state)
     keep_when_saved_again(root, signatures)
     return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
 
@@ -232,7 +234,7 @@ def _metadata(
         "in_context": ["beam_decode", *in_context],
         "xla": options.xla,
         "attention": hasattr(model, "alignments"),
-    }
+    } | ({"update_pairs": MOST_PAIRS} if "memory" in learners else {})
 
 
 def _warm_up(compiled: Callable[[tf.Tensor], tf.Tensor]) -> Any:

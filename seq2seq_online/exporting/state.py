@@ -20,14 +20,19 @@ class State(tf.Module):
 
     def advance(self, inputs: Sequence[tf.Tensor]) -> dict[str, tf.Tensor]:
         """Counts an update, and chains its scalar `inputs` into the fingerprint."""
-        texts = tf.stack([self.fingerprint.read_value(), *map(_exact_text, inputs)])
-        parts = tf.fingerprint(texts)  # each on its own, so that no text can run into the next
-        digest = tf.fingerprint(tf.reshape(parts, [1, -1]))[0]
-        hexadecimal = tf.gather([f"{byte:02x}" for byte in range(256)], tf.cast(digest, tf.int32))
-        return {
-            "step": tf.reshape(self.step.assign_add(1), [1]),
-            "state": tf.reshape(self.fingerprint.assign(tf.strings.reduce_join(hexadecimal)), [1]),
-        }
+        texts = tf.stack([_exact_text(value) for value in inputs])
+        return self.advance_through(_chained(self.fingerprint.read_value(), texts)[None])
+
+    def after_each(self, inputs: tf.Tensor) -> tf.Tensor:
+        """[B]: the fingerprints that updates with the texts `inputs` [B, I] would lead through."""
+        return tf.scan(_chained, inputs, self.fingerprint.read_value())
+
+    def advance_through(self, fingerprints: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Counts an update for each of `fingerprints` [B], and gives the step and state of each."""
+        count = tf.size(fingerprints, tf.int64)
+        writes = [self.step.assign_add(count), self.fingerprint.assign(fingerprints[-1])]
+        with tf.control_dependencies(writes):
+            return {"step": writes[0] + tf.range(1 - count, 1), "state": tf.identity(fingerprints)}
 
 
 def checkpoint_seal(export_id: str) -> dict[str, tf.Variable]:
@@ -41,6 +46,14 @@ def checkpoint_seal(export_id: str) -> dict[str, tf.Variable]:
         f"export_{export_id}": tf.Variable(tf.zeros([0])),
         "shape": tf.Variable(tf.zeros(shape), name="refuses_another_exports_checkpoint"),
     }
+
+
+def _chained(fingerprint: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
+    # Each on its own, so that no text can run into the next.
+    parts = tf.fingerprint(tf.concat([fingerprint[None], texts], 0))
+    digest = tf.fingerprint(tf.reshape(parts, [1, -1]))[0]
+    hexadecimal = tf.gather([f"{byte:02x}" for byte in range(256)], tf.cast(digest, tf.int32))
+    return tf.strings.reduce_join(hexadecimal)
 
 
 def _exact_text(value: tf.Tensor) -> tf.Tensor:

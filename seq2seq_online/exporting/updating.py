@@ -17,7 +17,6 @@ from seq2seq_online.learners.margin import NOT_INLINED, Rounds
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Change, Segments
 from seq2seq_online.models.forced import Reading
-from seq2seq_online.text.strings import is_blank
 
 _TEXTS = dict.fromkeys(["source", "target", "expected_state", "context"], tf.string)
 
@@ -97,14 +96,7 @@ class Updates:
             settings = dict(zip(inputs, values, strict=True))
             with _sound_settings(settings), state.expect(expected):
                 *pair, _ = self._read_pairs(source[None], target[None])
-            with (
-                tf.control_dependencies(pair),
-                guards.require(
-                    ~is_blank([source, target]),
-                    "EMPTY",
-                    "the source and the target must hold text.",
-                ),
-            ):
+            with tf.control_dependencies(pair), guards.not_blank(source, target):
                 texts, ids = tf.nest.map_structure(
                     tf.identity, (Segments(source[None], target[None], context[None]), pair)
                 )

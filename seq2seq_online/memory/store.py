@@ -12,7 +12,8 @@ _FENCE = b"\xff"  # never part of UTF-8
 _WAYS = 3  # a phrase leads to this many of the latest pieces that have it, at most
 _BUCKETS_PER_SEGMENT = 16
 _FEWEST_BUCKETS = 4096
-_FIRST_PLACES = 16
+_SIZES = [2**power for power in range(4, 31)]  # how many places there can be
+_SIEVE = 2**16
 _INDEXED_PLACES = 2**31 // MOST_PIECES - 1  # the table numbers their pieces in 32 bits
 
 
@@ -36,16 +37,17 @@ class StoredPieces(NamedTuple):
 class Change(NamedTuple):
     """All that a write puts where. It is worked out first, so that the write is short."""
 
-    places: tf.Tensor  # [B]
-    records: tf.Tensor  # [B]
-    keys: tf.Tensor  # [3, B]: of the sources, their templates and their contexts
+    places: tf.Tensor  # [P], all different
+    turns: tf.Tensor  # [P]: which of the segments goes there, counting from 1
+    records: tf.Tensor  # [P]
+    keys: tf.Tensor  # [3, P]: of the sources, their templates and their contexts
     cells: tf.Tensor  # [X]: of the table
     references: tf.Tensor  # [X]
 
     @classmethod
     def none(cls) -> "Change":
-        numbers = tf.zeros([0], tf.int32)
-        return cls(numbers, tf.zeros([0], tf.string), tf.zeros([3, 0], tf.int64), numbers, numbers)
+        numbers, records = tf.zeros([0], tf.int32), tf.zeros([0], tf.string)
+        return cls(numbers, numbers, records, tf.zeros([3, 0], tf.int64), numbers, numbers)
 
 
 class Store(tf.Module):
@@ -62,7 +64,7 @@ class Store(tf.Module):
         self.writes = tf.Variable(0)
 
         def column(dtype: tf.DType) -> tf.Variable:
-            return tf.Variable(tf.zeros([_FIRST_PLACES], dtype), shape=[None])
+            return tf.Variable(tf.zeros([_SIZES[0]], dtype), shape=[None])
 
         self.stamps = column(tf.int32)  # which write; 0: empty
         self.literal_keys, self.template_keys = column(tf.int64), column(tf.int64)
@@ -79,10 +81,37 @@ class Store(tf.Module):
         first_free = tf.math.count_nonzero(self.stamps, dtype=tf.int32)
         return tf.reduce_min(tf.where(same, tf.range(tf.size(same)), first_free))
 
+    def places_for(self, sources: tf.Tensor, contexts: tf.Tensor) -> tf.Tensor:
+        """[B]: what `place_for` would give for each segment, if they were written in turn.
+
+        The stored keys are read once, however many segments there are: a sieve on their last bits
+        leaves the few that are worth comparing with each.
+        """
+        ours, stored = key_of(sources), self.literal_keys.read_value()
+        sieve = tf.scatter_nd(ours[:, None] % _SIEVE, tf.ones_like(ours), [_SIEVE]) > 0
+        near = tf.where(tf.gather(sieve, tf.bitwise.bitwise_and(stored, _SIEVE - 1)))[:, 0]
+
+        def first_match(
+            source_keys: tf.Tensor, context_keys: tf.Tensor, at: tf.Tensor
+        ) -> tf.Tensor:
+            same = tf.equal(ours[:, None], source_keys)
+            same &= tf.equal(key_of(contexts)[:, None], context_keys)
+            return tf.reduce_min(tf.where(same, at, tf.int32.max), axis=1)
+
+        near_keys = tf.gather(stored, near), tf.gather(self.context_keys.read_value(), near)
+        old = first_match(*near_keys, tf.cast(near, tf.int32))
+        rows = tf.range(tf.size(sources))
+        first_row = first_match(ours, key_of(contexts), rows)
+        is_new = tf.equal(old, tf.int32.max)
+        opens_place = tf.cast(is_new & tf.equal(first_row, rows), tf.int32)
+        first_free = tf.math.count_nonzero(self.stamps, dtype=tf.int32)
+        new = first_free + tf.gather(tf.cumsum(opens_place, exclusive=True), first_row)
+        return tf.where(is_new, new, old)
+
     def change(
         self, places: tf.Tensor, segments: Segments, templates: tf.Tensor, pieces: StoredPieces
     ) -> Change:
-        """What would put `segments` in ascending `places` [B]."""
+        """What would put `segments` in `places` [B], as if they were written in turn."""
         owners = pieces.owners
         sides = tf.strings.join(["", pieces.text, pieces.notes], _FENCE)
         joined = tf.strings.unsorted_segment_join(sides, owners, tf.size(places))
@@ -94,21 +123,20 @@ class Store(tf.Module):
         keys = index_keys(Words.of(pieces.text).phrases())
         at = tf.where((keys > 0) & (pieces.votes & (place < _INDEXED_PLACES))[:, None])
         ways = tf.gather(self.writes + 1 + owners + number, at[:, 0]) % _WAYS
-        cells, same_cell = tf.unique(self._first_cells(tf.gather_nd(keys, at)) + ways)
-        # Without repeated cells, the result cannot depend on the order of threads.
-        latest = tf.math.unsorted_segment_max(
-            tf.gather(references, at[:, 0]), same_cell, tf.size(cells)
-        )
+        cells, entries = _last_of_each(self._first_cells(tf.gather_nd(keys, at)) + ways)
+        latest = tf.gather(references, tf.gather(at[:, 0], entries))
         names = key_of(tf.stack([segments.source, templates, segments.context]))
-        return Change(places, records, names, cells, latest)
+        places, rows = _last_of_each(places)
+        records, names = tf.gather(records, rows), tf.gather(names, rows, axis=1)
+        return Change(places, rows + 1, records, names, cells, latest)
 
     def write(self, change: Change) -> tf.Tensor:
         """Has no loop and calls no function, so a caller's deadline cannot stop it half-way."""
-        places, count = change.places, tf.size(change.places)
+        places, count = change.places, tf.maximum(tf.reduce_max(change.turns), 0)
         source_keys, template_keys, context_keys = tf.unstack(change.keys, 3)
         columns = [
             (self.records, change.records),
-            (self.stamps, self.writes + 1 + tf.range(count)),
+            (self.stamps, self.writes + change.turns),
             (self.context_keys, context_keys),
             (self.literal_keys, source_keys),
             (self.template_keys, template_keys),
@@ -116,7 +144,7 @@ class Store(tf.Module):
         size, last = tf.size(self.stamps), tf.reduce_max(places)
 
         def grow() -> tf.Tensor:
-            more = [tf.maximum(size, last + 1 - size)]
+            more = [tf.reduce_min(tf.where(last < _SIZES, _SIZES, _SIZES[-1])) - size]
             grown = [v.assign(tf.concat([v, tf.zeros(more, v.dtype)], 0)) for v, _ in columns]
             with tf.control_dependencies(grown):
                 return tf.constant(True)
@@ -167,6 +195,16 @@ class Store(tf.Module):
 def key_of(text: tf.Tensor) -> tf.Tensor:
     """A 63-bit hash that is never 0."""
     return tf.strings.to_hash_bucket_fast(text, 2**63 - 2) + 1
+
+
+def _last_of_each(targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The different `targets`, and where each occurs last.
+
+    A write to repeated targets would depend on the order of threads.
+    """
+    different, which = tf.unique(targets)
+    last = tf.math.unsorted_segment_max(tf.range(tf.size(which)), which, tf.size(different))
+    return different, last
 
 
 def _scatter(variable: tf.Variable, places: tf.Tensor, values: tf.Tensor) -> tf.Operation:

@@ -95,7 +95,9 @@ def test_a_read_only_version_keeps_the_edits_but_no_update_signature(
     assert signatures(version) == kept
     assert set(reader.loaded.signatures) == kept - {"__saved_model_init_op"}
     assert all(map(np.array_equal, reader.everything(), wanted))
-    assert json.loads(reader("status", ping=[0])["metadata"][0])["learners"] == {}
+    said = json.loads(reader("status", ping=[0])["metadata"][0])
+    for metadata in said, json.loads((version / "assets.extra/metadata.json").read_bytes()):
+        assert metadata["learners"] == {} and "update_pairs" not in metadata
 
 
 def test_a_read_only_version_neither_learns_nor_undoes(models, state):

@@ -1,0 +1,171 @@
+"""Stores many pairs in the memory at once: before an export, or by its signature `update_pairs`.
+
+B: pairs, N: their pieces, S and T: tokens.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+from tqdm import tqdm
+
+from seq2seq_online.exporting import guards
+from seq2seq_online.exporting.state import State
+from seq2seq_online.exporting.translating import Outputs, PairReader, signature
+from seq2seq_online.memory.memory import Memory
+from seq2seq_online.memory.store import Change, Segments, StoredPieces
+from seq2seq_online.models.base import lengths
+from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.subwords import PAD
+
+MOST_PAIRS = 256  # in one call
+# The model reads pieces of like length together, within both limits. Each token has a row of
+# logits, as long as the vocabulary.
+_BATCH_TOKENS, _BATCH_LOGITS = 2048, 2**24
+
+Rows = Sequence[Sequence[str]]  # each a source, a target and, if it has one, a context
+
+
+class _Described(NamedTuple):
+    """Each [N]."""
+
+    text: tf.Tensor
+    notes: tf.Tensor
+    doubtful: tf.Tensor
+    loss: tf.Tensor
+
+
+class PairBatches:
+    def __init__(self, model: Any, codec: Codec, memory: Memory, read_pairs: PairReader) -> None:
+        self._model, self._memory, self._read_pairs = model, memory, read_pairs
+        self._batch_tokens = min(_BATCH_TOKENS, _BATCH_LOGITS // codec.target.size)
+
+    def update(self, state: State) -> Any:
+        """The signature `update_pairs`."""
+
+        def update_pairs(
+            source: tf.Tensor, target: tf.Tensor, context: tf.Tensor, expected_state: tf.Tensor
+        ) -> Outputs:
+            count = tf.size(source)
+            with (
+                guards.same_rows(source, target, context),
+                guards.require(
+                    (count >= 1) & (count <= MOST_PAIRS) & tf.equal(tf.size(expected_state), 1),
+                    "BAD_SETTING",
+                    f"update_pairs takes 1 to {MOST_PAIRS} pairs, and one expected_state.",
+                ),
+                state.expect(expected_state),
+            ):
+                ids = self._read_pairs(source, target)
+            with tf.control_dependencies(ids), guards.not_blank(source, target):
+                pairs, ids = tf.nest.map_structure(
+                    tf.identity, (Segments(source, target, context), ids)
+                )
+            change, loss, doubtful = self._consider(pairs, *ids)
+            states = state.after_each(tf.stack([tf.fill([count], "pairs"), *pairs], axis=1))
+
+            reason = "the model's loss on a pair is not finite. Undo the latest updates."
+            with (
+                tf.control_dependencies([*change, doubtful, states]),
+                guards.require(tf.math.is_finite(loss), "NOT_FINITE", reason),
+                state.expect(expected_state),
+            ):
+                remembered = self._memory.store.write(change)
+            with tf.control_dependencies([remembered]):
+                advanced = state.advance_through(states)
+            with tf.control_dependencies(advanced.values()):
+                return {"loss": tf.identity(loss), "doubtful": tf.identity(doubtful), **advanced}
+
+        names = (*Segments._fields, "expected_state")
+        return signature(update_pairs, **dict.fromkeys(names, tf.string))
+
+    def preload(self, rows: Rows) -> None:
+        """Of the rows with one source and context, the last is kept."""
+
+        def remember(source: tf.Tensor, target: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+            ids = self._read_pairs(source, target)
+            change, _, doubtful = self._consider(Segments(source, target, context), *ids)
+            with tf.control_dependencies([*change, doubtful]):
+                self._memory.store.write(change)
+            return doubtful
+
+        traced = signature(remember, **dict.fromkeys(Segments._fields, tf.string))
+        latest = _latest([(*row, "")[:3] for row in rows])
+        starts = range(0, len(latest), MOST_PAIRS)
+        doubts: list[bool] = []
+        for start in tqdm(
+            starts, "Reading the memory", unit="pair", unit_scale=MOST_PAIRS, delay=5
+        ):
+            doubts += _around_too_long(traced, latest[start : start + MOST_PAIRS])
+        log = logging.getLogger(__name__)
+        if left_out := len(latest) - len(doubts):
+            log.warning("The memory leaves out %d of the pairs, as too long.", left_out)
+        if doubted := sum(doubts):
+            log.warning(
+                "%d of the pairs do not read like the target language, "
+                "and serve only as exact matches.",
+                doubted,
+            )
+
+    def _consider(
+        self, pairs: Segments, source: tf.Tensor, target: tf.Tensor, owners: tf.Tensor
+    ) -> tuple[Change, tf.Tensor, tf.Tensor]:
+        """What would store `pairs`, given their pieces. Also their losses and doubtfulness, [B]."""
+        text, notes, doubtful, loss = self._describe_by_length(source, target)
+        places = self._memory.store.places_for(pairs.source, pairs.context)
+        change = self._memory.change(places, pairs, StoredPieces(text, notes, owners, ~doubtful))
+        loss, doubts = (
+            tf.math.unsorted_segment_sum(values, owners, tf.size(places))
+            for values in (loss, tf.cast(doubtful, tf.int32))
+        )
+        return change, loss, doubts > 0
+
+    def _describe_by_length(self, source: tf.Tensor, target: tf.Tensor) -> _Described:
+        """For ids [N, S] and [N, T], in batches from the longest pieces to the shortest."""
+        sizes = tf.maximum(lengths(source), lengths(target))
+        sizes, order = tf.math.top_k(sizes, tf.size(sizes))
+
+        def add_batch(*done: tf.Tensor) -> list[tf.Tensor]:
+            start = tf.size(done[0])
+            batch = order[start : start + tf.maximum(self._batch_tokens // sizes[start], 1)]
+            more = self._describe(*(_trimmed(tf.gather(ids, batch)) for ids in (source, target)))
+            return [tf.concat(parts, 0) for parts in zip(done, more, strict=True)]
+
+        nothing = [tf.zeros([0], dtype) for dtype in (tf.string, tf.string, tf.bool, tf.float32)]
+        columns = tf.while_loop(
+            lambda *done: tf.size(done[0]) < tf.size(order),
+            add_batch,
+            nothing,
+            shape_invariants=[tf.TensorShape([None])] * len(nothing),
+            parallel_iterations=1,
+        )
+        back = tf.math.invert_permutation(order)
+        return _Described(*(tf.gather(column, back) for column in columns))
+
+    def _describe(self, source: tf.Tensor, target: tf.Tensor) -> _Described:
+        reading = self._model.read_along(source, target)
+        text, notes, doubtful = self._memory.describe(source, target, reading)
+        loss = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, reading.surprise), axis=1)
+        return _Described(text, notes, doubtful, loss)
+
+
+def _latest(rows: Rows) -> Rows:
+    places = {(source, context): place for place, (source, _, context) in enumerate(rows)}
+    return [rows[place] for place in sorted(places.values())]
+
+
+def _around_too_long(remember: Any, rows: Rows) -> Iterator[bool]:
+    """Calls `remember` on the runs of `rows` between those that it refuses as too long."""
+    try:
+        yield from remember(*map(tf.constant, zip(*rows, strict=True))).numpy()
+    except tf.errors.InvalidArgumentError as error:
+        if "TOO_LONG" not in error.message:
+            raise
+        if half := len(rows) // 2:
+            yield from _around_too_long(remember, rows[:half])
+            yield from _around_too_long(remember, rows[half:])
+
+
+def _trimmed(ids: tf.Tensor) -> tf.Tensor:
+    return ids[:, : tf.reduce_max(lengths(ids))]
