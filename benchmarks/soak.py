@@ -10,6 +10,7 @@ The last line of standard output is one JSON object.
 """
 
 import argparse
+import copy
 import itertools
 import json
 import math
@@ -56,12 +57,17 @@ def pair(id: str) -> tuple[str, str]:
 
 
 class Borrowed:
-    """An InProcessModel at the other end of a pipe."""
+    """An InProcessModel at the other end of a pipe, which knows it and its forks by number."""
 
     def __init__(self, lender: Connection, export: Export) -> None:
         self._lender, self._lock, self._saving = lender, threading.Lock(), threading.Lock()
-        self._scratch = export.folder.parents[1] / "lent"
+        self._scratch, self._number = export.folder.parents[1] / "lent", 0
         self.restore(export.folder / VARIABLES)
+
+    def fork(self) -> "Borrowed":
+        fork = copy.copy(self)
+        fork._number = self._ask("fork")
+        return fork
 
     def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
         return self._ask("call", signature, **inputs)
@@ -75,6 +81,9 @@ class Borrowed:
     def save_state(self, folder: Path, source: Path | None = None) -> None:
         self._write("save_state", folder, source)
 
+    def close(self) -> None:
+        self._ask("close")
+
     def _write(self, method: str, folder: Path, *arguments: Any) -> None:
         with self._saving:
             self._ask(method, self._scratch, *arguments)
@@ -82,15 +91,20 @@ class Borrowed:
 
     def _ask(self, method: str, *arguments: Any, **named: Any) -> Any:
         with self._lock:
-            self._lender.send((method, arguments, named))
+            self._lender.send((self._number, method, arguments, named))
             return self._lender.recv()
 
 
 def lend(model: InProcessModel | None, borrower: Connection) -> None:
+    lent = [model.fork()] if model else []
     with borrower, suppress(EOFError, ConnectionError):
-        while model:
-            method, arguments, named = borrower.recv()
-            borrower.send(getattr(model, method)(*arguments, **named))
+        while lent:
+            number, method, arguments, named = borrower.recv()
+            result = getattr(lent[number], method)(*arguments, **named)
+            if method == "fork":
+                lent.append(result)
+                result = len(lent) - 1
+            borrower.send(result)
 
 
 def work(folder: Path, name: str, parent: Connection, lender: Connection | None) -> None:

@@ -1,23 +1,36 @@
-"""Keeps a bounded number of models loaded, and closes the one that was used longest ago."""
+"""Keeps memories loaded while there is room, and closes the one that was used longest ago.
 
-import gc
+Room is a number of memories, and an amount of RAM. What a memory costs depends on its model and on
+what it has learnt since it was loaded, so the process's RAM is measured rather than foretold.
+"""
+
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.replies import RequestError
+from seq2seq_online.startup import return_freed_memory
 
 WAIT_SECONDS = 30.0
 _RETRY_SECONDS = 2
+_RAM_SHARE = 2 / 3  # the rest is for calls under way, and for other programs
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class Pool:
     """Loading and closing are slow, so neither holds up the users of another model."""
 
-    def __init__(self, load: Callable[[int], Translator], most: int) -> None:
+    def __init__(
+        self, load: Callable[[int], Translator], most: int, ram: float | None = None
+    ) -> None:
+        """Past `ram` bytes in the whole process, idle memories are closed."""
         self._load, self._most = load, most
+        self._ram = ram or _RAM_SHARE * _machine_bytes()
+        self._shedding = threading.Lock()  # or every caller would close one
         self._changed = threading.Condition()
         self._loaded: dict[int, Translator] = {}  # the least recently used first
         self._users: Counter[int] = Counter()
@@ -29,6 +42,7 @@ class Pool:
 
     @contextmanager
     def use(self, id: int, patiently: bool = False) -> Iterator[Translator]:
+        self._shed(sparing=id)
         translator = self._take(id, None if patiently else WAIT_SECONDS)
         try:
             yield translator
@@ -43,6 +57,14 @@ class Pool:
             self._changed.wait_for(lambda: id not in self._changing)
             self._changing.add(id)
             self._changed.wait_for(lambda: not self._users[id])
+        self._close(id)
+
+    def close(self) -> None:
+        for id in {*self._loaded, *self._changing}:
+            self.unload(id)
+
+    def _close(self, id: int) -> None:
+        """One that the caller has marked as changing."""
         try:
             if id in self._loaded:
                 self._loaded[id].close()
@@ -52,9 +74,21 @@ class Pool:
                 self._changing.remove(id)
                 self._changed.notify_all()
 
-    def close(self) -> None:
-        for id in {*self._loaded, *self._changing}:
-            self.unload(id)
+    def _shed(self, sparing: int) -> None:
+        """Only a caller who is about to load one more waits for another's shedding."""
+        if resident_bytes() <= self._ram or not self._shedding.acquire(sparing not in self._loaded):
+            return
+        try:
+            return_freed_memory()  # which may be enough, after a large batch
+            while resident_bytes() > self._ram:
+                with self._changed:
+                    if not (idle := [id for id in self._idle() if id != sparing]):
+                        return
+                    self._changing.add(idle[0])
+                self._close(idle[0])
+                return_freed_memory()
+        finally:
+            self._shedding.release()
 
     def _take(self, id: int, seconds: float | None) -> Translator:
         with self._changed:
@@ -71,7 +105,6 @@ class Pool:
         try:
             for evicted in leaving.values():
                 evicted.close()
-                gc.collect()  # a loaded model is full of cycles
             translator = self._load(id)
             return translator
         finally:
@@ -99,3 +132,19 @@ class Pool:
 
     def _idle(self) -> list[int]:
         return [id for id in self._loaded if not self._users[id] and id not in self._changing]
+
+
+def resident_bytes() -> int:
+    """The RAM that this process holds, or 0 on a system that does not say so as Linux does."""
+    with suppress(FileNotFoundError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
+
+
+def _machine_bytes() -> int:
+    """Its RAM, or a container's share of that."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # there is none, or it says "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

@@ -11,6 +11,7 @@ import pytest
 from seq2seq_online.errors import StateError
 from seq2seq_online.server import pool
 from seq2seq_online.server.replies import RequestError, failure
+from seq2seq_online.startup import return_freed_memory
 
 
 class Shelf:
@@ -37,8 +38,7 @@ class StandIn:
 
 
 @pytest.fixture
-def shelf(monkeypatch):
-    monkeypatch.setattr(pool.gc, "collect", lambda: None)  # slow beside TensorFlow
+def shelf():
     return Shelf()
 
 
@@ -50,8 +50,49 @@ def test_the_model_used_longest_ago_makes_room(shelf):
     assert shelf.open == [1, 3]
 
 
-def test_threads_never_exceed_the_bound_or_see_a_closed_model(shelf):
-    models = pool.Pool(shelf.load, 2)
+def test_idle_models_are_closed_while_the_process_holds_too_much(shelf, monkeypatch):
+    costs = dict.fromkeys(range(1, 6), 10)
+    monkeypatch.setattr(pool, "resident_bytes", lambda: sum(costs[id] for id in shelf.open))
+    models = pool.Pool(shelf.load, 100, ram=100)
+    with models.use(1):
+        for id in 2, 3, 4, 5:
+            with models.use(id):
+                pass
+        assert shelf.open == [1, 2, 3, 4, 5]
+        costs[5] = 80  # it has learnt
+        with models.use(2):
+            assert shelf.open == [1, 2, 5]
+        costs[1] = 500  # and one that is in use stays, whatever it costs
+        with models.use(2):
+            assert shelf.open == [1, 2]
+
+
+def test_the_ram_that_is_measured_rises_with_what_is_held():
+    return_freed_memory()
+    before = pool.resident_bytes()
+    held = b"x" * 50_000_000
+    assert pool.resident_bytes() - before == pytest.approx(len(held), rel=0.2)
+    del held
+    return_freed_memory()
+    assert pool.resident_bytes() - before < 10_000_000
+
+
+def test_a_containers_limit_counts_as_the_machines_ram(shelf, monkeypatch, tmp_path):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "some").write_text("300\n")
+    monkeypatch.setattr(pool, "_CONTAINER_LIMITS", [tmp_path / n for n in ("none", "some", "gone")])
+    monkeypatch.setattr(pool, "resident_bytes", lambda: 70 * len(shelf.open))
+    models = pool.Pool(shelf.load, 100)
+    for id in 1, 2, 3, 4:
+        with models.use(id):
+            pass
+    assert shelf.open == [2, 3, 4]
+
+
+@pytest.mark.parametrize("ram", [None, 1])
+def test_threads_never_exceed_the_bound_or_see_a_closed_model(shelf, monkeypatch, ram):
+    monkeypatch.setattr(pool, "return_freed_memory", lambda: None)  # slow beside TensorFlow
+    models = pool.Pool(shelf.load, 2, ram)
 
     def use(id):
         if id % 5 == 0:
