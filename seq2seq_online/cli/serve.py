@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import resource
 import signal
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow
 
 _KEY, _SECRET = "SEQ2SEQ_API_KEY", "SEQ2SEQ_WEBHOOK_SECRET"
+_OPEN_FILES = 10_240  # a loaded memory has a few and a waiting call one, so 1,024 would run out
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -26,8 +28,10 @@ def define(flags: absl_flags.FlagValues) -> None:
     host = "the address to listen on; any but loopback needs an API key"
     absl_flags.DEFINE_string("host", "127.0.0.1", host, flag_values=flags)
     absl_flags.DEFINE_integer("port", 8045, "0 takes a free one", 0, 65535, flag_values=flags)
-    most = "how many memories stay loaded besides the default one, each a copy of the model"
-    absl_flags.DEFINE_integer("max_memories", 3, most, lower_bound=1, flag_values=flags)
+    most = "the most memories that stay loaded besides the default one"
+    absl_flags.DEFINE_integer("max_memories", 128, most, lower_bound=1, flag_values=flags)
+    ram = "past this much RAM, idle memories are unloaded; else two thirds of the machine's"
+    absl_flags.DEFINE_float("max_ram_gb", None, ram, lower_bound=0.1, flag_values=flags)
     key = f"holds the API key, which lets other accounts and machines in; else ${_KEY}"
     define_path(flags, "api_key_file", key, required=False)
     secret = f"holds the secret of Weblate's webhook; else ${_SECRET}"
@@ -55,15 +59,17 @@ def run(flags: absl_flags.FlagValues) -> None:
         translator.warm_up()
         return translator
 
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     with bind(flags.host, flags.port) as bound:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that all below is closed
         print(f"Loading {flags.model}", file=sys.stderr)
         start_tensorflow(own_process=True)
-        others = None if flags.serving else load
+        others, ram = None if flags.serving else load, flags.max_ram_gb and flags.max_ram_gb * 1e9
         with (
             _connect(flags, export) if flags.serving else load(flags.state_dir) as default,
             open_services(
-                default, others, flags.state_dir, secrets, flags.max_memories
+                default, others, flags.state_dir, secrets, flags.max_memories, ram
             ) as services,
         ):
             server = http_server(services)

@@ -31,12 +31,18 @@ def is_glossary(name: str) -> bool:
 
 class Memories:
     def __init__(
-        self, default: Translator, load: Load | None, folder: Path, records: Records, most: int
+        self,
+        default: Translator,
+        load: Load | None,
+        folder: Path,
+        records: Records,
+        most: int,
+        ram: float | None,
     ) -> None:
-        """`most` can be loaded besides `default`. Without `load` there are no others."""
+        """`most` and `ram` bound those loaded besides `default`. Without `load` there are none."""
         self.default, self.is_served = default, load is None
         self._load, self._folder, self._records = load, folder / MEMORIES, records
-        self._pool, self._creating = Pool(self._open, most), threading.Lock()
+        self._pool, self._creating = Pool(self._open, most, ram), threading.Lock()
 
     @property
     def loaded(self) -> int:

@@ -27,12 +27,17 @@ class Services:
 
 @contextmanager
 def open_services(
-    default: Translator, load: Load | None, state_dir: Path, secrets: Secrets, max_memories: int
+    default: Translator,
+    load: Load | None,
+    state_dir: Path,
+    secrets: Secrets,
+    max_memories: int,
+    ram: float | None = None,
 ) -> Iterator[Services]:
     """`default` has `state_dir` open, and its lock keeps a second server out."""
     with (
         closing(Records(state_dir)) as records,
-        closing(Memories(default, load, state_dir, records, max_memories)) as memories,
+        closing(Memories(default, load, state_dir, records, max_memories, ram)) as memories,
         closing(Imports(memories)) as imports,
     ):
         yield Services(secrets, records, memories, imports, Documents(memories, records))
