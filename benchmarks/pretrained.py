@@ -2,20 +2,17 @@
 
     python benchmarks/pretrained.py post-edit EXPORT DATA [--after=DATA] [--first=400]
     python benchmarks/pretrained.py tags EXPORT DATA
-    python benchmarks/pretrained.py speed EXPORT DATA
 
 `post-edit` works as `simulate` does, but with a state folder, whose size it reports. It also gives
 BLEU-t, for which apostrophes, quotation marks and ellipses are made plain on both sides.
-`tags` translates segments with inline tags, and sees where those went. `speed` gives the mean
-time for DATA's first 64 pairs, in the best of three passes.
+`tags` translates segments with inline tags, and sees where those went.
 """
 
 import argparse
 import re
 import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from lxml import etree
@@ -95,29 +92,8 @@ def tags(arguments: argparse.Namespace) -> None:
     print(count_tags(sources, hypotheses, references))
 
 
-def speed(arguments: argparse.Namespace) -> None:
-    with Translator.load(arguments.export) as translator:
-        pairs = read_pairs(arguments.data, translator.languages)[:64]
-        translator.warm_up()
-
-        def milliseconds(call: Callable[..., object]) -> float:
-            passes = []
-            for _ in range(3):
-                translator.reset()
-                started = time.perf_counter()
-                for pair in pairs:
-                    call(*pair)
-                passes.append(1000 * (time.perf_counter() - started) / len(pairs))
-            return min(passes)
-
-        print(
-            f"one sentence: {milliseconds(lambda source, _: translator.translate([source])):.0f} ms"
-        )
-        print(f"one update: {milliseconds(translator.learn):.0f} ms")
-
-
 def main() -> None:
-    measures = {"post-edit": post_edit, "tags": tags, "speed": speed}
+    measures = {"post-edit": post_edit, "tags": tags}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("measure", choices=measures)
     parser.add_argument("export", type=Path)

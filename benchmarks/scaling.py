@@ -11,11 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import stages
-from speed import rounded
-from workload import LENGTH, SIZES
+from stages import rounded
+from workload import LENGTH, SIZES, Sentences, vocabulary
 
 from seq2seq_online.files import read_lines
 
@@ -41,8 +42,20 @@ def median(figure: str, *command: str, status: int = 0) -> float:
 
 
 def by_sentence_length(folder: Path, length: int) -> dict[str, float]:
-    stages.apart(stages.export, folder, "attention", SIZES["small"], False, length)
-    return stages.apart(stages.online, folder, length, False)[0]
+    with closing(stages.start(stages.Exporting, folder, {"clip_norm": 0})) as exporting:
+        exporting.call("recurrent", "small", length, {"learner": "sgd"})
+    sentences = Sentences(vocabulary(SIZES["small"]))
+    pairs = [sentences.draw(2, length) for _ in range(17)]
+    with closing(stages.start(stages.Translating, folder, length)) as model:
+
+        def milliseconds(method: str, calls: list) -> float:
+            times = [model.time(method, [call]).seconds for call in calls]
+            return 1000 * statistics.median(times[2:])  # the first two warm it up
+
+        return {
+            "beam5_ms": milliseconds("translate", [[[source]] for source, _ in pairs]),
+            "update_sgd_ms": milliseconds("learn", pairs),
+        }
 
 
 def main(model: str, text: str) -> None:

@@ -1,136 +1,124 @@
-"""The stages of speed.py and scaling.py. `apart` runs one in a fresh process."""
+"""Our own side of speed.py and scaling.py. `start` runs one of these classes as a worker."""
 
-import gc
-import multiprocessing
-import resource
-import statistics
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+import sys
 from pathlib import Path
 from typing import Any
 
 import workload
-from workload import LENGTH, Sentences, Size
+from peers.worker import Worker, serve
+from workload import LENGTH, SIZES
 
+import seq2seq_online
 from seq2seq_online import Translator
-from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.corpus import Pair
 from seq2seq_online.exporting.options import ExportOptions
-from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.startup import start_tensorflow
 
-WARM_UP_CALLS, SENTENCE_REPEATS, BATCH_REPEATS = 2, 15, 3  # as for the peers
-DECODE_BATCH = 32
-VOCABULARY = "vocabulary.spm"
+Pairs = list[list[str]]
 
 
-def apart(stage: Callable[..., dict[str, Any]], *arguments: Any) -> tuple[dict[str, Any], int]:
-    """The stage's figures, and its peak memory in MiB."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_with_peak_memory, stage, *arguments).result()
+def start(kind: type, *arguments: Any) -> Worker:
+    return Worker(sys.executable, Path(__file__), kind.__name__, *arguments)
 
 
-def _with_peak_memory(stage: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
-    start_tensorflow(own_process=True)
-    return stage(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+def rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    return round(value, 2) if isinstance(value, float) else value
 
 
-def median_seconds(call: Callable[[Any], object], inputs: Sequence[Any]) -> float:
-    seconds = []
-    for argument in inputs:
-        start = time.perf_counter()
-        call(argument)
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[WARM_UP_CALLS:])
+class Exporting:
+    """In a process of its own, so that what it leaves in memory weighs on no measurement."""
+
+    def __init__(self, folder: str, settings: dict[str, Any]) -> None:
+        self._folder, self._settings = Path(folder), settings
+
+    def pretrained(self, name: str) -> None:
+        seq2seq_online.export(
+            export_dir=self._folder, pretrained=name, languages="en,fr", settings=self._settings
+        )
+
+    def recurrent(self, size: str, length: int, options: dict[str, Any]) -> None:
+        """A model with random weights, whose translations have `length` subwords."""
+        from seq2seq_online.exporting.saved_model import export_model
+        from seq2seq_online.models import build_network
+        from seq2seq_online.text.codec import Codec
+        from seq2seq_online.text.spans import SpanFinder
+        from seq2seq_online.text.tokenizer import Tokenizer
+
+        source, target = (Tokenizer(workload.vocabulary(SIZES[size])) for _ in range(2))
+        model = build_network(workload.recipe(SIZES[size]).model, source.size, target.size)
+        forced = {"min_target_tokens": length, "max_target_tokens": length}
+        if length > LENGTH:
+            forced["max_sentence_words"] = 0  # or it would be cut into several
+        chosen = ExportOptions.from_settings(self._settings | forced, learners=[], **options)
+        codec = Codec(source, target, SpanFinder(SpanSettings()))
+        export_model(model, codec, ("en", "es"), self._folder, chosen)
 
 
-def export(
-    folder: Path, architecture: str, size: Size, xla: bool, length: int = LENGTH
-) -> dict[str, Any]:
-    """Writes the newest version of `folder`: a model whose translations have `length` subwords."""
-    from seq2seq_online.exporting.saved_model import export_model
-    from seq2seq_online.models import build_network
-    from seq2seq_online.text.codec import Codec
-    from seq2seq_online.text.spans import SpanFinder
-    from seq2seq_online.text.tokenizer import Tokenizer
+class Translating:
+    """With a `length`, it checks that all the work is done on exactly that many subwords."""
 
-    if not (folder / VOCABULARY).exists():
-        workload.write_vocabulary(folder / VOCABULARY, size.vocabulary)
-    source, target = (Tokenizer((folder / VOCABULARY).read_bytes()) for _ in range(2))
-    if source.size != size.vocabulary:
-        raise RuntimeError(f"expected a vocabulary of {size.vocabulary}, got {source.size}")
-    model = build_network(workload.recipe(architecture, size).model, source.size, target.size)
-    forced = {
-        "min_target_tokens": length,
-        "max_target_tokens": length,
-    }
-    if length > LENGTH:
-        forced["max_sentence_words"] = 0  # or it would be cut into several
-    options = ExportOptions.from_settings(forced, xla=xla)
-    export_model(
-        model, Codec(source, target, SpanFinder(SpanSettings())), ("en", "es"), folder, options
-    )
-    return {"parameters": model.count_params()}
+    def __init__(self, export: str, length: int | None = None) -> None:
+        self._translator, self._length = Translator.load(export), length
 
+    def translate(self, sources: list[str]) -> list[str]:
+        best = [found[0] for found in self._translator.search(sources)]
+        if self._length and {round(c.log_prob / c.score) for c in best} != {self._length + 1}:
+            raise RuntimeError(f"expected translations of {self._length} subwords and an end mark")
+        return [candidate.text for candidate in best]
 
-def online(folder: Path, length: int = LENGTH, batches: bool = True) -> dict[str, Any]:
-    """Updates and searches, through the reloaded export."""
-    sentences, figures = _sentences(folder), {}
+    def complete(self, source: str, prefix: str) -> None:
+        if not self._translator.candidates(source, prefix)[0].text.startswith(prefix):
+            raise RuntimeError(f"expected a translation that starts with {prefix!r}")
 
-    def search(sources: list[str]) -> None:
-        for best, *_ in translator.search(sources):
-            if round(best.log_prob / best.score) != length + 1:
-                raise RuntimeError(f"expected a translation of {length} subwords")
+    def learn(self, source: str, target: str) -> None:
+        if self._translator.learn(source, target).doubtful and self._length:
+            raise RuntimeError("expected an edit that is learnt in full, not a doubtful one")
 
-    def seconds(call: Callable[[list[str]], object], rows: int, repeats: int) -> float:
-        inputs = [sentences.draw(rows, length) for _ in range(WARM_UP_CALLS + repeats)]
-        return median_seconds(call, inputs)
+    def remember(self, pairs: Pairs) -> None:
+        if self._length and self._translator.score(*zip(pairs[0]))[0].tokens != self._length + 1:
+            raise RuntimeError(f"expected sentences of {self._length} subwords and an end mark")
+        self._translator.learn_all(pairs)
 
-    with Translator.load(folder) as translator:
-        for name in ("sgd", "adagrad"):
-            settings = {"learning_rate": 0.001, "clip_norm": 0}
-            translator.learner = LearnerChoice.of(Export.find(folder), name, settings)
-            update = seconds(lambda pair: translator.learn(*pair), 2, SENTENCE_REPEATS)
-            figures[f"update_{name}_ms"] = 1000 * update
-        figures["beam5_ms"] = 1000 * seconds(search, 1, SENTENCE_REPEATS)
-        if batches:
-            batch = seconds(search, DECODE_BATCH, BATCH_REPEATS)
-            figures["batch32_sentences_per_s"] = DECODE_BATCH / batch
-        if translator.score(["a"], sentences.draw(1, length))[0].tokens != length + 1:
-            raise RuntimeError(f"expected sentences of {length} subwords")
-    return figures
+    def forget(self) -> None:
+        self._translator.reset()
 
 
-def all_five(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
-    """In one process, as the peers take them, so that peak memory compares."""
-    figures = online(folder)
-    gc.collect()  # the export that was closed
-    return figures | train(folder, architecture, size)
-
-
-def train(folder: Path, architecture: str, size: Size) -> dict[str, Any]:
+class Training:
     """The batches and the step of `train`."""
-    from seq2seq_online.models import build_network
-    from seq2seq_online.text.tokenizer import Tokenizer
-    from seq2seq_online.training.batches import Batcher
-    from seq2seq_online.training.devices import choose_strategy
-    from seq2seq_online.training.examples import EncodedCorpus
-    from seq2seq_online.training.step import TrainingStep
 
-    recipe, strategy = workload.recipe(architecture, size), choose_strategy("auto")
-    sentences, rows = _sentences(folder), recipe.training.batch_size
-    pairs = [Pair(*sentences.draw(2)) for _ in range(rows * (WARM_UP_CALLS + BATCH_REPEATS))]
-    tokenizer = Tokenizer((folder / VOCABULARY).read_bytes())
-    batcher = Batcher(EncodedCorpus([pairs], tokenizer, tokenizer, LENGTH), recipe.training)
-    with strategy.scope():
-        model = build_network(recipe.model, tokenizer.size, tokenizer.size)
-        step = TrainingStep(model, recipe.training, strategy)
-    numbered = list(enumerate(batcher.batches(0)))
-    seconds = median_seconds(lambda item: step(item[1], 0.001, item[0]), numbered)
-    return {"train_tokens_per_s": rows * LENGTH / seconds}
+    def __init__(self, size: str) -> None:
+        from seq2seq_online.models import build_network
+        from seq2seq_online.text.tokenizer import Tokenizer
+        from seq2seq_online.training.devices import choose_strategy
+        from seq2seq_online.training.step import TrainingStep
+
+        recipe, strategy = workload.recipe(SIZES[size]), choose_strategy("auto")
+        self._settings = recipe.training
+        self._tokenizer = Tokenizer(workload.vocabulary(SIZES[size]))
+        with strategy.scope():
+            model = build_network(recipe.model, self._tokenizer.size, self._tokenizer.size)
+            self._step = TrainingStep(model, recipe.training, strategy)
+
+    def prepare(self, batches: list[Pairs]) -> None:
+        from seq2seq_online.training.batches import Batcher
+        from seq2seq_online.training.examples import EncodedCorpus
+
+        pairs = [Pair(*pair) for batch in batches for pair in batch]
+        corpus = EncodedCorpus([pairs], self._tokenizer, self._tokenizer, LENGTH)
+        self._batches = list(Batcher(corpus, self._settings).batches(0))
+        if [len(source) for source, _ in self._batches] != [len(batch) for batch in batches]:
+            raise RuntimeError("expected batches as large as the peer's")
+
+    def train(self, batch: int) -> float:
+        return self._step(self._batches[batch], 0.001, batch)
 
 
-def _sentences(folder: Path) -> Sentences:
-    return Sentences((folder / VOCABULARY).read_bytes())
+if __name__ == "__main__":
+    start_tensorflow(own_process=True)
+    try:
+        serve(Exporting, Translating, Training)
+    except seq2seq_online.Error as error:
+        sys.exit(str(error))

@@ -1,8 +1,8 @@
 """The peers' benchmark work: random weights, and random sentences of exactly LENGTH subwords."""
 
+import functools
 import random
 import string
-from pathlib import Path
 from typing import NamedTuple
 
 import sentencepiece
@@ -10,7 +10,7 @@ import sentencepiece
 from seq2seq_online.config.settings import Recipe, load_recipe
 from seq2seq_online.text.subwords import FIRST_SUBWORD, learn_subwords, spellings
 
-LENGTH = 20
+LENGTH, TRAINING_BATCH = 20, 64
 
 
 class Size(NamedTuple):
@@ -27,32 +27,34 @@ SIZES = {
 }
 
 
-def recipe(architecture: str, size: Size) -> Recipe:
-    """A shipped recipe at the peer's dimensions, and like it without tying or regularisation."""
-    widths = {
-        "attention": {
-            "encoder": size.encoder,
-            "decoder": size.decoder,
-            "alignment": size.decoder,
-            "maxout": size.embedding,  # as in the recipe
-        },
-        "lstm": {"cells": size.decoder},
-    }[architecture]
-    model = widths | {"embedding": size.embedding, "tied_embeddings": False}
-    training = {"batch_size": 64, "batch_tokens": 0, "dropout": 0, "label_smoothing": 0}
+def recipe(size: Size) -> Recipe:
+    """`attention_small` at the peer's dimensions, and like it without tying or regularisation."""
+    model = {
+        "embedding": size.embedding,
+        "encoder": size.encoder,
+        "decoder": size.decoder,
+        "alignment": size.decoder,
+        "maxout": size.embedding,  # as in the recipe
+        "tied_embeddings": False,
+    }
+    training = {"batch_size": TRAINING_BATCH, "batch_tokens": 0, "dropout": 0, "label_smoothing": 0}
     overrides = {f"model.{key}": value for key, value in model.items()}
     overrides |= {f"training.{key}": value for key, value in training.items()}
-    return load_recipe(f"{architecture}_small", overrides)
+    return load_recipe("attention_small", overrides)
 
 
-def write_vocabulary(path: Path, size: int) -> None:
-    """A real SentencePiece model of `size` entries, learnt from made-up words."""
+@functools.cache
+def vocabulary(size: Size) -> bytes:
+    """A real SentencePiece model, learnt from made-up words."""
     generator = random.Random(0)
     words = [
         "".join(generator.choices(string.ascii_lowercase, k=generator.randint(2, 5)))
-        for _ in range(2 * size)
+        for _ in range(2 * size.vocabulary)
     ]
-    path.write_bytes(learn_subwords(words, size))
+    model = learn_subwords(words, size.vocabulary)
+    if (entries := len(spellings(model))) != size.vocabulary:
+        raise RuntimeError(f"expected a vocabulary of {size.vocabulary}, got {entries}")
+    return model
 
 
 class Sentences:
@@ -62,8 +64,8 @@ class Sentences:
         processor = sentencepiece.SentencePieceProcessor(model_proto=vocabulary)
         pieces = [spelling.decode() for spelling in spellings(vocabulary)[FIRST_SUBWORD:]]
         words = [piece for piece in pieces if piece.startswith(" ") and piece.strip()]
-        self._words = [word.strip() for word in words if len(processor.encode(word)) == 1]
+        self.words = [word.strip() for word in words if len(processor.encode(word)) == 1]
         self._generator = random.Random(0)
 
     def draw(self, count: int, length: int = LENGTH) -> list[str]:
-        return [" ".join(self._generator.choices(self._words, k=length)) for _ in range(count)]
+        return [" ".join(self._generator.choices(self.words, k=length)) for _ in range(count)]
