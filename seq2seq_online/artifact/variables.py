@@ -1,4 +1,4 @@
-"""A client's state: all of an export's variables but its frozen `base`, and copies of them on disk.
+"""A client's state: all of an export's variables but the frozen ones, and copies of them on disk.
 
 A copy is a TensorFlow checkpoint with the export's own keys. A tensor that is mostly zeros, as the
 memory's phrase table is for a long time, is stored as its shape and its other values.
@@ -14,13 +14,13 @@ import tensorflow as tf
 
 from seq2seq_online.artifact.graph_file import VARIABLES
 
-_FROZEN = "base"
+_FROZEN = ("base/", "preloaded/")  # a pretrained model's weights, and the pairs of --memory
 _SPARSE_PARTS = ("/shape", "/places", "/values")
 _MOST_FILLED = 0.25  # the share of a tensor that is not zero, up to which it is stored sparsely
 
 
 def state_variables(loaded: Any) -> dict[str, tf.Variable]:
-    return {k: v for k, v in all_variables(loaded).items() if not k.startswith(f"{_FROZEN}/")}
+    return {k: v for k, v in all_variables(loaded).items() if not k.startswith(_FROZEN)}
 
 
 def all_variables(loaded: Any) -> dict[str, tf.Variable]:

@@ -125,8 +125,6 @@ def export_model(
     memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)
-    if memory and options.memory:
-        PairBatches(model, codec, memory, read_pairs).preload(options.memory)
 
     # A plain module: tracking the Keras model would store its weights and its Python side too.
     root = tf.Module()
@@ -137,6 +135,9 @@ def export_model(
     root.belongs_to = checkpoint_seal(metadata["export_id"])
     root.slots = {}
     root.memory = memory.store if memory else tf.Module()
+    if memory and options.memory:
+        PairBatches(model, codec, memory, read_pairs).preload(options.memory)
+        root.preloaded = {"records": memory.store.freeze_records()}
 
     def status(ping: tf.Tensor) -> Outputs:
         values = {"step": state.step, "state": state.fingerprint, "metadata": json.dumps(metadata)}

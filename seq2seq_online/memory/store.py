@@ -73,6 +73,24 @@ class Store(tf.Module):
         self.records = column(tf.string)
         # 1 + place · MOST_PIECES + piece, or 0.
         self.table = tf.Variable(tf.zeros([self._buckets * _WAYS], tf.int32))
+        self._read_records = self.records.sparse_read
+
+    def freeze_records(self) -> tf.Variable:
+        """Moves the records so far to a variable that no write changes, for clients to share.
+
+        The caller tracks it, and calls this before any reading is traced. From then on, an empty
+        record stands for the frozen one in its place.
+        """
+        frozen = tf.Variable(tf.concat([self.records, [""]], 0))  # the last is for later places
+        last = frozen.shape[0] - 1
+        self.records.assign(tf.zeros_like(self.records))
+
+        def read(places: tf.Tensor) -> tf.Tensor:
+            own = self.records.sparse_read(places)
+            return tf.where(tf.equal(own, ""), frozen.sparse_read(tf.minimum(places, last)), own)
+
+        self._read_records = read
+        return frozen
 
     def place_for(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
         """Where one segment goes: over that source in that context, or else in a new place."""
@@ -171,7 +189,7 @@ class Store(tf.Module):
         return tf.where(best > 0, tf.cast(best % 2**31, tf.int32), -1)
 
     def segments(self, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        parts = split(self.records.sparse_read(places), _FENCE, 2)
+        parts = split(self._read_records(places), _FENCE, 2)
         return parts[:, 0], parts[:, 1]
 
     def pieces_with(self, keys: tf.Tensor) -> list[tf.Tensor]:
@@ -182,7 +200,7 @@ class Store(tf.Module):
         stamps = tf.gather(self.stamps.read_value(), found // MOST_PIECES)
         stamps, order = tf.math.top_k(stamps, tf.size(stamps))
         found = tf.gather(found, order)
-        parts = split(self.records.sparse_read(found // MOST_PIECES), _FENCE)
+        parts = split(self._read_records(found // MOST_PIECES), _FENCE)
         # `split` leaves the last two columns empty, for a piece that is gone.
         column = tf.minimum(2 + 2 * (found % MOST_PIECES), tf.shape(parts)[1] - 2)
         sides = tf.gather(parts, column[:, None] + [0, 1], batch_dims=1)

@@ -26,10 +26,14 @@ def write(store, source, target, context=""):
     store.write(store.change(place[None], segments, segments.source, pieces))
 
 
-def test_the_store_is_a_dictionary_by_source_and_context_that_drops_nothing():
+@pytest.mark.parametrize("frozen_at", [None, 12])
+def test_the_store_is_a_dictionary_by_source_and_context_that_drops_nothing(frozen_at):
     generator, store, own, latest = random.Random(0), Store(5), {}, {}
     asked = [(f"source {n}", context) for n in range(15) for context in ["", "menu", "state"]]
     for turn in range(70):
+        if turn == frozen_at:
+            store.freeze_records()
+            assert not any(store.records.numpy())
         source, context = generator.choice(asked)
         write(store, source, f"target {turn}", context)
         own[source, context] = latest[source] = f"target {turn}"

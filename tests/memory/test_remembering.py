@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online import cli
+from seq2seq_online import Translator, cli
 from seq2seq_online.learners import LEARNERS
 from tests import kinds, toy
 from tests.conftest import CAPACITY
 from tests.host import Host
+from tests.reloading import Reloading
 
 RESTART = ("Restart the computer.", "Reinicie la computadora.")
 
@@ -231,7 +232,9 @@ def test_a_refused_edit_is_not_remembered(attending):
     assert matches(attending, RESTART[0]) == [0]
 
 
-def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog, capsys):
+def test_export_starts_the_memory_with_the_user_s_pairs(
+    run_of, tmp_path, caplog, capsys, monkeypatch
+):
     pairs = [
         ("Open the file.", "Ábrase."),
         *toy.TRAIN[:5],
@@ -257,3 +260,17 @@ def test_export_starts_the_memory_with_the_user_s_pairs(run_of, tmp_path, caplog
     assert host.translate(*held) == list(held.values())
     host.update("Open the file.", "Abra\r\nel recibo.")
     assert host.translate("Open the file.") == ["Abra\r\nel recibo."]
+
+    Reloading(host, monkeypatch)
+    with Translator.load(tmp_path / "m", tmp_path / "state") as translator:
+        translator.learn("Open the file.", "Abra el recibo.", id="a")
+        translator.publish(tmp_path / "published")
+    snapshots, version = (
+        b"".join(file.read_bytes() for file in tmp_path.glob(f"{folder}/*/**/variables.data*"))
+        for folder in ("state/snapshots", "published")
+    )
+    assert b"Abra el recibo." in snapshots and b"Abra el fichero." not in snapshots
+    assert b"Abra el recibo." in version and b"Abra el fichero." in version
+    with Translator.load(tmp_path / "m", tmp_path / "state") as translator:
+        translator.undo("a")
+        assert translator.translate(held) == list(held.values())
