@@ -15,11 +15,13 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 _NVIDIA_DEVICES = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
 
 
-def start_tensorflow(own_process: bool = False) -> None:
+def start_tensorflow(own_process: bool = False, for_clients: bool = False) -> None:
     """Does nothing to a TensorFlow that is already imported, nor to its settings already made.
 
     Only in a process of our own does it also silence TensorFlow, tune the allocators, name the
     GPUs and override Keras's settings. In another's, Keras settings that do not suit are refused.
+
+    `for_clients` is for a process that opens and closes models, and wants their memory back.
     """
     is_first = "tensorflow" not in sys.modules
     if is_first:
@@ -27,6 +29,10 @@ def start_tensorflow(own_process: bool = False) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
         # Or the first process would take all of a GPU's memory.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+        if for_clients:
+            # With oneDNN, large tensors otherwise come from a pool that never shrinks. That pool
+            # is a little faster for large batches.
+            os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
         if own_process:
             os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
             _use_keras_defaults()

@@ -63,3 +63,21 @@ def test_gpus_are_named_and_so_is_a_driver_without_one(tmp_path, monkeypatch):
     assert startup.gpu_notice() == "GPUs: A10, L4"
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert startup.gpu_notice() == ""
+
+
+FREEING = """
+from seq2seq_online.startup import return_freed_memory, start_tensorflow
+start_tensorflow(own_process=True, for_clients=True)
+import tensorflow as tf
+from seq2seq_online.server.pool import resident_bytes
+tensors = [tf.fill([1_000_000], float(n)) for n in range(50)]
+before = resident_bytes()
+del tensors[:-1]
+return_freed_memory()
+print(before - resident_bytes())
+"""
+
+
+@pytest.mark.exhaustive
+def test_a_process_for_clients_gives_freed_tensors_back_to_the_system():
+    assert int(subprocess.check_output([sys.executable, "-c", FREEING])) > 0.9 * 49 * 4_000_000

@@ -120,7 +120,7 @@ class Pool:
         if id in self._changing or self._loading:  # itself, or the one whose place it will get
             message = "The memory is loading. Try again in a moment."
             return RequestError(503, "Loading", message, retry_after=_RETRY_SECONDS)
-        message = "Every loaded memory is in use. Try again, or raise --max_memories."
+        message = "The server is busy. Try again, or raise --max_memories."
         return RequestError(503, "Busy", message, retry_after=_RETRY_SECONDS)
 
     def _can_take(self, id: int) -> bool:

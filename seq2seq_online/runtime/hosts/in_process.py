@@ -21,7 +21,7 @@ class InProcessModel:
     """It has no lock: during its update or `restore`, nothing else may use this one model."""
 
     def __init__(self, export: Export) -> None:
-        start_tensorflow()
+        start_tensorflow(for_clients=True)
         from seq2seq_online.runtime.hosts.shared_graph import SharedGraph
 
         self._graph = SharedGraph.of(export.folder)
