@@ -33,16 +33,16 @@ KEY = "benchmark"
 
 
 @contextmanager
-def serving(model: Path, state_dir: Path) -> Iterator[str]:
-    """Gives HOST:PORT. Ends with SIGKILL, so that only what is on disk counts."""
+def serving(model: Path, state_dir: Path, *flags: str) -> Iterator[tuple[str, int]]:
+    """Gives HOST:PORT and the process's id. Ends with SIGKILL, so only what is on disk counts."""
     (key := state_dir / "key").write_text(KEY)
     command = [sys.executable, "-m", "seq2seq_online", "serve", "--port=0", f"--model={model}"]
-    command += [f"--state_dir={state_dir}", f"--api_key_file={key}"]
+    command += [f"--state_dir={state_dir}", f"--api_key_file={key}", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             if not (found := re.search(r"http://([\d.:]+)", process.stdout.readline())):
                 sys.exit("The server did not start.")
-            yield found[1]
+            yield found[1], process.pid
         finally:
             process.kill()
 
@@ -56,10 +56,12 @@ def call(connection: HTTPConnection, method: str, path: str, **fields: Any) -> A
     return reply["data"]
 
 
-def teach(connection: HTTPConnection, languages: Sequence[str], pair: Pair, id: str) -> None:
+def teach(
+    connection: HTTPConnection, languages: Sequence[str], pair: Pair, id: str, memory: int = 1
+) -> None:
     unit = {"sentence": pair.source, "translation": pair.target, "tuid": id}
     unit |= {"source": languages[0], "target": languages[1]}
-    call(connection, "POST", "/memories/1/content", **unit)
+    call(connection, "POST", f"/memories/{memory}/content", **unit)
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -101,7 +103,7 @@ def load(options: argparse.Namespace, pairs: list[Pair], state_dir: Path) -> dic
                     connection.close()
                 at += 1
 
-    with serving(options.model, state_dir) as address:
+    with serving(options.model, state_dir) as (address, _):
         end = time.monotonic() + options.seconds
         with ThreadPoolExecutor(options.translators) as team:
             list(team.map(translator, range(options.translators)))
@@ -121,7 +123,7 @@ def overhead(options: argparse.Namespace, pairs: list[Pair], state_dir: Path) ->
     times = defaultdict(list)
     with (
         Translator.load(options.model, state_dir / "direct") as direct,
-        serving(options.model, state_dir) as address,
+        serving(options.model, state_dir) as (address, _),
         closing(HTTPConnection(address, timeout=60)) as connection,
     ):
         direct.warm_up()
