@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import stages
-from speed import rounded
+from stages import rounded
 from tqdm import trange
 
 from seq2seq_online import Translator
@@ -56,7 +56,7 @@ def update_cost(model: Path, data: str, state: Path, count: int) -> dict[str, An
                 for pair in block:
                     learn(*pair)
                 if learn is not update:
-                    translator._replica._saver.submit(int).result()  # a snapshot under way
+                    translator._replica._background.submit(int).result()  # a snapshot under way
                 if turn:  # the first warms up
                     totals[name] += time.perf_counter() - began
     means = {name: 1000 * total / (blocks * BLOCK) for name, total in totals.items()}

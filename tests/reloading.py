@@ -8,30 +8,31 @@ import tensorflow as tf
 from seq2seq_online.artifact.variables import state_variables
 from seq2seq_online.runtime.hosts import in_process
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 
 
 class Reloading:
     """Stands in for `tf.saved_model.load`: one real graph, given each folder's variables in turn.
 
-    A model that is closed leaves its values in the host's variables.
+    A Translator that is closed leaves its values in the host's variables.
     """
 
     def __init__(self, host, monkeypatch):
         self.host, self._open = host, None
-        start, close = InProcessModel.__init__, InProcessModel.close
+        start, close = LocalReplica.__init__, InProcessModel.close
 
-        def started(model, export):
-            start(model, export)
-            self._open = model
+        def started(replica, *arguments, **options):
+            start(replica, *arguments, **options)
+            self._open = replica
 
         def closed(model):
-            if model is self._open:
+            if self._open and model is self._open._model:
                 self._show()
                 self._open = None
             close(model)
 
         monkeypatch.setattr(tf.saved_model, "load", self._load)
-        monkeypatch.setattr(InProcessModel, "__init__", started)
+        monkeypatch.setattr(LocalReplica, "__init__", started)
         monkeypatch.setattr(InProcessModel, "close", closed)
         # The graph stays, so there is nothing to collect.
         monkeypatch.setattr(in_process, "gc", SimpleNamespace(collect=lambda: None))
@@ -43,15 +44,25 @@ class Reloading:
             self.host.update(*edit)
         return self.host.everything()
 
+    def after_importing(self, *pairs):
+        """As `after`, for one call of `update_pairs`."""
+        self.host.restore()
+        sources, targets = zip(*pairs, strict=True)
+        blank = [""] * len(pairs)
+        self.host(
+            "update_pairs", source=sources, target=targets, context=blank, expected_state=[""]
+        )
+        return self.host.everything()
+
     def holds(self, wanted):
-        """Whether the model that was opened last is `wanted`, bit for bit."""
+        """Whether the Translator that was opened last is `wanted`, bit for bit."""
         if self._open:
             self._show()
         return all(map(np.array_equal, self.host.everything(), wanted))
 
     def _show(self):
         variables = state_variables(self.host.loaded)
-        for key, value in self._open._values().items():
+        for key, value in self._open._model._values().items():
             variables[key].assign(value, read_value=False)
 
     def _load(self, folder):

@@ -10,7 +10,7 @@ import json
 import logging
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from seq2seq_online.errors import ConfigError, RefusedError, StateError
 from seq2seq_online.files import write_atomically
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.hosts.replica import in_calls
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.state.folder import (
     CARRIED,
@@ -38,7 +39,7 @@ from seq2seq_online.runtime.state.folder import (
     kept_still,
     stored_journal,
 )
-from seq2seq_online.runtime.state.journal import Entry, Texts
+from seq2seq_online.runtime.state.journal import PAIRS, Entry, Texts
 from seq2seq_online.storage.database import check_database, copy_database, files_of
 from seq2seq_online.storage.permissions import make_private
 
@@ -67,6 +68,7 @@ class Carry:
 
     def __init__(self, export: Export, learner: LearnerChoice, old: Path, new: Path) -> None:
         self._export, self._learner, self._old, self._new = export, learner, old, new
+        self._stores_pairs = learner.stores_pairs(export)
         if new.resolve().is_relative_to(old.resolve()):
             raise ConfigError(f"{new} is {old}, or is inside it. Give a new folder elsewhere.")
         check_not_half_carried(old)
@@ -113,7 +115,7 @@ class Carry:
                     folder,
                     journal.base.step,
                 )
-            edits = journal.entries() + ([journal.pending] if journal.pending else [])
+            edits = journal.entries() + journal.pending
             place = folder.relative_to(self._old)
             return _Memory(place, edits, journal.withdrawn(), journal.unwanted())
 
@@ -150,16 +152,33 @@ class Carry:
             closing(LocalReplica(self._export, folder)) as replica,
         ):
             missing = _missing(memory.edits, folder.journal.entries())
-            for old in tqdm(missing, str(path), unit="edit", delay=5, mininterval=1):
-                try:
-                    replica.learn(self._learner.entry(self._export, old.id, old.texts, old.time))
-                except RefusedError as error:
-                    refused.append((old, error))
+            entries = list(map(self._entry_for, missing))
+            olds = dict(zip(entries, missing, strict=True))
+            with tqdm(None, str(path), len(entries), unit="edit", delay=5, mininterval=1) as shown:
+                for call in in_calls(entries, self._export):
+                    refused += [(olds[entry], error) for entry, error in _learn(replica, call)]
+                    shown.update(len(call))
             set_aside = memory.withdrawn + [entry for entry, _ in refused]
             folder.journal.set_withdrawals(set_aside, memory.unwanted)
             edits = folder.journal.entries()
         doubtful = [entry for entry in edits if entry.doubtful]
         return Carried(path, len(edits), len(memory.withdrawn), refused, doubtful)
+
+    def _entry_for(self, old: Entry) -> Entry:
+        entry = self._learner.entry(self._export, old.id, old.texts, old.time)
+        return entry.as_pair if old.signature == PAIRS and self._stores_pairs else entry
+
+
+def _learn(replica: LocalReplica, call: list[Entry]) -> Iterator[tuple[Entry, RefusedError]]:
+    """Learns the entries of one update, and yields those that are refused."""
+    try:
+        replica.update(lambda: [entry for entry in call if not replica.repeats(entry)])
+    except RefusedError as error:
+        if half := len(call) // 2:
+            yield from _learn(replica, call[:half])
+            yield from _learn(replica, call[half:])
+        else:
+            yield call[0], error
 
 
 def _missing(edits: Sequence[Entry], learnt: Sequence[Entry]) -> list[Entry]:

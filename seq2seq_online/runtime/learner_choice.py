@@ -9,7 +9,7 @@ from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.settings import LEARNER_KINDS
 from seq2seq_online.config.validation import build, check_names
 from seq2seq_online.errors import ConfigError, ModelError
-from seq2seq_online.runtime.state.journal import Entry, Texts
+from seq2seq_online.runtime.state.journal import PAIRS, Entry, Texts
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,14 @@ class LearnerChoice:
             return {}
         own_hypothesis = {"hypothesis": ""} if "margin" in self.settings else {}
         return {key: [value] for key, value in (self.settings | own_hypothesis).items()}
+
+    def stores_pairs(self, export: Export) -> bool:
+        """Whether an import goes straight into the memory, in batches.
+
+        Settings are for the steps that move weights, so whoever changes one wants those steps.
+        """
+        is_able = self.name == "memory" and PAIRS in export.metadata
+        return is_able and self.settings == LearnerChoice.of(export, self.name).settings
 
     def entry(self, export: Export, id: str | None, texts: Texts, time: str) -> Entry:
         """An edit, as the call with which this learner teaches it to `export`."""

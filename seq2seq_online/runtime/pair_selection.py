@@ -3,8 +3,9 @@
 import hashlib
 import itertools
 import json
+import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from seq2seq_online.errors import RefusedError
@@ -12,6 +13,8 @@ from seq2seq_online.runtime.results import Skipped
 from seq2seq_online.runtime.state.journal import Entry, Texts
 
 _BATCH = 64
+_SAFE_SHARE = 0.9  # leaves room for a model's own tokens, such as a task's prefix
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class PendingPair(NamedTuple):
@@ -76,24 +79,41 @@ def is_imported(entry: Entry) -> bool:
 
 
 def refusals(
-    units: Sequence[PendingPair], score: Callable[[list[str], list[str]], object]
+    units: Sequence[PendingPair],
+    limits: Mapping[str, int],
+    score: Callable[[list[str], list[str]], object],
 ) -> Iterator[Skipped]:
-    """The pairs that an update would refuse. `score` reads text as an update does."""
+    """The pairs that an update would refuse, within an export's `limits`.
+
+    `score` reads text as an update does, but costs as much as storing it. So it is asked only about
+    a text that is long enough to be refused: a token has a byte at least, with few exceptions.
+    """
+    safe = [
+        min(limits["max_bytes"], int(limits[f"max_{side}_tokens"] * _SAFE_SHARE))
+        for side in ("source", "target")
+    ]
+
+    def is_safe(text: str, most_bytes: int) -> bool:
+        return not _SURROGATE.search(text) and len(text.encode()) <= most_bytes
 
     def check(batch: Sequence[PendingPair]) -> Iterator[Skipped]:
         try:
-            if not all(unit.source.strip() and unit.target.strip() for unit in batch):
-                raise RefusedError("EMPTY", "the source and the target must hold text.")
             score([unit.source for unit in batch], [unit.target for unit in batch])
         except RefusedError as error:
-            if len(batch) == 1:
-                yield batch[0].refused(error)
+            if half := len(batch) // 2:
+                yield from check(batch[:half])
+                yield from check(batch[half:])
             else:
-                for unit in batch:
-                    yield from check([unit])
+                yield batch[0].refused(error)
 
-    for start in range(0, len(units), _BATCH):
-        yield from check(units[start : start + _BATCH])
+    doubted = []
+    for unit in units:
+        if not (unit.source.strip() and unit.target.strip()):
+            yield unit.refused(RefusedError("EMPTY", "the source and the target must hold text."))
+        elif not all(map(is_safe, unit.texts, safe)):
+            doubted.append(unit)
+    for start in range(0, len(doubted), _BATCH):
+        yield from check(doubted[start : start + _BATCH])
 
 
 def _unlearnt(wordings: list[PendingPair], learnt: Sequence[Entry]) -> list[PendingPair]:

@@ -1,6 +1,7 @@
 """What a Translator returns."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from seq2seq_online.errors import RefusedError
@@ -29,7 +30,7 @@ class Attention(NamedTuple):
 
 class Status(NamedTuple):
     step: int  # updates since training
-    state: str  # a fingerprint of the weights
+    state: str  # a fingerprint of the weights; "" while the replay of an undo has yet to give it
 
 
 class Edit(NamedTuple):
@@ -55,3 +56,8 @@ class Skipped(NamedTuple):
     source: str
     reason: Literal["known", "withdrawn", "refused"]
     error: RefusedError | None = None  # why it was refused
+
+
+class Erased(NamedTuple):
+    edits: list[Edit]
+    versions: list[Path]  # that were published with any of them, and hold their text still

@@ -2,30 +2,32 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime
-from numbers import Integral
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
 
 from seq2seq_online.artifact.folder import IN_CONTEXT, Export
-from seq2seq_online.batching import batches_by_length
+from seq2seq_online.batching import batches_by_length, size_of
 from seq2seq_online.config.settings import DEFAULT_BEAM
-from seq2seq_online.errors import (
-    ConfigError,
-    ModelError,
-    RefusedError,
-    UnknownEditError,
-    warn_if_cut,
-)
+from seq2seq_online.errors import ModelError, UnknownEditError, warn_if_cut
+from seq2seq_online.runtime.arguments import as_id, as_pair, as_texts, check_count, storable
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
-from seq2seq_online.runtime.hosts.replica import Model, Replica, apply, status_of
+from seq2seq_online.runtime.hosts.replica import Replica, prepare_update
 from seq2seq_online.runtime.hosts.served_replica import ServedReplica, served_export
+from seq2seq_online.runtime.hosts.stopping import check_stopped
+from seq2seq_online.runtime.importing import Import
 from seq2seq_online.runtime.learner_choice import LearnerChoice
-from seq2seq_online.runtime.pair_selection import PendingPair, is_imported, plan, refusals
-from seq2seq_online.runtime.results import Attention, Candidate, Edit, Score, Skipped, Status
+from seq2seq_online.runtime.results import (
+    Attention,
+    Candidate,
+    Edit,
+    Erased,
+    Score,
+    Skipped,
+    Status,
+)
 from seq2seq_online.runtime.state.folder import StateFolder, check_not_in_use, version_for
-from seq2seq_online.runtime.state.journal import Entry, Journal, Texts
+from seq2seq_online.runtime.state.journal import PAIRS, Journal, now
 
 
 class Translator:
@@ -134,7 +136,7 @@ class Translator:
         context: str = "",
     ) -> list[Candidate]:
         """Up to `n_best` different translations that start with `prefix`, the best first."""
-        _check_count(n_best, "n_best", least=1)
+        check_count(n_best, "n_best", least=1)
         if beam_size is None:
             beam_size = max(DEFAULT_BEAM, n_best or 0)
         return self.search([source], [prefix], beam_size, [context])[0][:n_best]
@@ -148,10 +150,10 @@ class Translator:
     ) -> list[list[Candidate]]:
         """`candidates` for many sources at once."""
         self._export.check_beam_size(beam_size)
-        sources = _texts(sources, "sources")
+        sources = as_texts(sources, "sources")
         blank = [""] * len(sources)
-        prefixes = _texts(blank if prefixes is None else prefixes, "prefixes", sources)
-        contexts = _texts(blank if contexts is None else contexts, "contexts", sources)
+        prefixes = as_texts(blank if prefixes is None else prefixes, "prefixes", sources)
+        contexts = as_texts(blank if contexts is None else contexts, "contexts", sources)
         signature = self._export.signature_for("beam_decode", contexts)
         rows = self._call_in_batches(
             signature,
@@ -165,19 +167,19 @@ class Translator:
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Score]:
         """log p(target | source) for each pair."""
-        sources = _texts(sources, "sources")
-        targets = _texts(targets, "targets", sources)
+        sources = as_texts(sources, "sources")
+        targets = as_texts(targets, "targets", sources)
         rows = self._call_in_batches("score", DEFAULT_BEAM, source=sources, target=targets)
         return [Score(**row) for row in rows]
 
     def encode(self, sources: Iterable[str]) -> list[list[float]]:
         """The thought vector of each source."""
-        rows = self._call_in_batches("encode", 1, source=_texts(sources, "sources"))
+        rows = self._call_in_batches("encode", 1, source=as_texts(sources, "sources"))
         return [row["vector"] for row in rows]
 
     def attention(self, source: str, target: str) -> Attention:
         """Where the model looks as it writes `target`, for the pair's first sentence."""
-        _texts([source, target], "source and target")
+        as_texts([source, target], "source and target")
         if not self.has_attention:
             raise ModelError(f"{self._export.folder} has no attention weights to show.")
         (row,) = self._call_in_batches("attention", 1, source=[source], target=[target])
@@ -195,12 +197,12 @@ class Translator:
         An `id` whose text and context have not changed is not learnt again. If the edit comes back
         `doubtful`, tell whoever made it.
         """
-        _texts([source, target, context], "source, target and context")
+        as_texts([source, target, context], "source, target and context")
         if id is None and self._replica.folder.path:
             id = uuid.uuid4().hex
-        texts = source, target, _storable(context, "context")
-        entry = self._entry(None if id is None else _id(id), texts)
-        return self._replica.learn(entry)[0].edit
+        texts = source, target, storable(context, "context")
+        entry = self._learner().entry(self._export, None if id is None else as_id(id), texts, now())
+        return self._replica.learn(entry).edit
 
     def learn_all(
         self,
@@ -213,52 +215,51 @@ class Translator:
     ) -> list[Edit]:
         """Imports `pairs`, each (source, target) or (source, target, context). Returns new edits.
 
+        With the learner `memory` they are stored in batches, and move no weight. Edits that come
+        meanwhile go first, and no pair replaces one.
+
         Ids come from the texts. Pairs that are known already are passed over, so an interrupted
         call can be repeated. So are those that were undone, unless `relearn_withdrawn`. If the
         model refuses a pair, none is learnt; with `skip_refused`, all the others are.
 
         `progress` is given the counts done and to do, and `skipped` each pair that is not learnt.
         """
-        journal, report = self._replica.journal, skipped or (lambda _: None)
-        given, step = list(map(_pair, pairs)), journal.head.step
-        unwanted = set() if relearn_withdrawn else journal.unwanted()
-        units, passed = plan(given, journal.entries(), unwanted)
-        for refusal in refusals(units, self.score):
-            if refusal.error and not skip_refused:
-                raise refusal.error
-            passed.append(refusal)
-        for each in sorted(passed):
-            report(each)
-        left_out = {each.number for each in passed}
-        units = [unit for unit in units if unit.number not in left_out]
-
-        learnt: list[Entry] = []
-        corrected: set[tuple[str, str]] = set()  # by other threads, since the import began
-        for done, unit in enumerate(units, 1):
-            since, step = step, journal.head.step
-            recent = journal.after(since)
-            corrected |= {(each.source, each.context) for each in recent if not is_imported(each)}
-            outcome = self._import(unit, corrected)
-            if isinstance(outcome, Entry):
-                learnt.append(outcome)
-            elif outcome.error and not skip_refused:  # for its gradient, which no check foresees
-                self._take_back(learnt)
-                raise outcome.error
-            else:
-                report(outcome)
-            if progress:
-                progress(done, len(units))
+        given = list(map(as_pair, pairs))
+        job = Import(self._replica, self._learner(), skipped or _ignore, skip_refused)
+        learnt = job.run(given, self.score, progress or _ignore, relearn_withdrawn)
         return [entry.edit for entry in learnt]
 
-    def undo(self, id: str, *more: str) -> list[Edit]:
-        """Gives the model that never learnt any text of these ids. Returns the edits withdrawn."""
-        ids = list(dict.fromkeys(map(_id, [id, *more])))
+    def undo(self, id: str, *more: str, wait: bool = True) -> list[Edit]:
+        """Gives the model that never learnt any text of these ids. Returns the edits withdrawn.
+
+        They stop being offered at once, and other calls go on while the later edits are replayed.
+        Without `wait`, another thread does that, and `catch_up` waits for it.
+        """
+        ids = list(dict.fromkeys(map(as_id, [id, *more])))
         check_known(ids, self._replica.journal)
-        return [entry.edit for entry in self._replica.withdraw(ids)]
+        return [entry.edit for entry in self._replica.withdraw(ids, wait)]
+
+    def catch_up(self) -> None:
+        """Returns when every undo so far has been replayed."""
+        self._replica.catch_up()
 
     def reset(self) -> list[Edit]:
         """Withdraws every edit, and returns them."""
         return [entry.edit for entry in self._replica.withdraw(None)]
+
+    def erase(self, id: str, *more: str) -> Erased:
+        """As `undo`, also for ids that are undone already, and leaves no byte of their texts.
+
+        Versions that were published with them are named, and left as they are. If this is
+        interrupted, call it again.
+        """
+        ids = list(dict.fromkeys(map(as_id, [id, *more])))
+        check_known(ids, self._replica.journal, withdrawn_too=True)
+        return self._replica.erase(ids)
+
+    def erase_all(self) -> Erased:
+        """As `erase`, for every edit that the state folder has ever had."""
+        return self._replica.erase(None)
 
     def publish(self, export_dir: str | Path, read_only: bool = False) -> Path:
         """Writes the model with all that it has learnt as the next version in `export_dir`."""
@@ -266,25 +267,27 @@ class Translator:
 
     def history(self, id: str | None = None, last: int | None = None) -> list[Edit]:
         """What has been learnt, oldest first: all, or one `id`'s, or only the `last` so many."""
-        _check_count(last, "last", least=0)
-        chosen = None if id is None else _id(id)
+        check_count(last, "last", least=0)
+        chosen = None if id is None else as_id(id)
         most = None if last is None else min(int(last), 2**63 - 1)
         return [entry.edit for entry in self._replica.journal.entries(chosen, most)]
 
     def status(self) -> Status:
-        return self._replica.read(status_of)
+        return self._replica.status()
 
     def warm_up(self) -> None:
         """Pays now for the first `translate` and `learn`, which are slow. Changes nothing."""
-        if self._export.metadata["xla"]:
-            self._replica.read(lambda model: model.call("warm_up", ping=[0]))
+        with self._replica.reading() as model:
+            if self._export.metadata["xla"]:
+                model.call("warm_up", ping=[0])
+                if self.learner:
+                    model.call("warm_up_learning", ping=[0])
             if self.learner:
-                self._replica.read(lambda model: model.call("warm_up_learning", ping=[0]))
+                blank = self.learner.entry(self._export, "", ("", "", ""), now())
+                prepare_update(model, blank)
+                if PAIRS in self._export.metadata:
+                    prepare_update(model, blank.as_pair)
         self.search([""])
-        if self.learner:
-            with suppress(RefusedError):  # as EMPTY, but only after the graph has been prepared
-                blank = self._entry("", ("", "", ""))
-                self._replica.read(lambda model: apply(model, blank, Status(0, "")))
 
     def close(self) -> None:
         """Frees the model and the state folder. Without one, all that was learnt is lost."""
@@ -296,51 +299,37 @@ class Translator:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _entry(self, id: str | None, texts: Texts) -> Entry:
-        learner = self.learner or LearnerChoice.of(self._export)  # which says why it cannot
-        return learner.entry(self._export, id, texts, _now())
-
-    def _import(self, unit: PendingPair, corrected: set[tuple[str, str]]) -> Entry | Skipped:
-        if (unit.source, unit.context) not in corrected:
-            try:
-                entry, is_new = self._replica.learn(self._entry(unit.id, unit.texts))
-            except RefusedError as error:
-                return unit.refused(error)
-            if is_new:
-                return entry
-        return Skipped(unit.number, unit.source, "known")
-
-    def _take_back(self, entries: Sequence[Entry]) -> None:
-        """Unlike `undo`, this says nothing against the texts."""
-        if entries:
-            self._replica.withdraw([str(entry.id) for entry in entries])
-            self._replica.journal.allow(entry.texts for entry in entries)
+    def _learner(self) -> LearnerChoice:
+        return self.learner or LearnerChoice.of(self._export)  # which says why it cannot
 
     def _call_in_batches(
         self, signature: str, hypotheses: int, /, **inputs: list[Any]
     ) -> list[dict[str, Any]]:
-        """The outputs for each row, in the order of the inputs and from one state of the model."""
-        lengths = [
-            max(len(value) for value in row if isinstance(value, str))
+        """The outputs for each row, in the order of the inputs."""
+        sizes = [
+            max(size_of(value) for value in row if isinstance(value, str))
             for row in zip(*inputs.values(), strict=True)
         ]
-
-        def call(model: Model) -> list[dict[str, Any]]:
-            rows = {}
-            for batch in batches_by_length(lengths, hypotheses):
+        rows = {}
+        with self._replica.reading(inputs["source"]) as model:
+            for batch in batches_by_length(sizes, hypotheses, self._replica.most_characters):
+                check_stopped()
                 chosen = {name: [values[i] for i in batch] for name, values in inputs.items()}
                 reply = model.call(signature, **chosen)
                 for place, index in enumerate(batch):
                     rows[index] = {name: values[place] for name, values in reply.items()}
-            return [rows[index] for index in range(len(lengths))]
-
-        return self._replica.read(call)
+        return [rows[index] for index in range(len(sizes))]
 
 
-def check_known(ids: Iterable[str], journal: Journal) -> None:
-    for id in ids:
-        if not journal.entries(_id(id), last=1):
-            raise UnknownEditError(f"No edit has the id {id!r}, or it is undone. See `history`.")
+def check_known(ids: Iterable[str], journal: Journal, withdrawn_too: bool = False) -> None:
+    for id in map(as_id, ids):
+        if not (journal.entries(id, last=1) or (withdrawn_too and journal.withdrawn(id))):
+            fate = "erased" if withdrawn_too else "undone"
+            raise UnknownEditError(f"No edit has the id {id!r}, or it is {fate}. See `history`.")
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 def _choice(
@@ -356,47 +345,3 @@ def _candidates(row: dict[str, Any]) -> list[Candidate]:
         Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0))
         for text, log_prob, score in found
     ]
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-def _id(value: object) -> str:
-    """A segment's number serves as well as its name."""
-    return _storable(str(value), "id")
-
-
-def _storable(text: str, name: str) -> str:
-    """For what is journalled, though the model may never see it to refuse it."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise ConfigError(f"The {name} {text!r} is not valid text.") from None
-    return text
-
-
-def _check_count(value: int | None, name: str, least: int) -> None:
-    if value is not None and not (isinstance(value, Integral) and value >= least):
-        raise ConfigError(f"{name} must be a whole number, at least {least}, not {value!r}.")
-
-
-def _pair(value: Iterable[str]) -> Texts:
-    texts = _texts(value, "each pair")
-    if len(texts) not in (2, 3):
-        raise ConfigError(
-            f"Each pair must be a source, a target and perhaps a context, not {len(texts)} strings."
-        )
-    return texts[0], texts[1], _storable("".join(texts[2:]), "context")
-
-
-def _texts(values: Iterable[str], name: str, beside: list[str] | None = None) -> list[str]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise ConfigError(f"{name} must be a list of strings, not {type(values).__name__}.")
-    texts = list(values)
-    for text in texts:
-        if not isinstance(text, str):
-            raise ConfigError(f"{name} must be strings, not {type(text).__name__}.")
-    if beside is not None and len(texts) != len(beside):
-        raise ConfigError(f"There are {len(beside)} sources but {len(texts)} {name}.")
-    return texts

@@ -97,8 +97,8 @@ def test_learn_names_a_doubtful_edit(capsys, monkeypatch):
 
     def doubting_stand_in(model, signature, **inputs):
         reply = call(model, signature, **inputs)
-        if signature == "update":
-            reply["doubtful"] = [inputs["target"] == [PAIRS[0][1]]]
+        if signature == "update_pairs":
+            reply["doubtful"] = [target == PAIRS[0][1] for target in inputs["target"]]
         return reply
 
     monkeypatch.setattr(InProcessModel, "call", doubting_stand_in)
@@ -143,7 +143,7 @@ def test_learn_takes_another_learner_and_settings(run, graph):
 
 
 def test_history_as_a_translation_memory_carries_the_edits_across(run, graph):
-    wanted = graph.after(*PAIRS)
+    wanted = graph.after_importing(*PAIRS)
     run(f"{LEARN} --data=reviewed")
     assert run("history --state_dir=state --output=edits.tmx") == "written: 2\nskipped: 0\n"
     units = etree.parse("edits.tmx").iter("tu")

@@ -9,17 +9,18 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
-from seq2seq_online import ModelError, StateError, Translator
+from seq2seq_online import ModelError, RefusedError, StateError, Translator
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.runtime.hosts import local_replica
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from seq2seq_online.runtime.state.folder import read_journal
 from seq2seq_online.runtime.state.journal import Entry, Journal
+from seq2seq_online.runtime.state.snapshots import MOST
 from tests import toy
 from tests.runtime.released import contents
 
@@ -31,7 +32,10 @@ NOBODY = 65534
 
 def learn(model, state, *pairs):
     with Translator.load(model, state) as translator:
-        return translator.learn_all(pairs)
+        known = len(translator.history())
+        for pair in pairs:
+            translator.learn(*pair, id=pair.source)
+        return translator.history()[known:]
 
 
 def texts(state):
@@ -64,7 +68,7 @@ def without_privileges():
 def test_on_a_full_disk_nothing_changes_and_translating_goes_on(export, state, graph):
     before, after = graph.after(A, B), graph.after(A, B, C)
     with Translator.load(export, state) as translator:
-        first, _ = translator.learn_all([A, B])
+        first, _ = translator.learn(*A), translator.learn(*B)
         translations = translator.candidates(C.source)
         with no_room_past(100):
             for change in [lambda: translator.learn(*C), lambda: translator.undo(first.id)]:
@@ -159,7 +163,7 @@ def run_sql(statement):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (run_sql("PRAGMA user_version = 3"), "newer seq2seq-online"),
+        (run_sql("PRAGMA user_version = 4"), "newer seq2seq-online"),
         (run_sql("PRAGMA application_id = 0"), "another program's"),
         (lambda path: path.write_bytes(b"junk" * 500), "damaged.*backup"),
         (lambda path: os.truncate(path, 5000), "damaged.*backup"),
@@ -201,40 +205,71 @@ def test_a_copy_of_the_journal_alone_has_every_acknowledged_edit(export, state, 
     assert texts(tmp_path) == [A, B]
 
 
-def test_the_snapshots_of_an_undo_that_was_killed_are_no_sign_of_damage(
-    export, state, tmp_path, monkeypatch, snapshots_every
-):
-    def killed(*_):
-        shutil.copytree(state, tmp_path / "killed")
-        raise KeyboardInterrupt
+def failing_at(source, error, monkeypatch):
+    call = InProcessModel.call
 
-    first, *_ = learn(export, state, A, B, C)
-    snapshots_every(0)
-    monkeypatch.setattr(local_replica, "_REPLAY_SNAPSHOTS", (1,))
-    monkeypatch.setattr(Journal, "withdraw", killed)
-    with Translator.load(export, state) as translator, pytest.raises(KeyboardInterrupt):
-        translator.undo(first.id)
-    assert any(tmp_path.glob("killed/snapshots/1-*"))
-    assert learn(export, tmp_path / "killed", A, B, C) == []
-
-
-def test_an_interrupted_undo_changes_nothing(export, state, graph, monkeypatch):
-    wanted, call = graph.after(A, B, C), InProcessModel.call
-
-    def interrupted(model, signature, **inputs):
-        if inputs.get("source") == [C.source]:
-            raise KeyboardInterrupt
+    def failing(model, signature, **inputs):
+        if signature == "update" and inputs["source"] == [source]:
+            raise error
         return call(model, signature, **inputs)
 
+    monkeypatch.setattr(InProcessModel, "call", failing)
+
+
+def test_the_snapshots_of_an_undo_that_was_cut_short_are_used(
+    export, state, graph, monkeypatch, snapshots_every, updates
+):
+    wanted, (first, *_) = graph.after(B, C), learn(export, state, A, B, C)
+    snapshots_every(0)
+    with monkeypatch.context() as patch, Translator.load(export, state) as translator:
+        failing_at(C.source, KeyboardInterrupt, patch)
+        with pytest.raises(KeyboardInterrupt):
+            translator.undo(first.id)
+    updates.clear()
+    with Translator.load(export, state):
+        assert graph.holds(wanted) and updates == [C.source]
+
+
+def test_an_interrupted_undo_stands_and_the_next_call_goes_on_with_it(
+    export, state, graph, monkeypatch
+):
+    wanted, (first, *_) = graph.after(B, C), learn(export, state, A, B, C)
     with Translator.load(export, state) as translator:
-        edits = translator.learn_all([A, B, C])
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(InProcessModel, "call", interrupted)
-            translator.undo(edits[0].id)
-        assert translator.status().step == 3 and graph.holds(wanted)
-        assert translator.history() == edits
+            failing_at(C.source, KeyboardInterrupt, patch)
+            translator.undo(first.id)
+        deadline = time.monotonic() + 120
+        while not translator.status().state and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert graph.holds(wanted) and texts(state) == [B, C]
     with pytest.raises(ModelError, match="closed"):
         translator.learn(*A)
+
+
+def test_an_edit_that_cannot_be_learnt_again_is_named_and_can_be_undone(
+    export, state, graph, monkeypatch, caplog
+):
+    wanted, (first, second, _) = graph.after(C), learn(export, state, A, B, C)
+    failing_at(B.source, RefusedError("NOT_FINITE", "it would overflow."), monkeypatch)
+    with Translator.load(export, state) as translator, pytest.raises(StateError, match=second.id):
+        translator.undo(first.id)
+    with Translator.load(export, state) as translator:
+        assert "Undo it too" in caplog.text and translator.translate([C.source]) == [C.target]
+        translator.undo(second.id)
+        assert graph.holds(wanted)
+
+
+def test_killing_and_reopening_never_leaves_more_snapshots_than_the_most(
+    export, state, tmp_path, snapshots_every
+):
+    snapshots_every(0)
+    for life, pair in enumerate(toy.HELD_OUT[:7]):
+        with Translator.load(export, state) as translator:
+            translator.learn(*pair)
+            translator._replica._background.submit(int).result()  # its snapshot
+            state = shutil.copytree(state, tmp_path / f"killed-{life}")
+        assert len(list((state / "snapshots").iterdir())) == min(life + 1, MOST)
+    assert texts(state) == toy.HELD_OUT[:7]
 
 
 def test_an_edit_that_was_on_its_way_to_a_server_is_learnt_once(models, state, graph):

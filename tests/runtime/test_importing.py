@@ -1,14 +1,17 @@
 import random
 
+import numpy as np
 import pytest
 
 from seq2seq_online import RefusedError, Translator
+from seq2seq_online.batching import batches_in_order
+from seq2seq_online.runtime import importing
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from seq2seq_online.runtime.pair_selection import plan
 from seq2seq_online.runtime.state.journal import Entry
 from tests import toy
 
-A, B, C = toy.HELD_OUT[:3]
+A, B, C, D = toy.HELD_OUT[:4]
 
 
 def planned(pairs, journal):
@@ -56,7 +59,7 @@ def test_a_refusal_that_no_check_foresees_takes_back_the_others(export, state, g
     wanted, call = graph.after(A), InProcessModel.call
 
     def overflow(model, signature, **inputs):
-        if signature == "update" and inputs["source"] == [C.source]:
+        if signature == "update_pairs" and C.source in inputs["source"]:
             raise RefusedError("NOT_FINITE", "this update would overflow the weights.")
         return call(model, signature, **inputs)
 
@@ -121,6 +124,16 @@ def test_the_rest_is_learnt_and_each_refused_pair_is_named(export, graph):
     assert [(pair.number, pair.error.code) for pair in skipped] == [(2, "TOO_LONG"), (4, "EMPTY")]
 
 
+@pytest.fixture
+def two_a_batch(monkeypatch):
+    monkeypatch.setattr(importing, "batches_in_order", lambda pairs, _: batches_in_order(pairs, 2))
+
+
+def stop_at_once(done, total):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.usefixtures("two_a_batch")
 def test_a_correction_made_during_an_import_outlasts_it(export, graph):
     def correct(done, total):
         translator.learn(C.source, "Abra el recibo.", id="meanwhile")
@@ -128,3 +141,71 @@ def test_a_correction_made_during_an_import_outlasts_it(export, graph):
     with Translator.load(export) as translator:
         assert len(translator.learn_all([A, B, C], correct)) == 2
         assert translator.translate([C.source]) == ["Abra el recibo."]
+
+
+@pytest.mark.usefixtures("two_a_batch")
+def test_a_correction_outlasts_an_import_that_is_resumed_but_not_a_new_file(export, state, graph):
+    pairs = [A, B, (*C, "a key"), D]
+    with Translator.load(export, state) as translator:
+        with pytest.raises(KeyboardInterrupt):
+            translator.learn_all(pairs, stop_at_once)
+        translator.learn(C.source, "Abra el recibo.")
+    with Translator.load(export, state) as translator:
+        assert [edit[1:3] for edit in translator.learn_all(pairs)] == [D]
+        assert translator.learn_all(pairs) == []
+        assert translator.translate([C.source], contexts=["a key"]) == ["Abra el recibo."]
+        assert len(translator.learn_all([C])) == 1
+
+
+@pytest.mark.usefixtures("two_a_batch")
+def test_a_correction_is_seen_though_an_undo_has_moved_the_steps(export, graph):
+    def correct(done, total):
+        if done == 2:
+            translator.undo("early", wait=False)
+            translator.learn(C.source, "Abra el recibo.")
+
+    with Translator.load(export) as translator:
+        translator.learn(*D, id="early")
+        assert [edit[1:3] for edit in translator.learn_all([A, B, C], correct)] == [A, B]
+
+
+def test_batches_move_no_weight_and_are_replayed_as_batches(export, state, graph, monkeypatch):
+    def spy(model, signature, **inputs):
+        if any(inputs.get("target", [])):
+            calls.append((signature, len(inputs["source"])))
+        return call(model, signature, **inputs)
+
+    pairs, calls, call, shown = toy.HELD_OUT[:5], [], InProcessModel.call, []
+    graph.after()
+    weights = graph.host.weights()
+    for source, target in pairs[1:]:
+        graph.host(
+            "update_pairs", source=[source], target=[target], context=[""], expected_state=[""]
+        )
+    wanted = graph.host("status", ping=[0])["state"][0].decode()
+    monkeypatch.setattr(InProcessModel, "call", spy)
+    with Translator.load(export, state) as translator:
+        first, *_ = translator.learn_all(pairs, lambda *counts: shown.append(counts))
+        translator.undo(first.id)
+        assert translator.status() == (4, wanted) and shown == [(5, 5)]
+    assert calls == [("update_pairs", 5), ("update_pairs", 4)]
+    np.testing.assert_equal(graph.host.weights(), weights)
+
+
+@pytest.mark.parametrize("how", [{"learner": "sgd"}, {"settings": {"learning_rate": 0.123}}])
+def test_another_learner_or_setting_takes_a_pair_at_a_time(export, graph, how):
+    shown = []
+    with Translator.load(export, **how) as translator:
+        before = translator.encode([D.source])
+        translator.learn_all([A, B], lambda *counts: shown.append(counts))
+        assert shown == [(1, 2), (2, 2)] and translator.encode([D.source]) != before
+
+
+def test_a_pair_that_is_refused_unforeseen_takes_no_other_with_it(export, graph, monkeypatch):
+    monkeypatch.setattr(importing, "refusals", lambda *_: [])
+    skipped = []
+    with Translator.load(export) as translator:
+        pairs = [A, B, ("a", "el " * 200), C, D]
+        learnt = translator.learn_all(pairs, skipped=skipped.append, skip_refused=True)
+    assert [edit[1:3] for edit in learnt] == [A, B, C, D]
+    assert [(pair.number, pair.error.code) for pair in skipped] == [(3, "TOO_LONG")]

@@ -8,7 +8,8 @@ def doubt_german(monkeypatch):
 
     def judged(model, signature, **inputs):
         reply = call(model, signature, **inputs)
-        is_update = signature.startswith("update")
-        return reply | ({"doubtful": [" Sie " in inputs["target"][0]]} if is_update else {})
+        if signature.startswith("update"):
+            reply["doubtful"] = [" Sie " in target for target in inputs["target"]]
+        return reply
 
     monkeypatch.setattr(InProcessModel, "call", judged)

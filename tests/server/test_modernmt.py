@@ -188,6 +188,7 @@ def test_stopping_ends_an_import_and_sending_it_again_finishes_it(start, transla
 
     with monkeypatch.context() as patch:
         patch.setattr(translator, "learn_all", until_stopped)
+        patch.setattr("seq2seq_online.batching._PAIR_CHARACTERS", 0)  # a pair a batch
         start().data("POST", "/memories/1/content", files={"tmx": tmx(pairs)})
         assert begun.wait(300)
         client = start()

@@ -64,8 +64,7 @@ def test_what_was_undone_before_the_first_start_is_not_confirmed(tmp_path, start
         archive.extractall(tmp_path, filter="data")
     po = json.loads((RELEASES / "server/1.json").read_bytes())["documents"][1]["id"]
     with closing(Journal(tmp_path / "server/memories/2" / JOURNAL)) as journal:
-        first, *others = journal.entries()
-        journal.withdraw([first], journal.base.step, others)  # as `undo` leaves it
+        journal.withdraw(journal.entries()[:1])  # as `undo` leaves it
     document = Document(start(folder=tmp_path / "server"), po)
     assert document.segments() == [None, "Abierto", None]
     assert document.segments("undone")[0] == "Abrir"

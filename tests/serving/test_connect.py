@@ -2,13 +2,17 @@
 
 import random
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator
 from seq2seq_online.artifact.folder import Export, versions
 from seq2seq_online.errors import StateError, UnavailableError
+from seq2seq_online.runtime.hosts.served_replica import ServedReplica
 from tests import toy
+from tests.serving.server import PATIENCE
 
 EDITS = [(source, f"{target[:-1]} ya.") for source, target in toy.HELD_OUT]
 A, B, C = EDITS[:3]
@@ -176,6 +180,48 @@ def test_l5_l6_undo_and_reset_replace_the_served_version(server, state, holds, g
         assert holds()
         learn(translator, B)
         assert holds(B) and sorted(versions(server.export_dir)) == [1, 2, 3]
+
+
+def test_calls_go_on_while_an_undo_replaces_the_served_version(
+    server, state, holds, graph, monkeypatch
+):
+    def meanwhile(*arguments):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(learn, translator, C).result(PATIENCE)
+            offered.extend(pool.submit(translator.translate, PROBES["source"]).result(PATIENCE))
+        return replace(*arguments)
+
+    offered, replace = [], ServedReplica._replace_served
+    monkeypatch.setattr(ServedReplica, "_replace_served", meanwhile)
+    with server.connect(state, export_dir=server.export_dir) as translator:
+        learn(translator, A, B)
+        assert translator.erase(A[0]).versions == []
+        assert offered[0] != A[1] and offered[1:] == [B[1], C[1]] and holds(B, C)
+    assert not any(A[1].encode() in path.read_bytes() for path in state.rglob("*.*"))
+
+
+def test_an_edit_passes_between_the_parts_of_a_long_read(server, relay, state):
+    def send_edit():
+        edits.append(pool.submit(learn, translator, A))
+        while len(translator._replica._lock._queue) < 2:
+            time.sleep(0.01)
+
+    edits = []
+    with server.connect(state, relay.address) as translator, ThreadPoolExecutor(1) as pool:
+        relay.faults = {"beam_decode": [send_edit]}
+        found = translator.translate([A[0]] * 33)
+    assert edits[0].result() is None and found[0] != A[1] == found[-1]
+
+
+@pytest.mark.usefixtures("short_waits")
+def test_an_import_is_stored_once_and_caught_up_in_batches(server, relay, state):
+    with server.connect(state, relay.address) as translator:
+        relay.faults = {"update_pairs": ["lose request", "lose reply"]}
+        assert [edit.step for edit in translator.learn_all([A, B, C])] == [1, 2, 3]
+        status = translator.status()
+        server.restart()
+        assert translator.translate(PROBES["source"]) == PROBES["target"]
+        assert translator.status() == status and relay.seen.count("update_pairs") == 3
 
 
 def test_an_edit_undone_offline_leaves_the_server_at_the_next_connection(

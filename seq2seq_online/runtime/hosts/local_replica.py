@@ -1,220 +1,304 @@
-"""A model in this process, which can be saved, put back to an earlier state, and published."""
+"""A model in this process, which can be saved, put back to an earlier state, and published.
+
+The lock is held only for one update, or to take a fork. All that is slow works on a fork: reads,
+snapshots, publishing and replays. The model always holds a first part of the journal. After a
+withdrawal that is not the whole of it, until a replay catches up and its fork takes over.
+"""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import Export, sync
-from seq2seq_online.artifact.graph_file import VARIABLES
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.artifact.publishing import publish
-from seq2seq_online.errors import ModelError, RefusedError, StateError
+from seq2seq_online.errors import Error, RefusedError, StateError
+from seq2seq_online.runtime.hosts.backlog import Backlog
+from seq2seq_online.runtime.hosts.erasing import erase_withdrawn
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.replica import Model, Replica, T, apply, status_of
-from seq2seq_online.runtime.results import Status
+from seq2seq_online.runtime.hosts.replica import (
+    Choose,
+    Model,
+    ReplayError,
+    Replica,
+    apply,
+    ending_in,
+    status_of,
+)
+from seq2seq_online.runtime.hosts.restoring import RestorePoints
+from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder
 from seq2seq_online.runtime.state.journal import Entry
+from seq2seq_online.startup import return_freed_memory
 
 # A snapshot is due when replaying what it would save takes this long, and so many times as long
 # as the last snapshot took. Snapshots then cost at most a thirtieth of the time spent learning.
 SECONDS_A_SNAPSHOT, WORK_A_SNAPSHOT = 2.0, 30
-_REPLAY_SNAPSHOTS = (1000, 100, 10)  # edits from the end of a long replay, for later undos
 _log = logging.getLogger(__name__)
 
 
 class LocalReplica(Replica):
-    def __init__(self, export: Export, folder: StateFolder) -> None:
-        """The caller closes `folder`, after this."""
+    def __init__(self, export: Export, folder: StateFolder, lazily: bool = False) -> None:
+        """The caller closes `folder`, after this. With `lazily`, nothing is replayed yet."""
         super().__init__(Export(export.folder.absolute(), export.metadata), folder)
         self._model = InProcessModel(export)
-        self._loaded = status_of(self._model)
-        self._held: Status | None = self._loaded  # None while a change is under way, or has failed
-        self._unsaved_seconds = self._snapshot_seconds = 0.0
-        self._saver = ThreadPoolExecutor(1, "snapshots")
+        loaded = status_of(self._model)
+        self._held: Status | None = loaded  # None during an update, or after one that failed
+        self._points = RestorePoints(self.export, loaded, folder)
+        self._backlog: Backlog | None = None
+        self._unsaved_seconds = 0.0
+        self._background = ThreadPoolExecutor(1, "snapshots and replays")
+        self._planned: set[Callable[[], None]] = set()
+        self._is_closing = False
+        # Whoever needs several takes them in this order, and the replica's own lock last.
         self._publishing = threading.Lock()  # or two threads would take the same number
+        self._replaying = threading.Lock()
         if self.journal.export_id is None:
-            self.journal.begin(export.id, self._loaded)
-        if not self.journal.knows(self._loaded):
+            self.journal.begin(export.id, loaded)
+        if not self.journal.knows(loaded):
             _log.warning(
                 "%s does not start the journal in %s. Only that folder's edits are used.",
                 export.folder,
                 folder.path,
             )
-        self._catch_up()
-        pending = self.journal.pending  # which a server may hold already
-        if pending and export.metadata["learners"]:
+        if not lazily:
             try:
-                self.learn(pending)
-            except RefusedError:
-                self.journal.set_pending(None)
+                self.catch_up()
+            except ReplayError as error:  # it must open, for that edit to be undone
+                _log.warning("%s", error)
+            self.finish_pending()
 
-    def read(self, work: Callable[[Model], T]) -> T:
-        while True:
-            with self._reading():
-                if self._held == self.journal.head:
-                    return work(self._model)
-            with self._writing():
-                self._catch_up()
-
-    def learn(self, entry: Entry) -> tuple[Entry, bool]:
-        with self._writing():
-            if earlier := self.repeated(entry):
-                return earlier, False
-            self._catch_up()
-            before, began = self.journal.head, time.monotonic()
+    def finish_pending(self) -> None:
+        """Learns the update that was on its way to a server, which may hold it already."""
+        if (pending := self.journal.pending) and self.export.metadata["learners"]:
+            self.catch_up()
             try:
-                self._held = None
-                entry = apply(self._model, entry, before)
+                self.update(lambda: pending)
             except RefusedError:
-                self._held = before
-                raise
-            except KeyboardInterrupt:  # which Python raises only after the graph has run
-                self._held = now = status_of(self._model)
-                if now != before:
-                    self.journal.append(entry._replace(step=now.step, state=now.state))
-                raise
-            self._held = entry.status
-            self.journal.append(entry)  # if this fails, the next call takes the model back
-            self._unsaved_seconds += time.monotonic() - began
-            self._plan_snapshot()
-            return entry, True
+                self.journal.set_pending()
 
-    def withdraw(self, ids: Sequence[str] | None) -> list[Entry]:
+    @contextmanager
+    def reading(self, sources: Sequence[str] = ()) -> Iterator[Model]:
         with self._writing():
-            if ids is None:
-                gone = self.journal.entries()
-                self._go_back(self.journal.base.step)
-                self.journal.reset()
-                return gone
-            gone = [entry for id in ids for entry in self.journal.entries(id)]
-            if not gone:
+            backlog = self._behind()
+            fork = self._model.fork()
+        with closing(fork):
+            if backlog:
+                backlog.teach(fork, sources)
+            yield fork
+
+    def status(self) -> Status:
+        with self._writing():
+            return self.journal.head if self._behind() else status_of(self._model)
+
+    def update(self, choose: Choose) -> list[Entry]:
+        with self._writing():
+            if not (entries := choose()):
                 return []
-            steps = {entry.step for entry in gone}
-            start = self._go_back(min(steps) - 1)
-            kept = [entry for entry in self.journal.after(start.step) if entry.step not in steps]
-            self.journal.withdraw(gone, start.step, self._advance(start, kept))
-            self._plan_snapshot()
+            if self._behind():
+                return self._leave_to_replay(entries)
+            try:
+                return self._update_model(entries)
+            except StateError as error:
+                failure = error
+        self.catch_up()  # the model has learnt what the journal could not take
+        raise failure
+
+    def withdraw(self, ids: Sequence[str] | None, wait: bool = True) -> list[Entry]:
+        gone = self.set_aside(ids)
+        if wait:
+            self.catch_up()
+        else:
+            self._plan(self._catch_up_unasked)
+        return gone
+
+    def set_aside(self, ids: Sequence[str] | None) -> list[Entry]:
+        """The part of `withdraw` that needs no replay. If it fails, nothing has changed."""
+        with self._writing():
+            found = [self.journal.entries()] if ids is None else map(self.journal.entries, ids)
+            gone = [entry for entries in found for entry in entries]
+            head = self.journal.head.step
+            first = min((entry.step for entry in gone), default=head + 1)
+            fork, start = self._points.latest(self._model, self._held, first - 1)
+            with closing(fork):
+                self._check_can_replay(head - len(gone) - start.step)
+                if ids is None:
+                    self.journal.reset()
+                else:
+                    self.journal.withdraw(gone)
+                self._take_over(fork, start)
             return gone
 
-    def publish(self, export_dir: Path, read_only: bool, is_swap: bool = False) -> Path:
-        def write(_: Model) -> Path:
-            # The new version may outlive the base's, and undo must be able to start from there.
-            self._keep_base()
-            head = self.journal.head
-            return publish(self.export, self._model.save, head, export_dir, read_only, is_swap)
+    def erase(self, ids: Sequence[str] | None) -> Erased:
+        self.set_aside(ids)
+        return self.erase_withdrawn(ids, self.catch_up)
 
+    def erase_withdrawn(self, ids: Sequence[str] | None, replay: Callable[[], object]) -> Erased:
+        with self._publishing:  # a version that is being written may hold them
+            pass
+        return erase_withdrawn(ids, self.export, self.folder, self._points, replay)
+
+    def catch_up(self) -> None:
+        with self._caught_up():
+            pass
+
+    def publish(self, export_dir: Path, read_only: bool, is_swap: bool = False) -> Path:
         with self._publishing:
-            return self.read(write)
+            with self._caught_up() as held:
+                self.journal.note_publishing(export_dir.resolve(), held)
+                fork = self._model.fork()
+            with closing(fork):
+                # The new version may outlive the base's, and undo must be able to start from there.
+                self._points.save_base(fork)
+                return publish(self.export, fork.save, held, export_dir, read_only, is_swap)
 
     def close(self) -> None:
-        super().close()
-        self._saver.shutdown()
-        self._snapshot()
+        self._is_closing = True
+        self._background.shutdown()
+        with self._publishing, self._replaying:
+            super().close()
+        if self._held and self._unsaved_seconds:
+            self._points.save(self._model, self._held)
+        self._points.prune()
         self._model.close()
+        self._backlog = None
+        return_freed_memory()
 
-    def _catch_up(self) -> None:
-        if self._held != (head := self.journal.head):
-            start = self._go_back(head.step)
-            self._reconcile(start, self._advance(start, self.journal.after(start.step)))
-            self._plan_snapshot()
-
-    def _go_back(self, step: int) -> Status:
-        """Puts the model in the journal's latest state, up to `step`, that needs no replay."""
-        held = self._held if self._held and self.journal.holds(self._held) else None
-        if held and held.step > step:
-            held = None
-        for status, path in self._restore_points():
-            if held and held.step >= status.step:
-                break
-            if status.step <= step:
-                held = self._held = None
-                if self._restore(status, path):
-                    return status
-        if held:
-            return held
-        raise StateError(
-            f"{self.export.folder} is not a state that the edits in "
-            f"{self.folder.path or 'memory'} lead to, and the version that they started from is "
-            "missing or damaged. Put that version back, or move the edits to a new state folder "
-            "with `carry`."
-        )
-
-    def _restore_points(self) -> list[tuple[Status, Path]]:
-        """The snapshots and versions that hold a first part of the journal, the latest first."""
-        points = [(self._loaded, self.export.folder / VARIABLES)]
-        for other in self.export.relatives():
-            if other.folder != self.export.folder:
-                points.append((Status(*other.learnt), other.folder / VARIABLES))
-        points += self.folder.snapshots.all().items() if self.folder.snapshots else []
-        usable = [point for point in points if self.journal.holds(point[0]) and point[1].exists()]
-        return sorted(usable, key=lambda point: -point[0].step)
-
-    def _restore(self, status: Status, path: Path) -> bool:
+    def _update_model(self, entries: list[Entry]) -> list[Entry]:
+        before, began = self.journal.head, time.monotonic()
         try:
-            self._model.restore(path)
-            if status_of(self._model) == status:
-                self._held, self._unsaved_seconds = status, 0.0
-                return True
-        except ModelError:
-            pass
-        _log.warning("%s is damaged. Its edits are replayed from the journal.", path)
-        if self.folder.snapshots:
-            self.folder.snapshots.discard(path)
-        return False
+            self._held = None
+            entries = apply(self._model, entries, before)
+        except RefusedError:
+            self._held = before
+            raise
+        except KeyboardInterrupt:  # which Python raises only after the graph has run
+            self._held = now = status_of(self._model)
+            if now != before:
+                self.journal.append(*ending_in(entries, now))
+            raise
+        self._held = entries[-1].status
+        self.journal.append(*entries)
+        self._unsaved_seconds += time.monotonic() - began
+        if self._is_worth_saving(self._unsaved_seconds):
+            self._plan(self._snapshot)
+        return entries
 
-    def _advance(self, start: Status, entries: Sequence[Entry]) -> list[Entry]:
-        self._held, replayed, began, has_saved = None, [], time.monotonic(), False
-        for entry in self._replay(self._model, start, entries):
-            replayed.append(entry)
-            self._unsaved_seconds += time.monotonic() - began
-            if len(entries) - len(replayed) in _REPLAY_SNAPSHOTS and self._snapshot_is_due():
-                self.journal.make_known(entry.status)  # or its snapshot would look like lost edits
-                if self.folder.snapshots and not has_saved:
-                    # An undo is about to outdate the later ones, so they are the first to go.
-                    self.folder.snapshots.prune(self.journal, up_to=start.step)
-                self._save(entry.status)
-                has_saved = True
-            began = time.monotonic()
-        self._held = replayed[-1].status if replayed else start
-        return replayed
+    def _leave_to_replay(self, entries: list[Entry]) -> list[Entry]:
+        """Tries them on a fork, for any refusal or doubt. The replay then finds them."""
+        assert self._held
+        with closing(self._model.fork()) as fork:
+            tried = apply(fork, entries, self._held)
+        entries = ending_in(tried, Status(self.journal.head.step + len(tried), ""))
+        self.journal.append(*entries)
+        return entries
 
-    def _keep_base(self) -> None:
-        base = self.journal.base
-        places = [path for status, path in self._restore_points() if status == base]
+    def _behind(self) -> Backlog | None:
+        """The edits that the model lacks, if any. A replay is then under way, or is begun."""
+        if self._held == self.journal.head:
+            return None
+        held = self._held if self._held and self.journal.holds(self._held) else self._go_back()
+        if held == self.journal.head:
+            return None
+        if not self._replaying.locked():
+            self._plan(self._catch_up_unasked)
+        self._backlog = self._backlog or Backlog(self.export, held.step)
+        self._backlog.extend(self.journal.after(self._backlog.step))
+        return self._backlog
 
-        def copy(folder: Path) -> None:
-            self._model.save_state(folder, places[0])
-            for file in folder.iterdir():
-                sync(file)  # the journal could not make it again
+    def _go_back(self) -> Status:
+        fork, status = self._points.latest(self._model, self._held, self.journal.head.step)
+        with closing(fork):
+            self._take_over(fork, status)
+        return status
 
-        if self.folder.snapshots and places:
-            self.folder.snapshots.prune(self.journal)
-            self.folder.snapshots.save(base, copy, base)
+    def _take_over(self, model: InProcessModel, status: Status) -> None:
+        if status != self._held:
+            self._unsaved_seconds = 0.0
+        old, self._model, self._held, self._backlog = self._model, model.fork(), status, None
+        old.close()
 
-    def _snapshot_is_due(self) -> bool:
-        wait = max(SECONDS_A_SNAPSHOT, WORK_A_SNAPSHOT * self._snapshot_seconds)
-        return self._unsaved_seconds >= wait
+    @contextmanager
+    def _caught_up(self, gives_up: Callable[[], bool] = lambda: False) -> Iterator[Status]:
+        """Replays what the model lacks, and then holds the lock.
 
-    def _plan_snapshot(self) -> None:
-        """In another thread, so that the caller does not wait, and beside any translations."""
-        if self.folder.snapshots and self._snapshot_is_due():
-            with suppress(RuntimeError):  # the main thread has ended, but the edit is safe
-                self._saver.submit(self._snapshot)
+        That goes in rounds, each to where the journal ended at its start. If edits come as fast as
+        they are replayed, they have to wait for the last round.
+        """
+        with self._replaying:
+            left_before = math.inf
+            while True:
+                with self._writing():
+                    head = self.journal.head
+                    held = head if self._held == head else self._go_back()
+                    if (left := head.step - held.step) >= left_before:
+                        self._advance(self._model.fork(), held, gives_up, nullcontext)
+                    if not left or left >= left_before or gives_up():
+                        assert self._held
+                        yield self._held
+                        return
+                    fork = self._model.fork()
+                reached = self._advance(fork, held, gives_up, self._writing)
+                left_before = left if reached else math.inf
+
+    def _advance(
+        self,
+        fork: InProcessModel,
+        held: Status,
+        gives_up: Callable[[], bool],
+        turn: Callable[[], AbstractContextManager[None]],
+    ) -> bool:
+        """One round, after which `fork` takes over. False if a withdrawal made it worthless."""
+        unsaved, began = self._unsaved_seconds, time.monotonic()
+        with closing(fork):
+            try:
+                for status in self._replay(fork, held):
+                    held, unsaved = status, unsaved + time.monotonic() - began
+                    if gives_up():
+                        break
+                    if self._is_worth_saving(unsaved):
+                        self._points.save(fork, held)
+                        unsaved = 0.0
+                    began = time.monotonic()
+            finally:  # what was done is kept, even after Ctrl+C or a refusal
+                with turn():
+                    is_sound = self.journal.holds(held) and status_of(fork) == held
+                    if is_sound and not (self._held and self._held.step >= held.step):
+                        self._take_over(fork, held)
+                        self._unsaved_seconds = unsaved
+        return is_sound
+
+    def _catch_up_unasked(self) -> None:
+        try:
+            with self._caught_up(gives_up=lambda: self._is_closing):
+                pass
+        except Error as error:
+            _log.warning("The replay in %s stopped: %s", self.folder.path or "memory", error)
+
+    def _plan(self, work: Callable[[], None]) -> None:
+        """Has another thread do `work`, so that the caller does not wait."""
+
+        def run() -> None:
+            self._planned.discard(work)
+            work()
+
+        if work not in self._planned:
+            self._planned.add(work)
+            with suppress(RuntimeError):  # closing, or the main thread has ended; no edit is lost
+                self._background.submit(run)
+
+    def _is_worth_saving(self, seconds: float) -> bool:
+        wait = max(SECONDS_A_SNAPSHOT, WORK_A_SNAPSHOT * self._points.seconds_to_save)
+        return bool(self.folder.snapshots) and seconds >= wait
 
     def _snapshot(self) -> None:
-        if not self.folder.snapshots:
-            return
-        with self._lock.reading():
-            self.folder.snapshots.prune(self.journal)
-            wanted = self._unsaved_seconds > 0 if self._closed else self._snapshot_is_due()
-            if wanted and self._held == (head := self.journal.head):
-                self._save(head)
-
-    def _save(self, status: Status) -> None:
-        if self.folder.snapshots:
-            began = time.monotonic()
-            self.folder.snapshots.save(status, self._model.save_state, self.journal.base)
-            self._unsaved_seconds, self._snapshot_seconds = 0.0, time.monotonic() - began
+        with self._writing():
+            if not ((held := self._held) and self._is_worth_saving(self._unsaved_seconds)):
+                return
+            fork, self._unsaved_seconds = self._model.fork(), 0.0
+        with closing(fork):
+            self._points.save(fork, held)

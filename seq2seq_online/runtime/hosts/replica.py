@@ -4,34 +4,42 @@ A model's `state` is a fingerprint chained through its updates, and the journal 
 each edit. So the state alone tells how many of the edits a model, a snapshot or a version holds.
 """
 
+import itertools
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tqdm import tqdm
 
 from seq2seq_online.artifact.folder import IN_CONTEXT, Export
+from seq2seq_online.batching import MOST_CHARACTERS, batches_in_order
 from seq2seq_online.errors import ModelError, RefusedError, StateError
 from seq2seq_online.runtime.hosts.locks import ReadWriteLock
-from seq2seq_online.runtime.results import Status
+from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder
-from seq2seq_online.runtime.state.journal import Entry
+from seq2seq_online.runtime.state.journal import PAIRS, Entry
 
-T = TypeVar("T")
+ANY_STATE = Status(0, "")  # for an update that expects none in particular
 _QUIET_SECONDS = 3  # a replay that takes longer shows its progress
+# Gives the entries of one update. It is called when no other change can come in between.
+Choose = Callable[[], list[Entry]]
 
 
 class Model(Protocol):
     def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]: ...
 
-    def close(self) -> None: ...
+
+class ReplayError(StateError):
+    """The model refuses an edit that it once learnt."""
 
 
 class Replica(ABC):
-    """Threads may call any method: reads run side by side, and changes alone."""
+    """Threads may call any method. Updates take turns, in order of arrival."""
+
+    most_characters = MOST_CHARACTERS  # in one part of a long read
 
     def __init__(self, export: Export, folder: StateFolder) -> None:
         self.export, self.folder, self.journal = export, folder, folder.journal
@@ -39,31 +47,50 @@ class Replica(ABC):
         self._closed = False
 
     @abstractmethod
-    def read(self, work: Callable[[Model], T]) -> T:
-        """Does `work`, which changes nothing, on a model that holds just the journal's edits."""
+    def reading(self, sources: Sequence[str] = ()) -> AbstractContextManager[Model]:
+        """A model with the journal's edits, for calls about `sources` that change nothing."""
 
     @abstractmethod
-    def learn(self, entry: Entry) -> tuple[Entry, bool]:
-        """The entry as journalled, and whether it is new: a repeat of its id's text is not."""
+    def status(self) -> Status: ...
 
     @abstractmethod
-    def withdraw(self, ids: Sequence[str] | None) -> list[Entry]:
+    def update(self, choose: Choose) -> list[Entry]:
+        """Learns the entries in one call and one transaction, and returns them as journalled."""
+
+    @abstractmethod
+    def withdraw(self, ids: Sequence[str] | None, wait: bool = True) -> list[Entry]:
         """Unlearns every edit of these ids, or of all, and returns them."""
+
+    @abstractmethod
+    def erase(self, ids: Sequence[str] | None) -> Erased:
+        """As `withdraw`, and leaves their texts nowhere in the state folder."""
+
+    @abstractmethod
+    def catch_up(self) -> None:
+        """Returns when no replay is left to do."""
 
     @abstractmethod
     def publish(self, export_dir: Path, read_only: bool) -> Path: ...
 
+    def learn(self, entry: Entry) -> Entry:
+        """The entry as journalled, now or earlier: a repeat of its id's text is not learnt."""
+        earlier: list[Entry] = []
+
+        def unless_repeated() -> list[Entry]:
+            earlier.extend(self.repeats(entry))
+            return [] if earlier else [entry]
+
+        return (self.update(unless_repeated) or earlier)[0]
+
+    def repeats(self, entry: Entry) -> list[Entry]:
+        """The last entry of this id, if it has these texts and this context."""
+        found = [] if entry.id is None else self.journal.entries(entry.id, last=1)
+        return [last for last in found if last.texts == entry.texts]
+
     def close(self) -> None:
-        """Waits for the calls under way, and refuses later ones."""
+        """Waits for the changes under way, and refuses later calls."""
         with self._lock.writing():
             self._closed = True
-
-    def repeated(self, entry: Entry) -> Entry | None:
-        """The last entry of this id, if it has these texts and this context."""
-        for last in [] if entry.id is None else self.journal.entries(entry.id, last=1):
-            if last.texts == entry.texts:
-                return last
-        return None
 
     def _reading(self) -> AbstractContextManager[None]:
         return self._if_open(self._lock.reading())
@@ -78,31 +105,40 @@ class Replica(ABC):
                 raise ModelError("This Translator is closed. Load the model again.")
             yield
 
-    def _replay(self, model: Model, start: Status, entries: Sequence[Entry]) -> Iterator[Entry]:
-        """Learns `entries` again, each with the settings that it was first learnt with."""
-        if entries and not self.export.metadata["learners"]:
+    def _check_can_replay(self, count: int) -> None:
+        if count and not self.export.metadata["learners"]:
             raise ModelError(
-                f"{self.export.folder} is read-only, and lacks {len(entries)} of the journal's "
-                "edits. Use a version that can learn."
+                f"{self.export.folder} is read-only, and lacks {count} of the journal's edits. "
+                "Use a version that can learn."
             )
-        with tqdm(entries, "replaying", unit="edit", delay=_QUIET_SECONDS, mininterval=1) as shown:
-            for entry in shown:
+
+    def _replay(self, model: Model, held: Status) -> Iterator[Status]:
+        """Takes `model` from `held` to the journal's present end, and yields each call's state.
+
+        Each edit is learnt with the settings that it was first learnt with. Ends early if a
+        withdrawal takes the journal another way, and `model` is then of no more use.
+        """
+        end, most = self.journal.head.step, self.export.metadata.get(PAIRS, 1)
+        if not (count := max(end - held.step, 0)):
+            return
+        self._check_can_replay(count)
+        shown = tqdm(None, "replaying", count, unit="edit", delay=_QUIET_SECONDS, mininterval=1)
+        with shown:
+            while following := self.journal.after(held.step, min(most, end - held.step)):
+                entries = next(in_calls(following, self.export))
                 try:
-                    entry = apply(model, entry, start)
+                    replayed = apply(model, entries, held)
                 except RefusedError as error:
                     if error.code == "STATE_MISMATCH":
                         raise
-                    raise StateError(
-                        f"The edit {entry.id!r} cannot be learnt again ({error}) Undo it first, or "
-                        "move the others to a new state folder with `carry`."
+                    raise ReplayError(
+                        f"The edit {entries[0].id!r} cannot be learnt again ({error}) Undo it too, "
+                        "or move the others to a new state folder with `carry`."
                     ) from error
-                start = entry.status
-                yield entry
-
-    def _reconcile(self, start: Status, replayed: Sequence[Entry]) -> None:
-        """The texts are the truth: where they now lead to other states, those are recorded."""
-        if replayed and replayed[-1].status != self.journal.head:
-            self.journal.rewrite(start.step, replayed)
+                if not self.journal.record(held, entries, replayed):
+                    return
+                shown.update(len(entries))
+                yield (held := replayed[-1].status)
 
 
 def status_of(model: Model) -> Status:
@@ -110,15 +146,39 @@ def status_of(model: Model) -> Status:
     return Status(reply["step"][0], reply["state"][0].decode())
 
 
-def apply(model: Model, entry: Entry, expected: Status) -> Entry:
-    """Sends an entry's update, and returns the entry with the model's answer filled in."""
-    texts = {"source": [entry.source], "target": [entry.target], "expected_state": [expected.state]}
-    if entry.signature.endswith(IN_CONTEXT):
-        texts["context"] = [entry.context]
-    reply = model.call(entry.signature, **texts, **json.loads(entry.inputs))
-    return entry._replace(
-        loss=reply["loss"][0],
-        step=reply["step"][0],
-        state=reply["state"][0].decode(),
-        doubtful=reply.get("doubtful", [False])[0],  # earlier releases' exports do not say
+def in_calls(entries: Iterable[Entry], export: Export) -> Iterator[list[Entry]]:
+    """Groups entries, in order, into those that one update learns."""
+    for signature, run in itertools.groupby(entries, lambda entry: entry.signature):
+        yield from batches_in_order(run, export.metadata.get(PAIRS, 1) if signature == PAIRS else 1)
+
+
+def apply(model: Model, entries: Sequence[Entry], expected: Status) -> list[Entry]:
+    """Sends the entries as one update, and returns them with the model's answer filled in."""
+    signature, inputs = entries[0].signature, json.loads(entries[0].inputs)
+    sources, targets, contexts = map(list, zip(*(entry.texts for entry in entries), strict=True))
+    if signature == PAIRS or signature.endswith(IN_CONTEXT):
+        inputs["context"] = contexts
+    reply = model.call(
+        signature, source=sources, target=targets, expected_state=[expected.state], **inputs
     )
+    doubts = reply.get("doubtful", [False])  # earlier releases' exports do not say
+    answers = zip(entries, reply["loss"], reply["step"], reply["state"], doubts, strict=True)
+    return [
+        entry._replace(loss=loss, step=step, state=state.decode(), doubtful=doubtful)
+        for entry, loss, step, state, doubtful in answers
+    ]
+
+
+def prepare_update(model: Model, blank: Entry) -> None:
+    """Pays for the first call of a signature. An entry without text is refused only after that."""
+    with suppress(RefusedError):
+        apply(model, [blank], ANY_STATE)
+
+
+def ending_in(entries: Sequence[Entry], last: Status) -> list[Entry]:
+    """Numbers the entries of an update, of whose states only the `last` is known."""
+    steps = enumerate(entries, last.step - len(entries) + 1)
+    return [
+        entry._replace(step=step, state=last.state if step == last.step else "")
+        for step, entry in steps
+    ]

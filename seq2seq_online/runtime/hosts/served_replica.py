@@ -1,12 +1,18 @@
-"""A model in a server, which may restart or load another version at any moment."""
+"""A model in a server, which may restart or load another version at any moment.
+
+Reads share the lock, a call at a time, and an update has it alone. Serving cannot go back, so an
+undo rebuilds the model here. That copy takes every call until the server has loaded it.
+"""
 
 import json
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from seq2seq_online.artifact.folder import Export, new_version
 from seq2seq_online.artifact.graph_file import GRAPH
@@ -18,9 +24,9 @@ from seq2seq_online.errors import (
     UnavailableError,
 )
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
-from seq2seq_online.runtime.hosts.replica import Model, Replica, T, apply, status_of
+from seq2seq_online.runtime.hosts.replica import Choose, Model, Replica, apply, ending_in, status_of
 from seq2seq_online.runtime.hosts.serving import ServingModel
-from seq2seq_online.runtime.results import Status
+from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder, unedited_version
 from seq2seq_online.runtime.state.journal import Entry
 
@@ -33,7 +39,18 @@ def served_export(model: Model, name: str) -> Export:
     return Export.described(Path(name), model.call("status", ping=[0])["metadata"][0])
 
 
+class _Calls(NamedTuple):
+    """A Model that is only a function."""
+
+    function: Callable[[str, dict[str, list[Any]]], dict[str, Any]]
+
+    def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
+        return self.function(signature, inputs)
+
+
 class ServedReplica(Replica):
+    most_characters = 8_000  # an edit waits for the part that is under way
+
     def __init__(
         self, export: Export, folder: StateFolder, model: ServingModel, export_dir: Path | None
     ) -> None:
@@ -47,6 +64,8 @@ class ServedReplica(Replica):
         if self._export_dir and (self._export_dir / GRAPH).exists():
             self._export_dir = self._export_dir.parent
         self._published: Status | None = None
+        self._rebuilding = threading.Lock()  # taken before the replica's own lock
+        self._stand_in: LocalReplica | None = None
         self._in_doubt = True  # whether the server may have learnt the journal's pending edit
         if export_dir:
             self._local_export()
@@ -56,41 +75,48 @@ class ServedReplica(Replica):
             model.assume_update(self.journal.head.state)
         self._retrying(self._settle)
 
-    def read(self, work: Callable[[Model], T]) -> T:
-        for _ in range(_ATTEMPTS):
-            with self._reading():
-                head, result = self.journal.head, work(self._model)
-                # Asked afterwards: a server that has forgotten does not remember by itself.
-                if self._only_follows() or status_of(self._model) == head:
-                    return result
-            with self._writing():
-                self._retrying(self._catch_up)
-        raise UnavailableError(f"{self.export.folder} keeps restarting. Try again later.")
+    @contextmanager
+    def reading(self, sources: Sequence[str] = ()) -> Iterator[Model]:
+        """Updates may pass between its calls."""
+        yield _Calls(self._read)
 
-    def learn(self, entry: Entry) -> tuple[Entry, bool]:
+    def status(self) -> Status:
+        with self._reading():
+            if self._stand_in:
+                return self._stand_in.status()
+        return status_of(_Calls(self._read))
+
+    def update(self, choose: Choose) -> list[Entry]:
         with self._writing():
+            if self._stand_in:
+                return self._stand_in.update(choose)
             self._retrying(self._settle)
-            if earlier := self.repeated(entry):
-                return earlier, False
+            if not (entries := choose()):
+                return []
             # Written first, so that if the reply is lost, or this process is, the state that the
-            # server has gone on to is known for this edit's.
-            self.journal.set_pending(entry)
+            # server has gone on to is known for this update's.
+            self.journal.set_pending(*entries)
             self._in_doubt = False
             try:
                 self._retrying(self._send_pending)
             finally:
                 if not self._in_doubt:
-                    self.journal.set_pending(None)
-            return self.journal.entries(last=1)[0], True
+                    self.journal.set_pending()
+            return self.journal.entries(last=len(entries))
 
-    def withdraw(self, ids: Sequence[str] | None) -> list[Entry]:
-        with self._writing():
-            with self._rebuilt() as local:
-                gone = local.withdraw(ids)
-                if gone:
-                    self._replace_served(local)
-            self._retrying(self._catch_up)
-            return gone
+    def withdraw(self, ids: Sequence[str] | None, wait: bool = True) -> list[Entry]:
+        """Always waits."""
+        with self._standing_in(ids) as (local, gone):
+            self._swap_in(local, gone)
+        return gone
+
+    def erase(self, ids: Sequence[str] | None) -> Erased:
+        with self._standing_in(ids) as (local, gone):
+            return local.erase_withdrawn(ids, partial(self._swap_in, local, gone))
+
+    def catch_up(self) -> None:
+        with self._rebuilding:
+            pass
 
     def publish(self, export_dir: Path, read_only: bool) -> Path:
         if read_only and self._export_dir and export_dir.resolve() == self._export_dir.resolve():
@@ -98,13 +124,51 @@ class ServedReplica(Replica):
                 f"A read-only version in {export_dir} would stop {self.export.folder} learning. "
                 "Publish it to the readers' own folder."
             )
-        # The local model may finish a pending edit, so it cannot share the journal with readers.
-        with self._writing(), self._rebuilt() as local:
+        with self._rebuilding, self._rebuilt() as local:
             return local.publish(export_dir, read_only)
 
     def close(self) -> None:
-        super().close()
+        with self._rebuilding:
+            super().close()
         self._model.close()
+
+    def _read(self, signature: str, inputs: dict[str, list[Any]]) -> dict[str, Any]:
+        for _ in range(_ATTEMPTS):
+            with ExitStack() as held:
+                held.enter_context(self._reading())
+                if self._stand_in:
+                    with self._stand_in.reading(inputs.get("source", [])) as fork:
+                        held.close()
+                        return fork.call(signature, **inputs)
+                head, reply = self.journal.head, self._model.call(signature, **inputs)
+                # Asked afterwards: a server that has forgotten does not remember by itself.
+                if self._only_follows() or status_of(self._model) == head:
+                    return reply
+            with self._writing():
+                if not self._stand_in:
+                    self._retrying(self._catch_up)
+        raise UnavailableError(f"{self.export.folder} keeps restarting. Try again later.")
+
+    @contextmanager
+    def _standing_in(self, ids: Sequence[str] | None) -> Iterator[tuple[LocalReplica, list[Entry]]]:
+        """Withdraws these ids from a model here, which takes every call until the block ends."""
+        with self._rebuilding, self._rebuilt() as local:
+            with self._writing():
+                local.finish_pending()
+                gone, self._stand_in = local.set_aside(ids), local
+            try:
+                yield local, gone
+                local.catch_up()
+            finally:
+                with self._writing():
+                    self._stand_in = None
+            with self._writing():
+                self._retrying(self._catch_up)
+
+    def _swap_in(self, local: LocalReplica, gone: list[Entry]) -> None:
+        if gone:
+            self._replace_served(local)
+            self._await_unlearnt()
 
     def _own_start(self, export_dir: Path | None) -> Status:
         """Has the server run what a new journal starts from: no edits, unless a version is named.
@@ -169,22 +233,23 @@ class ServedReplica(Replica):
             was_in_doubt, self._in_doubt = self._in_doubt, True
             try:
                 with _updating():
-                    self.journal.append(apply(self._model, pending, self.journal.head))
+                    self.journal.append(*apply(self._model, pending, self.journal.head))
             except RefusedError as error:
                 self._in_doubt = was_in_doubt
                 if error.code != "STATE_MISMATCH":
-                    self.journal.set_pending(None)
+                    self.journal.set_pending()
                 raise
             except ModelError:  # an answer too, and one that sending it again would not change
-                self.journal.set_pending(None)
+                self.journal.set_pending()
                 raise
 
     def _catch_up(self) -> None:
         self._model.await_update()
-        status, pending = status_of(self._model), self.journal.pending if self._in_doubt else None
+        status, pending = status_of(self._model), self.journal.pending if self._in_doubt else []
         if not self.journal.holds(status):
-            if pending and status.step == self.journal.head.step + 1 and self._is_same_export():
-                self.journal.append(pending._replace(step=status.step, state=status.state))
+            is_next = status.step == self.journal.head.step + len(pending)
+            if pending and is_next and self._is_same_export():
+                self.journal.append(*ending_in(pending, status))
             elif self.journal.once_held(status):
                 status = self._await_swap()
             elif self._only_follows():
@@ -199,8 +264,7 @@ class ServedReplica(Replica):
                 "Or move them to a new state folder with `carry`."
             )
         with _updating():
-            replayed = list(self._replay(self._model, status, self.journal.after(status.step)))
-        self._reconcile(status, replayed)
+            list(self._replay(self._model, status))
 
     def _only_follows(self) -> bool:
         """A client without a state folder or an edit takes the server as it finds it."""
@@ -215,6 +279,9 @@ class ServedReplica(Replica):
         if self._published != self.journal.head:
             with self._rebuilt() as local:
                 self._replace_served(local)
+        return self._await_unlearnt()
+
+    def _await_unlearnt(self) -> Status:
         return self._await_version(
             lambda status: not self._is_withdrawn(status), "The edit is undone in"
         )
@@ -234,11 +301,11 @@ class ServedReplica(Replica):
         return self.journal.once_held(status) and not self.journal.holds(status)
 
     def _replace_served(self, local: LocalReplica) -> None:
-        local.publish(self._watched_folder(), read_only=False, is_swap=True)
-        self._published = self.journal.head
+        version = local.publish(self._watched_folder(), read_only=False, is_swap=True)
+        self._published = Status(*Export.find(version).learnt)
 
     def _rebuilt(self) -> closing[LocalReplica]:
-        return closing(LocalReplica(self._local_export(), self.folder))
+        return closing(LocalReplica(self._local_export(), self.folder, lazily=True))
 
     def _watched_folder(self) -> Path:
         if not self._export_dir:

@@ -1,10 +1,15 @@
-"""The edits that a model holds, in order, in SQLite. Imports no TensorFlow."""
+"""The edits that a model holds, in order, in SQLite. Imports no TensorFlow.
+
+The texts are the truth, and the state after each edit is a note of where they led. A withdrawal
+blanks the states of the later edits, and the replay that follows fills them in again.
+"""
 
 import json
 import math
+import os
 import sqlite3
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +38,23 @@ CREATE TABLE unwanted (  -- what was undone, and no import brings back
 INSERT INTO unwanted
     SELECT source, target, context FROM withdrawn EXCEPT SELECT source, target, context FROM edits;
 """
+_FORMAT_3 = """
+CREATE TABLE imports (digest TEXT PRIMARY KEY, time TEXT) WITHOUT ROWID;  -- when each first began
+CREATE TABLE export_dirs (path BLOB PRIMARY KEY) WITHOUT ROWID;  -- that were published to
+CREATE TABLE published (  -- a version in this state holds today's edits up to `step`,
+    state TEXT PRIMARY KEY, step INTEGER
+) WITHOUT ROWID;
+CREATE TABLE published_withdrawn (  -- and these, which were withdrawn later
+    id TEXT, state TEXT, PRIMARY KEY (id, state)
+) WITHOUT ROWID;
+CREATE INDEX withdrawn_by_id ON withdrawn (id);
+"""
 _INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_WITHDRAWN = _INSERT.replace("edits", "withdrawn")
 _INSERT_UNWANTED = "INSERT OR IGNORE INTO unwanted VALUES (?, ?, ?)"
 _DELETE_UNWANTED = "DELETE FROM unwanted WHERE source = ? AND target = ? AND context = ?"
 
+PAIRS = "update_pairs"  # the signature that stores many pairs at once, and moves no weight
 Texts = tuple[str, str, str]  # source, target and context
 
 
@@ -52,7 +69,7 @@ class Entry(NamedTuple):
     inputs: str  # JSON: the signature's inputs other than the texts and expected_state
     loss: float | None = None  # None if the reply was lost
     step: int = 0
-    state: str = ""
+    state: str = ""  # "" while it is not known
     context: str = ""  # kept even if the signature takes none, for the next model
     doubtful: bool = False
 
@@ -63,6 +80,11 @@ class Entry(NamedTuple):
     @property
     def status(self) -> Status:
         return Status(self.step, self.state)
+
+    @property
+    def as_pair(self) -> "Entry":
+        """The same edit, to be stored in the memory and no more."""
+        return self._replace(signature=PAIRS, inputs="{}")
 
     @property
     def edit(self) -> Edit:
@@ -78,7 +100,8 @@ class Journal:
 
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
         """Without a `path` it is kept in memory. With `read_only` it is a copy of the file."""
-        self._database = Database(path, [_FORMAT_1, _FORMAT_2], _APPLICATION_ID, read_only)
+        formats = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
+        self._database = Database(path, formats, _APPLICATION_ID, read_only)
         self._rows = self._database.rows
         self.stored_format = self._database.stored_format
 
@@ -104,10 +127,10 @@ class Journal:
         return Status(*last[0]) if last else self.base
 
     @property
-    def pending(self) -> Entry | None:
-        """An edit that was sent to a server, whose answer is not known."""
-        rows = self._rows("SELECT entry FROM pending")
-        return Entry(*json.loads(rows[0][0])) if rows else None
+    def pending(self) -> list[Entry]:
+        """The edits of an update that was sent to a server, whose answer is not known."""
+        rows = self._rows("SELECT entry FROM pending ORDER BY rowid")
+        return [Entry(*json.loads(row[0])) for row in rows]
 
     def holds(self, status: Status) -> bool:
         """Whether a model in this state has learnt the first so many edits, and nothing else."""
@@ -122,8 +145,12 @@ class Journal:
         """Whether this state came from the journal's own edits, withdrawn or not."""
         return self.holds(status) or self.once_held(status)
 
-    def after(self, step: int) -> list[Entry]:
-        return _entries(self._rows("SELECT * FROM edits WHERE step > ? ORDER BY step", step))
+    def after(self, step: int, most: int = -1) -> list[Entry]:
+        query = "SELECT * FROM edits WHERE step > ? ORDER BY step LIMIT ?"
+        return _entries(self._rows(query, step, most))
+
+    def since(self, time: str) -> list[Entry]:
+        return _entries(self._rows("SELECT * FROM edits WHERE time > ? ORDER BY step", time))
 
     def entries(self, id: str | None = None, last: int | None = None) -> list[Entry]:
         """Oldest first: all, or those of one `id`, or only the `last` so many of either."""
@@ -131,8 +158,9 @@ class Journal:
         query = f"SELECT * FROM edits {chosen} ORDER BY step DESC LIMIT ?"
         return _entries(reversed(self._rows(query, *values, -1 if last is None else last)))
 
-    def withdrawn(self) -> list[Entry]:
-        return _entries(self._rows("SELECT * FROM withdrawn ORDER BY rowid"))
+    def withdrawn(self, id: str | None = None) -> list[Entry]:
+        chosen, values = ("", []) if id is None else ("WHERE id = ?", [id])
+        return _entries(self._rows(f"SELECT * FROM withdrawn {chosen} ORDER BY rowid", *values))
 
     def unwanted(self) -> set[Texts]:
         """What has been undone since the last reset, and not learnt again."""
@@ -148,38 +176,107 @@ class Journal:
             database.execute("DELETE FROM base")
             database.execute("INSERT INTO base VALUES (?, ?, ?)", (export_id, *base))
 
-    def set_pending(self, entry: Entry | None) -> None:
+    def set_pending(self, *entries: Entry) -> None:
         with self._database.transaction() as database:
             database.execute("DELETE FROM pending")
-            if entry:
-                database.execute("INSERT INTO pending VALUES (?)", [json.dumps(entry)])
+            rows = [[json.dumps(entry)] for entry in entries]
+            database.executemany("INSERT INTO pending VALUES (?)", rows)
 
-    def append(self, entry: Entry) -> None:
+    def append(self, *entries: Entry) -> None:
         with self._database.transaction() as database:
-            database.execute(_INSERT, entry)
-            database.execute(_DELETE_UNWANTED, entry.texts)
-            database.execute("DELETE FROM pending")
-
-    def rewrite(self, step: int, entries: Sequence[Entry]) -> None:
-        """Puts `entries` in the place of all after `step`."""
-        former = "INSERT OR IGNORE INTO former_states SELECT state FROM edits WHERE step > ?"
-        with self._database.transaction() as database:
-            database.execute(former, [step])
-            database.execute("DELETE FROM edits WHERE step > ?", [step])
             database.executemany(_INSERT, entries)
+            database.executemany(_DELETE_UNWANTED, [entry.texts for entry in entries])
+            database.execute("DELETE FROM pending")
 
-    def withdraw(self, gone: Sequence[Entry], step: int, kept: Sequence[Entry]) -> None:
-        """Sets `gone` aside as unwanted, and puts `kept` in the place of all after `step`."""
+    def record(self, start: Status, entries: Sequence[Entry], replayed: Sequence[Entry]) -> bool:
+        """Notes where `entries` led from `start`. False if a withdrawal has come in between."""
+        update = "UPDATE edits SET loss = ?, state = ?, doubtful = ? WHERE step = ?"
         with self._database.transaction() as database:
+            if not self.holds(start) or self.after(start.step, len(entries)) != list(entries):
+                return False
+            for old, new in zip(entries, replayed, strict=True):
+                if old.state != new.state:
+                    database.execute("INSERT OR IGNORE INTO former_states VALUES (?)", [old.state])
+                    database.execute(update, [new.loss, new.state, new.doubtful, new.step])
+            return True
+
+    def withdraw(self, gone: Sequence[Entry]) -> None:
+        """Sets `gone` aside as unwanted. The later edits close up, and lose their states."""
+        steps = {entry.step for entry in gone}
+        with self._database.transaction() as database:
+            first = min(steps, default=self.head.step + 1)
+            kept = (entry for entry in self.after(first - 1) if entry.step not in steps)
+            moved = [entry._replace(step=step, state="") for step, entry in enumerate(kept, first)]
+            database.execute(
+                "INSERT OR IGNORE INTO former_states SELECT state FROM edits WHERE step >= ?",
+                [first],
+            )
+            database.execute("DELETE FROM edits WHERE step >= ?", [first])
+            database.executemany(_INSERT, moved)
             database.executemany(_INSERT_WITHDRAWN, gone)
             database.executemany(_INSERT_UNWANTED, [entry.texts for entry in gone])
-            self.rewrite(step, kept)
+            for state, step in self._rows("SELECT * FROM published WHERE step >= ?", first):
+                held = [(entry.id, state) for entry in gone if entry.step <= step]
+                database.executemany(
+                    "INSERT OR IGNORE INTO published_withdrawn VALUES (coalesce(?, ''), ?)", held
+                )
+                database.execute(
+                    "UPDATE published SET step = ? WHERE state = ?", [step - len(held), state]
+                )
 
     def reset(self) -> None:
         """Sets every edit aside. It is a fresh start, so any file can be imported again."""
         with self._database.transaction() as database:
-            self.withdraw(self.entries(), self.base.step, [])
+            self.withdraw(self.entries())
             database.execute("DELETE FROM unwanted")
+            database.execute("DELETE FROM imports")
+
+    def blank(self, withdrawn: Sequence[Entry]) -> None:
+        """Leaves no byte of these texts. Their rows stay, so that a kill leaves a sign of them."""
+        pairs = {entry.texts[:2] for entry in withdrawn}
+        update = "UPDATE withdrawn SET source = '', target = '', context = '' WHERE rowid = ?"
+        with self._database.transaction() as database:
+            rows = self._rows("SELECT rowid, source, target FROM withdrawn")
+            database.executemany(update, [row[:1] for row in rows if row[1:] in pairs])
+            database.executemany(_DELETE_UNWANTED, [entry.texts for entry in withdrawn])
+        self._database.scrub()
+
+    def drop_blanks(self, ids: Iterable[str | None]) -> None:
+        rows = [{"id": id} for id in ids]
+        with self._database.transaction() as database:
+            database.executemany("DELETE FROM withdrawn WHERE id IS :id AND source = ''", rows)
+            database.executemany(
+                """DELETE FROM published_withdrawn
+                WHERE id = coalesce(:id, '')
+                AND NOT EXISTS (SELECT 1 FROM withdrawn WHERE id IS :id)""",
+                rows,
+            )
+        self._database.scrub()  # an id may quote its text
+
+    def begin_import(self, digest: str, time: str) -> str:
+        """When the import of the pairs with this `digest` first began: now, unless it resumes."""
+        self._rows("INSERT OR IGNORE INTO imports VALUES (?, ?)", digest, time)
+        return self._rows("SELECT time FROM imports WHERE digest = ?", digest)[0][0]
+
+    def note_publishing(self, export_dir: Path, status: Status) -> None:
+        with self._database.transaction() as database:
+            database.execute("INSERT OR IGNORE INTO export_dirs VALUES (?)", [bytes(export_dir)])
+            database.execute(
+                "INSERT OR REPLACE INTO published VALUES (?, ?)", [status.state, status.step]
+            )
+
+    def export_dirs(self) -> list[Path]:
+        return [Path(os.fsdecode(row[0])) for row in self._rows("SELECT path FROM export_dirs")]
+
+    def had_any(self, status: Status, ids: Iterable[str | None]) -> bool:
+        """Whether a version in this state holds a withdrawn edit of one of these ids.
+
+        Earlier releases kept no record, so any of their versions that holds a withdrawn edit may.
+        """
+        if not self._rows("SELECT 1 FROM published WHERE state = ?", status.state):
+            return self.once_held(status) and not self.holds(status)
+        query = "SELECT 1 FROM published_withdrawn WHERE id = coalesce(?, '') AND state = ?"
+        return any(self._rows(query, id, status.state) for id in ids)
 
     def allow(self, texts: Iterable[Texts]) -> None:
         """Lets imports bring these back."""
@@ -193,13 +290,12 @@ class Journal:
             database.executemany(_INSERT_WITHDRAWN, withdrawn)
             database.executemany(_INSERT_UNWANTED, unwanted)
 
-    def make_known(self, status: Status) -> None:
-        """Records a state that a replay passes, which `rewrite` may never come to record."""
-        if not self.holds(status):
-            self._rows("INSERT OR IGNORE INTO former_states VALUES (?)", status.state)
-
     def close(self) -> None:
         self._database.close()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def _entries(rows: Iterable[sqlite3.Row]) -> list[Entry]:

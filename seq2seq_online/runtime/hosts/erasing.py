@@ -1,0 +1,55 @@
+"""Removes withdrawn edits from a state folder for good.
+
+Each step can be repeated, and the ids go last. So the same call finishes one that was killed.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from seq2seq_online.artifact.folder import Export, sync
+from seq2seq_online.errors import StateError
+from seq2seq_online.runtime.hosts.restoring import RestorePoints
+from seq2seq_online.runtime.results import Erased, Status
+from seq2seq_online.runtime.state.folder import SNAPSHOTS, StateFolder
+from seq2seq_online.runtime.state.journal import Journal
+
+
+def erase_withdrawn(
+    ids: Sequence[str] | None,
+    export: Export,
+    folder: StateFolder,
+    points: RestorePoints,
+    replay: Callable[[], object],
+) -> Erased:
+    """Those of `ids`, or all, with any withdrawn copies of their texts under other ids.
+
+    `replay` is the slow end of the withdrawal, which the texts need not wait for.
+    """
+    journal, wanted = folder.journal, set(ids or ())
+    withdrawn = journal.withdrawn()
+    pairs = {entry.texts[:2] for entry in withdrawn if ids is None or entry.id in wanted}
+    gone = [entry for entry in withdrawn if entry.texts[:2] in pairs]
+    if left := points.prune():
+        raise StateError(f"{left[0]} cannot be removed. Remove it, and erase again.")
+    if folder.path and (folder.path / SNAPSHOTS).exists():
+        sync(folder.path / SNAPSHOTS)
+    journal.set_pending(*(e for e in journal.pending if ids is not None and e.id not in wanted))
+    journal.blank(gone)
+    replay()
+    erased_ids = {entry.id for entry in gone}
+    holders = [
+        path
+        for path, status in _versions(export, journal).items()
+        if journal.had_any(status, erased_ids)
+    ]
+    journal.drop_blanks(erased_ids)
+    return Erased([entry.edit for entry in gone], holders)
+
+
+def _versions(export: Export, journal: Journal) -> dict[Path, Status]:
+    """Those beside `export`, and wherever the journal has been published to."""
+    found = export.relatives()
+    for export_dir in journal.export_dirs():
+        found += [version for version in Export.all_in(export_dir) if version.id == export.id]
+    found.sort(key=lambda each: (each.folder.parent, len(each.folder.name), each.folder.name))
+    return {version.folder.resolve(): Status(*version.learnt) for version in found}
