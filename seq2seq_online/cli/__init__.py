@@ -33,6 +33,7 @@ VERBS = (
     "learn",
     "history",
     "undo",
+    "erase",
     "publish",
     "carry",
     "serve",

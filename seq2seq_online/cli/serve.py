@@ -6,6 +6,8 @@ import re
 import resource
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from absl import flags as absl_flags
@@ -46,13 +48,9 @@ def run(flags: absl_flags.FlagValues) -> None:
     secrets = _secrets(flags)
     export = Export.find(flags.model)
     check_not_in_use(flags.state_dir.absolute())  # before the slow imports
-    try:
+    with needing_server_extra("serve"):
         from seq2seq_online.server.listening import bind, http_server, url_of
         from seq2seq_online.server.services import open_services
-    except ModuleNotFoundError as error:
-        raise ConfigError(
-            f"serve needs {error.name}. In the project's folder, run: pip install '.[server]'"
-        ) from error
 
     def load(state_dir: Path) -> Translator:
         translator = Translator.load(flags.model, state_dir)  # which picks each memory's version
@@ -64,7 +62,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     with bind(flags.host, flags.port) as bound:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that all below is closed
         print(f"Loading {flags.model}", file=sys.stderr)
-        start_tensorflow(own_process=True)
+        start_tensorflow(own_process=True, for_clients=True)
         others, ram = None if flags.serving else load, flags.max_ram_gb and flags.max_ram_gb * 1e9
         with (
             _connect(flags, export) if flags.serving else load(flags.state_dir) as default,
@@ -76,6 +74,16 @@ def run(flags: absl_flags.FlagValues) -> None:
             bound.listen()
             print(f"Open {url_of(bound)}/ to post-edit. Ctrl+C stops the server.", flush=True)
             server.run([bound])
+
+
+@contextmanager
+def needing_server_extra(verb: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"{verb} needs {error.name}. In the project's folder, run: pip install '.[server]'"
+        ) from error
 
 
 def _connect(flags: absl_flags.FlagValues, export: Export) -> Translator:

@@ -18,12 +18,14 @@ class Secrets:
     api_key: str | None = field(default=None, repr=False)
     webhook: bytes | None = field(default=None, repr=False)
 
-    def admit(self, headers: Mapping[str, str]) -> bool:
-        """ModernMT's clients send the key in a header of their own, and Prometheus as a bearer."""
-        given = headers.get("mmt-apikey") or re.sub(
-            "(?i)^bearer +", "", headers.get("authorization", "")
-        )
-        return not self.api_key or hmac.compare_digest(given.encode(), self.api_key.encode())
+    def is_api_key(self, given: str) -> bool:
+        return bool(self.api_key and hmac.compare_digest(given.encode(), self.api_key.encode()))
+
+
+def key_in(headers: Mapping[str, str]) -> str:
+    """ModernMT's clients send the key in a header of their own, and Prometheus as a bearer."""
+    bearer = re.sub("(?i)^bearer +", "", headers.get("authorization", ""))
+    return headers.get("mmt-apikey") or bearer
 
 
 def is_loopback(host: str) -> bool:

@@ -29,7 +29,7 @@ from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import RequestError, invalid, not_found, too_large
 from seq2seq_online.server.uploads import as_file
 
-_PARSED_KEPT = 16
+_PARSED_KEPT = 128  # each open page asks every few seconds
 _MOST_LINES = 20 * limits.SEGMENTS_A_DOCUMENT  # of a text file, blank ones included
 _MOST_CHARACTERS = 40_000  # of a segment, so that a few fit in one request
 # Each match is a segment to translate. Counting them takes no time, unlike reading the file.
@@ -52,6 +52,19 @@ class Documents:
         self._memories, self._records = memories, records
         self.history = History(memories, records, records.folder)
         self._passages = lru_cache(_PARSED_KEPT)(self._read_passages)
+        rows = records("SELECT id, memory FROM documents")
+        self._memory_of: dict[str, int] = {row["id"]: row["memory"] for row in rows}
+
+    def memory_of(self, id: str) -> int:
+        """Reads no file, so it never waits."""
+        if not self._memories.exists(memory := self._memory_of.get(id, 0)):
+            raise no_document()
+        return memory
+
+    def forget(self) -> None:
+        """Drops what was read from documents and journals, which may have been erased since."""
+        self._passages.cache_clear()
+        self.history.journals.forget()
 
     def of(self, memory: int) -> list[Row]:
         with suppress(StateError):  # it is named in the documents, and must not bar other memories
@@ -67,6 +80,7 @@ class Documents:
             self._memories.get(memory)  # it may have been deleted meanwhile
             statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?)"
             self._records(statement, id, memory, name, len(passages), content)
+        self._memory_of[id] = memory
         return id
 
     def get(self, id: str) -> dict[str, Any]:
@@ -107,6 +121,8 @@ class Documents:
                 message = f"{summary['name']} is not deleted: somebody is still confirming in it."
                 raise RequestError(409, "Clash", message)
             self._records("DELETE FROM documents WHERE id = ?", id)
+            self._records.note_deletion()
+        self._memory_of.pop(id, None)
         return summary
 
     def confirm(self, id: str, index: int, sent: Confirmation) -> dict[str, Any]:
@@ -123,7 +139,7 @@ class Documents:
                 self.history.learn(translator, revision)
             segment = _segment(index, self._revisions(id, "position = ?", index)[index])
         return {"target": sent.target, "remark": segment["remark"], "segment": segment} | {
-            "revision": revision["number"],
+            "revision": revision["serial"],
             "history": self.history.version(memory),
         }
 
@@ -135,6 +151,16 @@ class Documents:
         confirmed = {each["index"]: each["target"] for each in segments if each["target"]}
         waiting = {unit for index, unit in enumerate(review.units) if index not in confirmed}
         return review.finish(confirmed), sum(unit not in waiting for unit in review.units)
+
+    def holds_any(self, id: str, texts: set[str]) -> bool:
+        """Whether the uploaded file has one of these texts, as a segment or byte for byte."""
+        try:
+            content = self._row(id, "content")["content"]
+            if any(text.encode() in content for text in texts):
+                return True
+            return any(as_learnt(passage.source) in texts for passage in self._passages(id))
+        except RequestError:  # it has been deleted meanwhile
+            return False
 
     def _revision_for(self, id: str, index: int, sent: Confirmation, translator: Translator) -> Row:
         """The revision that holds this confirmation already, or else a pending one."""
@@ -149,7 +175,7 @@ class Documents:
         elif current["target"] == sent.target:
             if _is_latest(current, translator):
                 return current
-        elif sent.base is not None and current["number"] > sent.base:
+        elif sent.base is not None and current["serial"] > sent.base:
             message = f"Somebody else has confirmed it meanwhile, as “{current['target']}”."
             raise RequestError(409, "Clash", message)
         if tried and tried is revisions[index][-1]:
@@ -179,7 +205,8 @@ class Documents:
         names = itertools.chain([first], (f"{first}.{n}" for n in itertools.count(2)))
         name = next(name for name in names if not self._records(query, name))
         statement = """INSERT INTO revisions (id, document, position, source, context, target,
-            suggestion, time, token, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending')"""
+            suggestion, time, token, state, serial) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending',
+            (SELECT coalesce(max(serial), 0) + 1 FROM revisions WHERE document = ?2))"""
         texts = passage.source, passage.context, sent.target, sent.suggestion
         with self._records.transaction():
             self._row(id, "id")  # its memory may have been deleted meanwhile
@@ -213,7 +240,7 @@ class Documents:
     def _row(self, id: str, columns: str) -> Row:
         for row in self._records(f"SELECT {columns} FROM documents WHERE id = ?", id):
             return row
-        raise not_found("This document has been deleted, or never was on this server.")
+        raise no_document()
 
     def _review(self, id: str) -> Review:
         return self._parsed(**self._row(id, "name, content"))
@@ -221,6 +248,10 @@ class Documents:
     def _parsed(self, name: str, content: bytes) -> Review:
         with as_file(name, content, PurePath(name).suffix.lower()) as path:
             return Review(path, self._memories.default.languages)
+
+
+def no_document() -> RequestError:
+    return not_found("This document has been deleted, or never was on this server.")
 
 
 def _segment_id(document: str, index: int) -> str:
@@ -240,7 +271,7 @@ def _segment(index: int, revisions: list[Row]) -> dict[str, Any]:
         "target": current.get("target"),
         "suggestion": current.get("suggestion"),
         "remark": current.get("remark", ""),
-        "revision": current.get("number", 0),
+        "revision": current.get("serial", 0),
         "undone": max(undone, key=lambda each: each["changed"])["target"] if undone else None,
         "changed": max((each["changed"] for each in revisions), default=0),
     }

@@ -47,11 +47,11 @@ class Edits:
         return list(self._current().by_id.get(id, []))
 
     def withdraw(self, ids: list[str]) -> list[str]:
-        """Undoes them in one replay. Returns the ids of the edits that there were."""
+        """Undoes them, and waits for no replay. Returns the ids of the edits that there were."""
         with self.turn:
             held = list(dict.fromkeys(str(edit.id) for id in ids for edit in self.of(id)))
             if held:
-                self._translator.undo(*held)
+                self._translator.undo(*held, wait=False)
             return held
 
     def sources_like(self, source: str) -> list[str]:
@@ -74,7 +74,7 @@ class _Lookups:
 
     def add(self, edit: Edit) -> None:
         self.last = self.latest[edit.source] = edit
-        self.by_id[_AGAIN.sub("", str(edit.id))].append(edit)
+        self.by_id[asked_id(str(edit.id))].append(edit)
         if (key := outline(edit.source)) != edit.source:
             self.by_outline[key].append(edit.source)
 
@@ -92,7 +92,7 @@ class _Index:
             recent = []
             if known and head and head[0].step >= known.step:
                 recent = translator.history(last=head[0].step - known.step + 1)
-            if known and recent and (recent[0].state, recent[0].time) == (known.state, known.time):
+            if known and recent and place_of(recent[0]) == place_of(known):
                 added = recent[1:]
             else:  # it is new, or something was undone
                 self._lookups, added = _Lookups(), translator.history()
@@ -102,6 +102,16 @@ class _Index:
 
 
 _indexes: WeakKeyDictionary[Translator, _Index] = WeakKeyDictionary()
+
+
+def place_of(edit: Edit | None) -> object:
+    """Differs once this edit, or any before it, is undone. Its state is blank during a replay."""
+    return edit and (edit.step, edit.id, edit.time, _texts(edit))
+
+
+def asked_id(id: str) -> str:
+    """The id that `Edits.learn` was given for the edit that has this one."""
+    return _AGAIN.sub("", id)
 
 
 def _texts(edit: Edit) -> tuple[str, str, str]:

@@ -25,6 +25,9 @@ Text = Annotated[str, AfterValidator(composed)]
 Name = Annotated[  # a segment's number serves as well as its name
     str, Field(min_length=1, max_length=limits.NAME_CHARACTERS, coerce_numbers_to_str=True)
 ]
+# Not put in NFC, since it must match what a file or a journal holds. A limit makes pydantic
+# refuse half a character.
+Verbatim = Annotated[str, Field(max_length=2**20)]
 
 
 async def _read(request: Request) -> AsyncIterator[dict[str, Any]]:

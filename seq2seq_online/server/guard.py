@@ -1,14 +1,20 @@
 """What every request passes before a route sees it: its origin, its caller and its size."""
 
 import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seq2seq_online.server import limits
-from seq2seq_online.server.access import Secrets, is_loopback, is_own_account
+from seq2seq_online.server.access import Secrets, is_loopback, is_own_account, key_in
+from seq2seq_online.server.keys import PREFIX, Key, Keys, needs_servers_key, wrong_key
 from seq2seq_online.server.replies import RequestError, failure, too_large
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+_FOR_MEMORY_KEYS: set[object] = set()
 _WITHOUT_KEY = re.compile(r"/|/page/[\w.]+|/health|/webhooks/weblate")  # the last is signed
 _UPLOADS = re.compile(r"/memories/\w+/(content|glossary)|/editor/documents")
 _HEADERS = {
@@ -19,9 +25,19 @@ _HEADERS = {
 }
 
 
+def open_to_memory_keys(endpoint: Endpoint) -> Endpoint:
+    """Marks a route that reaches memories only through its `Call`. No other admits such a key."""
+    _FOR_MEMORY_KEYS.add(endpoint)
+    return endpoint
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, secrets: Secrets) -> None:
-        self._app, self._secrets = app, secrets
+    """Leaves the caller's key in `request.state.key`, if it is a memory's."""
+
+    def __init__(
+        self, app: ASGIApp, secrets: Secrets, keys: Keys, routes: Sequence[BaseRoute]
+    ) -> None:
+        self._app, self._secrets, self._keys, self._routes = app, secrets, keys, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, path = Headers(scope=scope), scope["path"]
@@ -40,15 +56,15 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        if scope["method"] == "POST":  # which is how ModernMT's SDKs send every call
+            scope["method"] = headers.get("x-http-method-override", "POST").upper()
         try:
             self._check_origin(headers, path)
             if not _WITHOUT_KEY.fullmatch(path):
-                self._check_caller(headers, scope)
+                scope["state"]["key"] = self._admit(key_in(headers), scope)
             _check_size(int(headers.get("content-length", 0)), most)
         except RequestError as error:
             return await failure(error)(scope, receive, with_headers)
-        if scope["method"] == "POST":  # which is how ModernMT's SDKs send every call
-            scope["method"] = headers.get("x-http-method-override", "POST").upper()
         await self._app(scope, counted, with_headers)
 
     def _check_origin(self, headers: Headers, path: str) -> None:
@@ -63,16 +79,31 @@ class Guard:
         if headers.get("origin") not in own or embedded:
             raise RequestError(403, "Forbidden", "A page from another origin may not call this.")
 
-    def _check_caller(self, headers: Headers, scope: Scope) -> None:
+    def _admit(self, given: str, scope: Scope) -> Key | None:
         if not self._secrets.api_key and not _is_own(scope):
             message = (
                 "Without an API key, only the account that started the server may call it. "
                 "Start it with a key, in SEQ2SEQ_API_KEY or --api_key_file, and send that key."
             )
             raise RequestError(403, "Forbidden", message)
-        if not self._secrets.admit(headers):
-            message = "The API key is missing or wrong. Send it in the MMT-ApiKey header."
-            raise RequestError(401, "Authentication", message)
+        # Without a key any word does, but what was once a memory's key must never open them all.
+        if self._secrets.is_api_key(given) or not (
+            self._secrets.api_key or given.startswith(PREFIX)
+        ):
+            return None
+        if not (key := self._keys.find(given)):
+            raise wrong_key()
+        if self._endpoint(scope) not in _FOR_MEMORY_KEYS:
+            raise needs_servers_key()
+        return key
+
+    def _endpoint(self, scope: Scope) -> object:
+        """Of the route that the router will choose."""
+        for route in self._routes:
+            match, found = route.matches(dict(scope))
+            if match == Match.FULL:
+                return found.get("endpoint")
+        return None
 
 
 def _is_own(scope: Scope) -> bool:

@@ -6,6 +6,7 @@ This also keeps the revisions of segments in step with the journal. A revision's
     learnt      in the journal
     kept        confirmed, but the model cannot learn it
     undone      withdrawn, by whatever means
+    erased      its text is gone for good; the row keeps its id from being used again
     unchecked   from format 1, which did not tell learnt from kept
 
 A revision is recorded before it is learnt, and marked as undone after it is withdrawn. So after a
@@ -25,7 +26,7 @@ from typing import Any, NamedTuple
 from seq2seq_online.errors import Error, RefusedError
 from seq2seq_online.runtime.results import Edit
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.edits import DOUBT
+from seq2seq_online.server.edits import DOUBT, place_of
 from seq2seq_online.server.fields import composed
 from seq2seq_online.server.journals import Journals, Withdrawn
 from seq2seq_online.server.memories import Memories
@@ -73,7 +74,7 @@ class History:
     @contextmanager
     def changing(self, memory: int) -> Iterator[Translator]:
         """A turn alone at the memory's revisions, which agree with its journal."""
-        with self.journals.use(memory) as translator, self.holding(memory):
+        with self.journals.use(memory, patiently=True) as translator, self.holding(memory):
             self._finish_rewrite(memory, translator)
             self._agree(memory)
             try:
@@ -99,9 +100,11 @@ class History:
                 self._lock(memory).release()
 
     def version(self, memory: int) -> str:
-        """Differs whenever `listed` does."""
+        """Differs whenever `listed` does, and when a replay ends."""
         last = self.journals.edits(memory, last=1)
-        return " ".join([str(self._changes[memory]), *map(_key, last)])
+        return " ".join(
+            [str(self._changes[memory]), *(f"{e.step} {e.state} {e.time}" for e in last)]
+        )
 
     def listed(self, memory: int) -> dict[str, Any]:
         """The latest edits, and the latest that were undone, each newest first."""
@@ -140,7 +143,7 @@ class History:
             if gone != items:
                 self._rewrite(memory, translator, gone)
             else:
-                translator.undo(id)
+                translator.undo(id, wait=False)
             self._agree(memory, wholly=True)
             return len(gone)
 
@@ -188,10 +191,14 @@ class History:
         if self._records("SELECT 1 FROM rewrites WHERE memory = ?", memory):
             return  # the journal lacks edits that are about to come back
         last = next(iter(self.journals.edits(memory, last=1)), None)
-        if not wholly and memory in self._agreed and _key(last) == _key(self._agreed[memory]):
+        if (
+            not wholly
+            and memory in self._agreed
+            and place_of(last) == place_of(self._agreed[memory])
+        ):
             return
         if wholly or not self._has_only_grown(memory):
-            revisions = self._records(f"{_REVISIONS} AND state != 'kept'", memory)
+            revisions = self._records(f"{_REVISIONS} AND state NOT IN ('kept', 'erased')", memory)
         else:
             revisions = self._records(f"{_REVISIONS} AND state = 'pending'", memory)
         # Read first: the records stay locked for every memory while a transaction is open.
@@ -208,10 +215,10 @@ class History:
         self._agreed[memory] = last
 
     def _has_only_grown(self, memory: int) -> bool:
-        """An undo changes the state of every later edit, so one that is unchanged proves none."""
+        """An undo changes the step of every later edit, so one that is unchanged proves none."""
         if not (seen := self._agreed.get(memory)):
             return False
-        return _key(seen) in map(_key, self.journals.edits(memory, seen.id))
+        return place_of(seen) in map(place_of, self.journals.edits(memory, seen.id))
 
     def _settle(self, memory: int, revision: Row, edits: list[Edit], withdrawn: Withdrawn) -> None:
         state, target = revision["state"], revision["target"]
@@ -269,7 +276,7 @@ class History:
         for row in self._records("SELECT plan FROM rewrites WHERE memory = ?", memory):
             plan = json.loads(row["plan"])
             if present := [id for id in plan["ids"] if translator.history(id, last=1)]:
-                translator.undo(*present)
+                translator.undo(*present, wait=False)
             for item in map(Item._make, plan["again"]):
                 with suppress(RefusedError):  # `_agree` then shows it as undone
                     translator.learn(item.source, item.target, item.id, item.context)
@@ -323,11 +330,6 @@ class History:
 
 def as_learnt(source: str) -> str:
     return composed(source.strip())
-
-
-def _key(edit: Edit | None) -> str:
-    """Differs if this edit, or any before it, does."""
-    return f"{edit.state} {edit.time}" if edit else ""
 
 
 def _remark(edit: Edit) -> str:

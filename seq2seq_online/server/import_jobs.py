@@ -1,23 +1,26 @@
-"""Learning many pairs in the background, one import at a time, with a job to poll."""
+"""Learning many pairs in the background, one import at a time a memory, with a job to poll."""
 
 import logging
 import threading
 import uuid
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
 from seq2seq_online.corpus import Report, Translation
-from seq2seq_online.errors import Error
+from seq2seq_online.errors import Error, RefusedError
 from seq2seq_online.runtime.results import Edit, Skipped
 from seq2seq_online.server import limits
 from seq2seq_online.server.edits import DOUBT
+from seq2seq_online.server.lanes import Lane
 from seq2seq_online.server.memories import Memories
 from seq2seq_online.server.replies import RequestError, not_found
 
 _FINISHED_KEPT = 10_000
 _WARNINGS_KEPT = 20
+_SIDE_BY_SIDE = 4
+_RETRY_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -62,13 +65,23 @@ class Job:
             self.warnings.append(warning)
 
 
+def no_job() -> RequestError:
+    return not_found(
+        "No such job is known, and a restart forgets them all. Send the file again: "
+        "what was learnt from it is passed over."
+    )
+
+
 class Imports:
     def __init__(self, memories: Memories) -> None:
         self._memories = memories
-        self._unfinished: dict[str, Job] = {}
-        self._finished: dict[str, Job] = {}
+        self._jobs: dict[str, Job] = {}
+        self._unfinished: dict[str, Future[None]] = {}
+        self._finished: dict[int, deque[str]] = {}  # by memory, the oldest first
         self._lock, self._closed = threading.Lock(), False
-        self._worker = ThreadPoolExecutor(1, "imports")
+        # Each keeps a model loaded, so they must leave places for the translators.
+        threads = max(1, min(_SIDE_BY_SIDE, memories.most_loaded // 2))
+        self._lane = Lane("imports", threads, 1, limits.UNFINISHED_IMPORTS)
 
     @property
     def unfinished(self) -> int:
@@ -79,42 +92,68 @@ class Imports:
         job = Job(memory, len(pairs))
         job.note_unread(report)
         with self._lock:
-            if self.unfinished >= limits.UNFINISHED_IMPORTS:
-                message = (
-                    f"{self.unfinished} imports are waiting. Send this one when one has ended."
-                )
-                raise RequestError(429, "Busy", message)
-            self._unfinished[job.id] = job
-        self._worker.submit(self._run, job, pairs)
+            if self._closed:
+                raise RequestError(503, "Stopped", "The server is stopping. Send it again.")
+            if (count := len(self._unfinished_in(memory))) >= limits.UNFINISHED_IMPORTS:
+                message = f"{count} imports are waiting. Send this one when one has ended."
+                raise RequestError(429, "Busy", message, _RETRY_SECONDS)
+            self._unfinished[job.id] = self._lane.submit(memory, lambda: self._run(job, pairs))
+            self._jobs[job.id] = job
         return job
 
     def finished(self, job: Job) -> Job:
         """Also for work that was done at once, since clients poll for that too."""
         with self._lock:
-            job.progress = 1.0
+            job.progress, self._jobs[job.id] = 1.0, job
             self._unfinished.pop(job.id, None)
-            self._finished[job.id] = job
-            if len(self._finished) > _FINISHED_KEPT:
-                del self._finished[next(iter(self._finished))]
+            self._finished.setdefault(job.memory, deque()).append(job.id)
+            if len(self._jobs) > _FINISHED_KEPT:  # the busiest memory's, so none loses another's
+                del self._jobs[max(self._finished.values(), key=len).popleft()]
         return job
 
     def get(self, id: str) -> Job:
+        if job := self._jobs.get(id):
+            return job
+        raise no_job()
+
+    def end(self, memory: int) -> None:
+        """Stops this memory's imports, and returns when none will store another pair."""
         with self._lock:
-            if job := self._unfinished.get(id) or self._finished.get(id):
-                return job
-        raise not_found(
-            "No such job is known, and a restart forgets them all. Send the file again: "
-            "what was learnt from it is passed over."
-        )
+            unfinished = self._unfinished_in(memory)
+            for id in unfinished:
+                message = "The memory's text was erased during this import."
+                self._jobs[id].error = RequestError(409, "Erased", message)
+            waiting = [self._jobs[id] for id, future in unfinished.items() if future.cancel()]
+        for job in waiting:
+            self.finished(job)
+        wait([future for future in unfinished.values() if not future.cancelled()])
+
+    def forget_texts(self, memory: int) -> None:
+        """A job's warnings and its refusal quote the pairs."""
+        with self._lock:
+            for job in self._jobs.values():
+                if job.memory == memory:
+                    job.warnings.clear()
+                    if isinstance(job.error, RefusedError):
+                        job.error = RefusedError(job.error.code, "Every pair was refused.")
 
     def close(self) -> None:
-        """Stops after the pair that is being learnt."""
-        self._closed = True
-        self._worker.shutdown(cancel_futures=True)
+        """Stops after the batch that is being learnt."""
+        with self._lock:
+            self._closed = True
+            for future in self._unfinished.values():
+                future.cancel()
+        self._lane.close()
+
+    def _unfinished_in(self, memory: int) -> dict[str, Future[None]]:
+        found = self._unfinished.items()
+        return {id: future for id, future in found if self._jobs[id].memory == memory}
 
     def _run(self, job: Job, pairs: list[Translation]) -> None:
         def advance(done: int, total: int) -> None:
             job.progress = min(done / total, 0.999)
+            if job.error:
+                raise job.error
             self._memories.get(job.memory)  # deleting the memory ends its import
             if self._closed and done < total:
                 message = f"Stopped with the server, at pair {done} of {total}. Send it again."
@@ -136,5 +175,6 @@ class Imports:
         except Exception as error:
             job.error = error
             is_fault = not isinstance(error, Error)
-            _log.warning("Import into memory %d: %s", job.memory, error, exc_info=is_fault)
+            cause = error.code if isinstance(error, RefusedError) else error  # which quotes a pair
+            _log.warning("Import into memory %d: %s", job.memory, cause, exc_info=is_fault)
         self.finished(job)

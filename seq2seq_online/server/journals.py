@@ -28,9 +28,9 @@ class Journals:
         self._copy = lru_cache(_COPIES_KEPT)(_read)
 
     @contextmanager
-    def use(self, memory: int) -> Iterator[Translator]:
+    def use(self, memory: int, patiently: bool = False) -> Iterator[Translator]:
         """As `Memories.use`. While this translator stays open, it spares reading the file."""
-        with self._memories.use(memory) as translator:
+        with self._memories.use(memory, patiently) as translator:
             self._translators[memory] = translator
             yield translator
 
@@ -45,6 +45,15 @@ class Journals:
             return []
         edits = self._copy(self._folder(memory), (stat.st_mtime_ns, stat.st_size)).get(id, [])
         return edits[-last:] if last else edits
+
+    def set_aside(self, memory: int) -> list[Edit]:
+        """The edits that were undone, whose texts the journal keeps."""
+        with stored_journal(self._folder(memory)) as journal:
+            return [entry.edit for entry in journal.withdrawn()] if journal else []
+
+    def forget(self) -> None:
+        """Drops the copies, which may hold text that has been erased."""
+        self._copy.cache_clear()
 
     def withdrawn(self, memory: int) -> Withdrawn:
         with stored_journal(self._folder(memory)) as journal:

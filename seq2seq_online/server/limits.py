@@ -7,3 +7,13 @@ SEGMENTS_A_DOCUMENT = 10_000
 NAME_CHARACTERS = 1000
 MEMORIES = 2000  # Weblate alone may keep 1,000 names of glossaries
 UNFINISHED_IMPORTS = 8
+GLOSSARIES_A_MEMORY = 1000  # that its keys have made
+KEYS_A_MEMORY = 100
+
+SHORT_CALL_CHARACTERS = 2000  # a call with more is done in parts, and gives way to short ones
+# For each memory.
+WAITING_TRANSLATIONS = 64
+WAITING_LONG_CALLS = 16
+WAITING_EDITS = 256
+WAITING_WEBHOOKS = 10_000  # Weblate sends none again
+WAITING_LOOKUPS = 128

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seq2seq_online.artifact.folder import sync
+from seq2seq_online.errors import StateError
 from seq2seq_online.runtime.state.folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
@@ -29,7 +30,13 @@ def is_glossary(name: str) -> bool:
     return bool(re.fullmatch(r"weblate:\d+:[^:]+:[^:]+:[0-9a-f]+", name))
 
 
+def no_memory(id: object) -> RequestError:
+    return not_found(f"No memory has the id {str(id)[:40]!r}. GET /memories lists them.")
+
+
 class Memories:
+    """Looking one up reads no file, so it never waits."""
+
     def __init__(
         self,
         default: Translator,
@@ -40,26 +47,34 @@ class Memories:
         ram: float | None,
     ) -> None:
         """`most` and `ram` bound those loaded besides `default`. Without `load` there are none."""
-        self.default, self.is_served = default, load is None
+        self.default, self.is_served, self.most_loaded = default, load is None, most
         self._load, self._folder, self._records = load, folder / MEMORIES, records
-        self._pool, self._creating = Pool(self._open, most, ram), threading.Lock()
+        self._pool, self._changing = Pool(self._open, most, ram), threading.Lock()
+        self._by_id: dict[int, Memory] = {}  # replaced at each change, so reading needs no lock
+        self._read()
 
     @property
     def loaded(self) -> int:
         return 1 + len(self._pool)
 
     def all(self) -> list[Memory]:
-        found = self._records("SELECT * FROM memories ORDER BY id")
+        found = self._by_id.values()
         return [
             memory for memory in found if memory["id"] == DEFAULT or self._allows(memory["name"])
         ]
 
     def get(self, id: int | str) -> Memory:
         """Only the number in what this returns is ever made part of a path."""
-        if re.fullmatch("[0-9]{1,18}", str(id)):
-            for memory in self._records("SELECT * FROM memories WHERE id = ?", int(id)):
-                return memory
-        raise not_found(f"No memory has the id {str(id)[:40]!r}. GET /memories lists them.")
+        if re.fullmatch("[0-9]{1,18}", str(id)) and (memory := self._by_id.get(int(id))):
+            return memory
+        raise no_memory(id)
+
+    def exists(self, id: int) -> bool:
+        return id in self._by_id
+
+    def owner_of(self, id: int) -> int | None:
+        """The memory whose key made this glossary."""
+        return self._owners.get(id)
 
     def with_model(self, id: int | str) -> int:
         """The number of a memory that can translate and learn."""
@@ -75,43 +90,74 @@ class Memories:
         number = DEFAULT if id == DEFAULT else self.with_model(id)
         return nullcontext(self.default) if number == DEFAULT else self._pool.use(number, patiently)
 
-    def create(self, name: str, description: str | None) -> Memory:
+    def create(self, name: str, description: str | None, owner: int | None = None) -> Memory:
         if not self._allows(name):
             raise _default_only()
-        if len(self.all()) >= limits.MEMORIES:
-            raise RequestError(409, "Limit", f"There are {limits.MEMORIES} memories. Delete one.")
-        with self._creating:  # so that the highest id is this one's
+        most = limits.GLOSSARIES_A_MEMORY if owner else limits.MEMORIES
+        with self._changing:  # so that the highest id is this one's
+            if owner:
+                self.get(owner)  # it may have been deleted meanwhile
+            if sum(self.owner_of(id) == owner for id in self._by_id) >= most:
+                raise RequestError(409, "Limit", f"There are {most} memories. Delete one.")
             while True:
-                statement = "INSERT INTO memories (name, description) VALUES (?, ?)"
-                self._records(statement, name, description)
-                (memory,) = self._records("SELECT * FROM memories ORDER BY id DESC LIMIT 1")
-                if not self._path(memory["id"]).exists():
-                    return memory
+                statement = "INSERT INTO memories (name, description, owner) VALUES (?, ?, ?)"
+                self._records(statement, name, description, owner)
+                id = self._records("SELECT max(id) AS id FROM memories")[0]["id"]
+                if not self._path(id).exists():
+                    self._read()
+                    return self.get(id)
                 # That folder's record is lost, and another client's edits are in it.
-                self._records("DELETE FROM memories WHERE id = ?", memory["id"])
+                self._records("DELETE FROM memories WHERE id = ?", id)
 
-    def describe(self, id: str, name: str | None, description: str | None) -> Memory:
-        memory = self.get(id)
-        if name and is_glossary(name) != is_glossary(memory["name"]):
-            raise invalid("name: names of the form weblate:… are for Weblate's glossaries alone.")
+    def describe(self, id: int, name: str | None, description: str | None) -> Memory:
         statement = """UPDATE memories SET name = coalesce(?, name),
             description = coalesce(?, description) WHERE id = ?"""
-        self._records(statement, name, description, memory["id"])
-        return self.get(id)
+        with self._changing:
+            if name and is_glossary(name) != is_glossary(self.get(id)["name"]):
+                raise invalid(
+                    "name: names of the form weblate:… are for Weblate's glossaries alone."
+                )
+            self._records(statement, name, description, id)
+            self._read()
+            return self.get(id)
 
-    def delete(self, id: str) -> Memory:
-        """With its edits and its documents."""
-        memory = self.get(id)
-        if memory["id"] == DEFAULT:
-            raise invalid("The default memory cannot be deleted. Undo its edits instead.")
-        self._records("DELETE FROM memories WHERE id = ?", memory["id"])
-        self._pool.unload(memory["id"])
-        if (path := self._path(memory["id"])).exists():
-            shutil.rmtree(path)
+    def delete(self, id: int) -> Memory:
+        """Its records, with those of its documents and keys. `remove_folder` does the rest."""
+        if id == DEFAULT:
+            raise invalid("The default memory cannot be deleted. Erase its text instead.")
+        with self._changing:
+            memory = self.get(id)
+            try:
+                with self._records.transaction():
+                    # Before the commit, or the next transaction could add to what is gone.
+                    self._by_id = {n: each for n, each in self._by_id.items() if n != id}
+                    self._records("DELETE FROM memories WHERE id = ?", id)
+                    if not is_glossary(memory["name"]):
+                        self._records("INSERT INTO deleted_memories VALUES (?)", id)
+                        self._records.note_deletion()
+            finally:
+                self._read()
         return memory
+
+    def remove_folder(self, id: int) -> None:
+        """Of a deleted memory. Waits for the calls that are using it."""
+        self._pool.unload(id)
+        if (path := self._path(id)).exists():
+            try:
+                shutil.rmtree(path)
+            except OSError as error:
+                message = f"{path} cannot be removed ({error.strerror}). Remove it yourself."
+                raise StateError(message) from error
+            sync(self._folder)
+        self._records("DELETE FROM deleted_memories WHERE id = ?", id)
 
     def close(self) -> None:
         self._pool.close()
+
+    def _read(self) -> None:
+        rows = self._records("SELECT * FROM memories ORDER BY id")
+        self._owners: dict[int, int | None] = {row["id"]: row.pop("owner") for row in rows}
+        self._by_id = {row["id"]: row for row in rows}
 
     def _allows(self, name: str) -> bool:
         return not self.is_served or is_glossary(name)

@@ -1,5 +1,6 @@
-"""What the server keeps beside the journals, in SQLite: memories' names, and documents."""
+"""What the server keeps beside the journals, in SQLite: memories, keys and documents."""
 
+import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,22 @@ CREATE TABLE rewrites (  -- a change of a journal that takes several writes, unt
     memory INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE, plan TEXT
 );
 """
-_MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+_FORMAT_3 = """
+CREATE TABLE keys (
+    id TEXT PRIMARY KEY, memory INTEGER REFERENCES memories ON DELETE CASCADE, name TEXT,
+    creationDate TEXT DEFAULT (strftime('%Y-%m-%dT%H:%M:%S+00:00')), digest BLOB
+);
+-- The memory whose key made this glossary.
+ALTER TABLE memories ADD owner INTEGER REFERENCES memories ON DELETE CASCADE;
+-- What callers see of `number`. It counts within a document, so no gap tells of other clients.
+ALTER TABLE revisions ADD serial INTEGER;
+UPDATE revisions SET serial = number;
+CREATE INDEX revisions_by_serial ON revisions (document, serial);
+CREATE TABLE deleted_memories (id INTEGER PRIMARY KEY);  -- until their folders are gone
+CREATE TABLE deletions (number INTEGER PRIMARY KEY AUTOINCREMENT);  -- until the file is scrubbed
+INSERT INTO deletions VALUES (NULL);  -- for those of earlier releases
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
 FORMAT_VERSION = len(_MIGRATIONS)
 Row = dict[str, Any]
 
@@ -72,12 +88,24 @@ class Records:
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir
         self._database = Database(state_dir / FILE, _MIGRATIONS)
+        self._scrubbing = threading.Lock()
 
     def __call__(self, statement: str, *values: object) -> list[Row]:
         return list(map(dict, self._database.rows(statement, *values)))
 
     def transaction(self) -> AbstractContextManager[object]:
         return self._database.transaction()
+
+    def note_deletion(self) -> None:
+        """In a transaction that deletes text, so that `scrub` knows of it even after a kill."""
+        self("INSERT INTO deletions VALUES (NULL)")
+
+    def scrub(self) -> None:
+        """Leaves no byte of what was deleted. One rewrite serves every deletion before it."""
+        with self._scrubbing:
+            if last := self("SELECT max(number) AS last FROM deletions")[0]["last"]:
+                self._database.scrub()
+                self("DELETE FROM deletions WHERE number <= ?", last)
 
     def close(self) -> None:
         self._database.close()

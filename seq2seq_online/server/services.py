@@ -11,7 +11,10 @@ from fastapi import Depends, Request
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets
 from seq2seq_online.server.documents import Documents
+from seq2seq_online.server.erasing import Eraser
 from seq2seq_online.server.import_jobs import Imports
+from seq2seq_online.server.keys import Keys
+from seq2seq_online.server.lanes import Lanes
 from seq2seq_online.server.memories import Load, Memories
 from seq2seq_online.server.records import Records
 
@@ -23,6 +26,9 @@ class Services:
     memories: Memories
     imports: Imports
     documents: Documents
+    keys: Keys
+    eraser: Eraser
+    lanes: Lanes
 
 
 @contextmanager
@@ -38,9 +44,12 @@ def open_services(
     with (
         closing(Records(state_dir)) as records,
         closing(Memories(default, load, state_dir, records, max_memories, ram)) as memories,
-        closing(Imports(memories)) as imports,
+        closing(Lanes()) as lanes,
+        closing(Imports(memories)) as imports,  # first to close: an edit may wait for its place
     ):
-        yield Services(secrets, records, memories, imports, Documents(memories, records))
+        documents, keys = Documents(memories, records), Keys(memories, records)
+        eraser = Eraser(memories, records, documents, imports)
+        yield Services(secrets, records, memories, imports, documents, keys, eraser, lanes)
 
 
 async def _of(request: Request) -> Services:  # async, or FastAPI would give it a thread

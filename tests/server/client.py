@@ -1,5 +1,7 @@
 """Plain HTTP calls to a test's server."""
 
+import time
+
 import requests
 
 from seq2seq_online.runtime.state.folder import read_journal
@@ -8,9 +10,10 @@ EN_ES = {"source": "en", "target": "es"}
 
 
 class Client(requests.Session):
-    def __init__(self, url):
+    def __init__(self, url, key=None):
         super().__init__()
         self.url, self.trust_env = url, False
+        self.headers["MMT-ApiKey"] = key
 
     def request(self, method, path, **options):
         return super().request(method, self.url + path, **{"timeout": 300} | options)
@@ -41,3 +44,19 @@ def texts(edits):
 def journalled(state_dir):
     with read_journal(state_dir) as journal:
         return texts(journal.entries())
+
+
+def files_with(word, folder):
+    """Those that hold it anywhere, in their bytes or in their path."""
+    return [
+        str(path.relative_to(folder))
+        for path in folder.rglob("*")
+        if word in path.name or (path.is_file() and word.encode() in path.read_bytes())
+    ]
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 120
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)

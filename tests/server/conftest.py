@@ -40,11 +40,15 @@ def start(export, translator, state_dir, monkeypatch):
     def load(folder):
         return Translator.load(export, folder)
 
-    def started(api_key=None, webhook=None, load=load, default=translator, folder=state_dir):
+    def started(
+        api_key=None, webhook=None, load=load, default=translator, folder=state_dir, most=1
+    ):
         held.close()
         secrets = Secrets(api_key, webhook)
-        services = held.enter_context(open_services(default, load, folder, secrets, 1))
-        return held.enter_context(Client(held.enter_context(_running(services))))
+        services = held.enter_context(open_services(default, load, folder, secrets, most))
+        client = held.enter_context(Client(held.enter_context(_running(services))))
+        client.services = services
+        return client
 
     with ExitStack() as held:
         yield started

@@ -3,7 +3,7 @@
 import polib
 from playwright.sync_api import expect
 
-from tests.server.browsing import SYNC_MS, downloaded, paste
+from tests.server.browsing import SYNC_MS, confirm, downloaded, paste
 from tests.server.client import texts
 
 PO = b"""msgid ""
@@ -79,6 +79,40 @@ def test_a_po_file_is_finished_behind_a_key(page, start):
     expect(page.locator("#count")).to_have_text("1 of 1 confirmed")
     entries = polib.pofile(downloaded(page)).translated_entries()
     assert [entry.msgstr for entry in entries] == ["Cierre el menú.", "Imprima %s ya."]
+
+
+def test_a_key_made_in_the_page_opens_one_memory_until_it_is_revoked(graph, person, start):
+    def log_in(page, key):
+        page.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+
+    url, owner, guest = start(api_key="sesame").url, person(), person()
+    owner.on("dialog", lambda dialog: dialog.accept("Client B"))
+    owner.goto(url)
+    log_in(owner, "sesame")
+    owner.get_by_role("button", name="New…").click()
+    expect(owner.locator("#memory-name")).to_have_text("Memory: Client B")
+    owner.get_by_label("Whom it is for").fill("Ana")
+    owner.keyboard.press("Enter")
+
+    guest.goto(url)
+    log_in(guest, owner.locator("#made code").inner_text())
+    expect(guest.locator("#memory option")).to_have_text(["Client B"])
+    expect(guest.locator("#access:visible, #new-memory:visible")).to_have_count(0)
+    paste(guest, "Open the file.")
+    busy = {"error": {"type": "BusyException", "message": "Full."}}
+    full = {"status": 429, "headers": {"Retry-After": "1"}, "json": busy}
+    guest.route("**/segments/0", lambda route: route.fulfill(**full))
+    confirm(guest, "Abra el informe.")
+    expect(guest.get_by_role("alert")).to_contain_text("The server is busy")
+    guest.unroute("**/segments/0")
+    expect(guest.locator("#history p")).to_have_text(["Abra el informe."])
+    expect(guest.get_by_role("alert")).to_be_hidden()
+
+    owner.get_by_role("button", name="Revoke Ana").click()
+    expect(owner.locator("#keys li")).to_have_count(0)
+    guest.clock.fast_forward(SYNC_MS)
+    expect(guest.get_by_label("API key")).to_be_visible()
 
 
 def test_markup_stays_text_and_a_dropped_save_is_sent_again(page, client, translator):

@@ -10,6 +10,7 @@ from seq2seq_online.runtime.state.folder import JOURNAL
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.server.records import FILE
 from tests.reloading import Reloading
+from tests.server.client import Client
 from tests.server.editing import Document, restore, targets, undo
 
 RELEASES = Path(__file__).parents[1] / "releases"
@@ -57,6 +58,24 @@ def test_format_1_opens_whole_and_work_goes_on_in_it(tmp_path, start, released_h
         assert document.file() == stored["files"][text]
         document.confirm(1, "Cierre ya.", base=0)
         assert targets(client)[0] == document.segments()[1] == "Cierre ya."
+
+
+def test_format_2_opens_whole_and_its_memories_can_have_keys(tmp_path, start):
+    with tarfile.open(RELEASES / "server/2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    stored = json.loads((RELEASES / "server/2.json").read_bytes())
+    client = start(api_key="sesame", folder=tmp_path / "server")
+    client.headers["MMT-ApiKey"] = "sesame"
+    assert client.data("GET", "/memories") == stored["memories"]
+    key = client.data("POST", "/memories/2/keys")["key"]
+
+    client = Client(start(api_key="sesame", folder=tmp_path / "server").url, key)
+    theirs, ours = (Document(client, document["id"]) for document in stored["documents"])
+    assert client.data("GET", "/memories") == stored["memories"][1:]
+    assert holds(client.data("GET", ours.path)["segments"], stored["documents"][1]["segments"])
+    assert holds(client.data("GET", "/editor/history"), stored["histories"]["2"])
+    assert ours.file() == stored["files"][ours.id]
+    assert client.error("GET", theirs.path)[0] == 404
 
 
 def test_what_was_undone_before_the_first_start_is_not_confirmed(tmp_path, start):

@@ -233,7 +233,8 @@ def test_records_and_journal_agree_after_a_kill_at_any_write(
         copies.append(shutil.copytree(state_dir, target, ignore=caches))
 
     def between_copies(write):
-        return lambda *given: (copy(), write(*given), copy())[1]
+        # Without `wait=False`, so that no replay writes while the folder is being copied.
+        return lambda *given, **_: (copy(), write(*given), copy())[1]
 
     with monkeypatch.context() as patch:
         for name in "learn", "undo":

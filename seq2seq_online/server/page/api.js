@@ -1,6 +1,6 @@
 // Calls to the server, which may first want its API key.
 
-import { $ } from "./dom.js";
+import { $, clear, notify } from "./dom.js";
 
 // What the server refused, or its silence, as opposed to a fault in the page.
 // If it is `passing`, the same call may succeed later, or may have been carried out already.
@@ -8,6 +8,7 @@ export class CallError extends Error {}
 
 const PASSING = [408, 429, 502, 503, 504];
 let asking = null;
+let delayed = 0; // calls that a full queue has turned away
 
 function askForKey() {
   asking ??= new Promise((resolve) => {
@@ -22,7 +23,9 @@ function askForKey() {
   return asking;
 }
 
-// The reply's headers and whole body. A server that hangs is given up on after `seconds`.
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// The reply's headers and whole body. A server that hangs, or stays busy, is given up on after `seconds`.
 export async function request(method, path, body, seconds = 120) {
   const headers = { "MMT-ApiKey": sessionStorage.getItem("key") ?? "" };
   const json = body && !(body instanceof FormData);
@@ -42,8 +45,19 @@ export async function request(method, path, body, seconds = 120) {
     clearTimeout(timer);
   }
   if (response.status === 401) {
-    await askForKey();
+    if (headers["MMT-ApiKey"] === (sessionStorage.getItem("key") ?? "")) await askForKey(); // else one came meanwhile
     return request(method, path, body, seconds);
+  }
+  const wait = response.status === 429 && Number(response.headers.get("Retry-After"));
+  if (wait > 0 && wait < seconds) {
+    // Nothing was done, so any call may be sent again.
+    if (!delayed++) notify("busy", "The server is busy. The page goes on trying.");
+    try {
+      await pause(1000 * wait);
+      return await request(method, path, body, seconds - wait);
+    } finally {
+      if (!--delayed) clear("busy");
+    }
   }
   if (response.ok) return { headers: response.headers, content };
   const error = parsed(content)?.error ?? { message: `The server answers HTTP ${response.status}.` };

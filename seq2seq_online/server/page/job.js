@@ -1,7 +1,7 @@
 // A document: what the server holds of it, what was typed over that, and the saves under way.
 // It outlives its sheet, so that saves go on and are reported after the translator has left it.
 
-import { CallError, call } from "./api.js";
+import { CallError, call, pause } from "./api.js";
 import { clear, make, warn } from "./dom.js";
 
 const SLOW_MS = 4000; // a save that takes longer is warned of
@@ -14,7 +14,6 @@ const ADVICE = {
 };
 
 const jobs = new Map();
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // Unconfirmed text stays in the browser, so that a reload or a lost connection costs nothing.
 // The key is the segment's id.

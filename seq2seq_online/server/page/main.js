@@ -3,6 +3,7 @@
 import { CallError, call, request } from "./api.js";
 import { $, clear, counted, make, notify, warn, whileDisabled } from "./dom.js";
 import { Job, draftsOf, forgetDrafts } from "./job.js";
+import { hideKeys, showKeys } from "./keys.js";
 import { Sheet } from "./sheet.js";
 
 const DEFAULT_MEMORY = "1";
@@ -29,6 +30,7 @@ async function route() {
     $("work").hidden = $("tools").hidden = $("leftovers").hidden = true;
     $("title").textContent = $("memory-name").textContent = "";
     $("documents").replaceChildren();
+    hideKeys();
     if (id) $("start").hidden = true;
     try {
       await open(id, () => mine === turn);
@@ -55,6 +57,10 @@ async function open(id, isWanted) {
   if (job) chooseMemory(job.memory);
   const overview = await call("GET", `editor/overview?memory=${chosenMemory()}`);
   if (!isWanted()) return;
+  if (overview.key_of && `${overview.key_of}` !== chosenMemory()) {
+    chooseMemory(overview.key_of); // the only one that this key opens
+    return open(id, isWanted);
+  }
   clear("call");
   $("languages").textContent = overview.languages.join(" → ");
   $("start").hidden = Boolean(job);
@@ -66,7 +72,7 @@ async function open(id, isWanted) {
   sheet = new Sheet(job, overview.languages);
 }
 
-function showStart({ memories, documents }) {
+function showStart({ memories, documents, key_of: keyOf, makes_keys: makesKeys }) {
   const chosen = memories.find((memory) => `${memory.id}` === chosenMemory());
   // No other memory takes the place of a deleted one unasked.
   const options = chosen ? [] : [new Option("Choose a memory", "")];
@@ -77,6 +83,8 @@ function showStart({ memories, documents }) {
   $("memory-name").textContent = chosen ? `Memory: ${nameOf(chosen)}` : "";
   $("documents").replaceChildren(...documents.map(listed));
   $("recent").hidden = !documents.length;
+  $("new-memory").hidden = Boolean(keyOf);
+  if (chosen && makesKeys) showKeys(chosen);
   if (document.activeElement !== $("memory")) $("text").focus();
 }
 
@@ -152,6 +160,12 @@ $("text").onkeydown = (event) => {
 $("memory").onchange = () => {
   chooseMemory($("memory").value);
   route();
+};
+$("new-memory").onclick = async () => {
+  const name = prompt("The new memory's name")?.trim();
+  if (!name) return;
+  chooseMemory((await call("POST", "memories", { name })).id);
+  await route();
 };
 $("choose").onclick = () => $("file").click();
 $("file").onchange = () => start($("file").files[0]).finally(() => ($("file").value = ""));

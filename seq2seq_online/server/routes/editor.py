@@ -6,22 +6,20 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from seq2seq_online.server.calls import Incoming
 from seq2seq_online.server.documents import Confirmation
-from seq2seq_online.server.fields import Fields, Name, Text, check_batch, checked
-from seq2seq_online.server.memories import DEFAULT, is_glossary
-from seq2seq_online.server.replies import not_found, success
-from seq2seq_online.server.services import Server
+from seq2seq_online.server.fields import Fields, Name, Text, Verbatim, check_batch, checked
+from seq2seq_online.server.guard import open_to_memory_keys
+from seq2seq_online.server.memories import is_glossary
+from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.uploads import uploaded
 
 router = APIRouter(prefix="/editor")
 Count = Annotated[int, Field(ge=0, lt=2**63)]
-# Not put in NFC, since it must match what a file or a journal holds. A limit makes pydantic
-# refuse half a character.
-Verbatim = Annotated[str, Field(max_length=2**20)]
 
 
 class InMemory(BaseModel):
-    memory: Name = str(DEFAULT)
+    memory: Name | None = None
 
 
 class Asked(InMemory):
@@ -48,24 +46,37 @@ class Deletion(BaseModel):
 
 
 @router.get("/overview")
-def overview(server: Server, fields: Fields) -> Response:
+@open_to_memory_keys
+async def overview(call: Incoming, fields: Fields) -> Response:
     """The documents are those of one memory. One that has been deleted has none."""
-    memories = [memory for memory in server.memories.all() if not is_glossary(memory["name"])]
-    chosen = checked(InMemory, fields).memory
-    exists = chosen in [str(memory["id"]) for memory in memories]
-    documents = server.documents.of(int(chosen)) if exists else []
-    languages = server.memories.default.languages
-    return success({"languages": languages, "memories": memories, "documents": documents})
+    memories = [memory for memory in call.memories() if not is_glossary(memory["name"])]
+    chosen, documents = checked(InMemory, fields).memory or str(call.own), []
+    if chosen in [str(memory["id"]) for memory in memories]:
+        memory = int(chosen)
+        documents = await call.run(
+            call.lanes.records, memory, lambda: call.server.documents.of(memory)
+        )
+    return success(
+        {
+            "languages": call.server.memories.default.languages,
+            "memories": memories,
+            "documents": documents,
+            "key_of": call.key and call.key.memory,
+            "makes_keys": bool(call.server.secrets.api_key and not call.key),
+        }
+    )
 
 
 @router.post("/suggestions")
-def suggestions(server: Server, fields: Fields) -> Response:
+@open_to_memory_keys
+async def suggestions(call: Incoming, fields: Fields) -> Response:
     """Each text is what follows the prefix."""
     check_batch(fields.get("sources"))
     asked = checked(Asked, fields)
-    prefixes = [asked.prefix] * len(asked.sources)
-    with server.documents.history.journals.use(_memory(server, asked)) as translator:
-        found = translator.search(asked.sources, prefixes, contexts=asked.contexts)
+    contexts = [""] * len(asked.sources) if asked.contexts is None else asked.contexts
+    if len(contexts) != len(asked.sources):
+        raise invalid(f"There are {len(asked.sources)} sources but {len(contexts)} contexts.")
+    found = await call.search(call.model(asked.memory), asked.sources, asked.prefix, contexts)
     return success(
         [
             {
@@ -79,58 +90,78 @@ def suggestions(server: Server, fields: Fields) -> Response:
 
 
 @router.get("/history")
-def history(server: Server, fields: Fields) -> Response:
-    return success(server.documents.history.listed(_memory(server, checked(InMemory, fields))))
+@open_to_memory_keys
+async def history(call: Incoming, fields: Fields) -> Response:
+    memory, history = call.model(checked(InMemory, fields).memory), call.server.documents.history
+    return await call.answer(call.lanes.records, memory, history.listed, memory)
 
 
 @router.post("/undo")
-def undo(server: Server, fields: Fields) -> Response:
-    asked = checked(Withdrawal, fields)
-    count = server.documents.history.undo(_memory(server, asked), asked.id, asked.target)
+@open_to_memory_keys
+async def undo(call: Incoming, fields: Fields) -> Response:
+    asked, history = checked(Withdrawal, fields), call.server.documents.history
+    memory = call.model(asked.memory)
+    count = await call.run(
+        call.lanes.edits, memory, lambda: history.undo(memory, asked.id, asked.target)
+    )
     return success({"withdrawn": count})
 
 
 @router.post("/restore")
-def restore(server: Server, fields: Fields) -> Response:
-    asked = checked(Restoration, fields)
-    server.documents.history.restore(_memory(server, asked), asked.id, asked.target)
+@open_to_memory_keys
+async def restore(call: Incoming, fields: Fields) -> Response:
+    asked, history = checked(Restoration, fields), call.server.documents.history
+    memory = call.model(asked.memory)
+    await call.run(
+        call.lanes.edits, memory, lambda: history.restore(memory, asked.id, asked.target)
+    )
     return success({"id": asked.id})
 
 
 @router.post("/documents")
-def add_document(server: Server, fields: Fields) -> Response:
-    memory = checked(InMemory, fields).memory
-    return success({"id": server.documents.add(*uploaded(fields, "file"), memory)})
+@open_to_memory_keys
+async def add_document(call: Incoming, fields: Fields) -> Response:
+    memory, add = call.model(checked(InMemory, fields).memory), call.server.documents.add
+    id = await call.run(call.lanes.files, memory, lambda: add(*uploaded(fields, "file"), memory))
+    return success({"id": id})
 
 
 @router.get("/documents/{id}")
-def get_document(server: Server, id: str) -> Response:
-    return success(server.documents.get(id))
+@open_to_memory_keys
+async def get_document(call: Incoming, id: str) -> Response:
+    memory = call.memory_of_document(id)
+    return await call.answer(call.lanes.records, memory, call.server.documents.get, id)
 
 
 @router.get("/documents/{id}/changes")
-def changes(server: Server, id: str, fields: Fields) -> Response:
-    return success(server.documents.changes(id, checked(Since, fields).since))
+@open_to_memory_keys
+async def changes(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, since = call.memory_of_document(id), checked(Since, fields).since
+    return await call.answer(call.lanes.records, memory, call.server.documents.changes, id, since)
 
 
 @router.delete("/documents/{id}")
-def delete_document(server: Server, id: str, fields: Fields) -> Response:
-    return success(server.documents.delete(id, checked(Deletion, fields).confirmed))
+@open_to_memory_keys
+async def delete_document(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, agreed = call.memory_of_document(id), checked(Deletion, fields).confirmed
+    delete = call.server.eraser.delete_document
+    return await call.answer(call.lanes.files, memory, delete, id, agreed)
 
 
 @router.put("/documents/{id}/segments/{index}")
-def confirm(server: Server, id: str, index: str, fields: Fields) -> Response:
+@open_to_memory_keys
+async def confirm(call: Incoming, id: str, index: str, fields: Fields) -> Response:
+    memory, confirm = call.memory_of_document(id), call.server.documents.confirm
     if not re.fullmatch("[0-9]{1,9}", index):
         raise not_found("Segments are numbered from 0.")
-    return success(server.documents.confirm(id, int(index), checked(Confirmation, fields)))
+    sent = checked(Confirmation, fields)
+    return await call.answer(call.lanes.edits, memory, confirm, id, int(index), sent)
 
 
 @router.get("/documents/{id}/file")
-def download(server: Server, id: str) -> Response:
-    content, written = server.documents.finished(id)
+@open_to_memory_keys
+async def download(call: Incoming, id: str) -> Response:
+    memory, finished = call.memory_of_document(id), call.server.documents.finished
+    content, written = await call.run(call.lanes.records, memory, lambda: finished(id))
     headers = {"Content-Disposition": "attachment", "X-Segments-Written": str(written)}
     return Response(content, headers=headers, media_type="application/octet-stream")
-
-
-def _memory(server: Server, asked: InMemory) -> int:
-    return server.memories.with_model(asked.memory)

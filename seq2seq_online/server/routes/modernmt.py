@@ -2,23 +2,25 @@
 
 import re
 from pathlib import PurePath
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
-from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Report, read_translations
 from seq2seq_online.formats.kinds import FORMATS
 from seq2seq_online.runtime.results import Candidate
+from seq2seq_online.server.calls import Incoming
 from seq2seq_online.server.edits import Edits
 from seq2seq_online.server.fields import Fields, Name, Text, check_batch, checked
-from seq2seq_online.server.import_jobs import Job
+from seq2seq_online.server.guard import open_to_memory_keys
+from seq2seq_online.server.import_jobs import Job, no_job
+from seq2seq_online.server.keys import needs_servers_key
 from seq2seq_online.server.languages import check_pair, check_teaches, codes, suits
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
-from seq2seq_online.server.memories import DEFAULT, is_glossary
+from seq2seq_online.server.memories import is_glossary
 from seq2seq_online.server.replies import RequestError, invalid, success, too_large
-from seq2seq_online.server.services import Server
+from seq2seq_online.server.services import Services
 from seq2seq_online.server.uploads import as_file, uploaded
 
 router = APIRouter()
@@ -58,26 +60,27 @@ class Replacement(Unit):
 
 
 @router.get("/translate/languages")
-async def languages(server: Server) -> Response:
-    return success(codes(server.memories.default.languages))
+@open_to_memory_keys
+async def languages(call: Incoming) -> Response:
+    return success(codes(call.server.memories.default.languages))
 
 
 @router.api_route("/translate", methods=["GET", "POST"])
-def translate(server: Server, fields: Fields) -> Response:
+@open_to_memory_keys
+async def translate(call: Incoming, fields: Fields) -> Response:
     check_batch(fields.get("q"))
-    query, languages = checked(Query, fields), server.memories.default.languages
+    query, languages = checked(Query, fields), call.server.memories.default.languages
     asked = (query.source or "", query.target)
     if (query.q, *asked) == _WEBLATE_PROBE and not suits(asked, languages):
         return success({"translation": query.q})  # or Weblate would not save its settings
     check_pair(asked, languages)
-    sources, memory = [query.q] if isinstance(query.q, str) else query.q, _memory(query)
-    with server.memories.use(memory) as translator:
-        edits = Edits(translator)
-        questions = [
-            unmasked(source, edits.sources_like(source) if has_masks(source) else [])
-            for source in sources
-        ]
-        found = translator.search([each.source for each in questions], beam_size=DEFAULT_BEAM)
+    sources = [query.q] if isinstance(query.q, str) else query.q
+    memory, questions = call.model(_memory(query)), [Unmasked(source, []) for source in sources]
+    if any(map(has_masks, sources)):
+        questions = await call.run(
+            call.lanes.short, memory, lambda: _unmasked(call.server, memory, sources)
+        )
+    found = await call.search(memory, [each.source for each in questions], "", [""] * len(sources))
     _check_whole(found)
     shared = {"contextVector": f"{memory}:1"}
     if not query.source:
@@ -92,77 +95,114 @@ def translate(server: Server, fields: Fields) -> Response:
 
 
 @router.get("/memories")
-def list_memories(server: Server) -> Response:
-    return success(server.memories.all())
+@open_to_memory_keys
+async def list_memories(call: Incoming) -> Response:
+    return success(call.memories())
 
 
 @router.post("/memories")
-def create_memory(server: Server, fields: Fields) -> Response:
-    new = checked(NewMemory, fields)
-    return success(server.memories.create(new.name, new.description))
+@open_to_memory_keys
+async def create_memory(call: Incoming, fields: Fields) -> Response:
+    """A memory's key can make only glossaries, without which Weblate would not work with it."""
+    new, create = checked(NewMemory, fields), call.server.memories.create
+    if call.key and not is_glossary(new.name):
+        raise needs_servers_key()
+    owner = call.key and call.key.memory
+    return await call.answer(call.lanes.records, call.own, create, new.name, new.description, owner)
 
 
 @router.get("/memories/{id}")
-def get_memory(server: Server, id: str) -> Response:
-    return success(server.memories.get(id))
+@open_to_memory_keys
+async def get_memory(call: Incoming, id: str) -> Response:
+    return success(call.memory(id))
 
 
 @router.put("/memories/{id}")
-def describe_memory(server: Server, id: str, fields: Fields) -> Response:
-    changes = checked(Description, fields)
-    return success(server.memories.describe(id, changes.name, changes.description))
+@open_to_memory_keys
+async def describe_memory(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, new = call.memory(id)["id"], checked(Description, fields)
+    describe = call.server.memories.describe
+    return await call.answer(
+        call.lanes.records, memory, describe, memory, new.name, new.description
+    )
 
 
 @router.delete("/memories/{id}")
-def delete_memory(server: Server, id: str) -> Response:
-    return success(server.memories.delete(id))
+@open_to_memory_keys
+async def delete_memory(call: Incoming, id: str) -> Response:
+    memory = call.memory(id)["id"]
+    if call.key and memory == call.own:
+        raise needs_servers_key()
+    lane = call.lanes.records if call.key else call.lanes.administration
+    return await call.answer(lane, memory, call.server.eraser.delete_memory, memory)
 
 
 @router.post("/memories/{id}/content")
-def add(server: Server, id: str, fields: Fields) -> Response:
-    if "tmx" not in fields:
-        return _learn(server, id, checked(Unit, fields))
-    memory = server.memories.with_model(id)
+@open_to_memory_keys
+async def add(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, server = call.model(id), call.server
+    if "tmx" in fields:
+        return await call.answer(call.lanes.files, memory, _import, server, memory, fields)
+    unit = checked(Unit, fields)
+    return await call.answer(call.lanes.edits, memory, _learn, server, memory, unit)
+
+
+@router.put("/memories/{id}/content")
+@open_to_memory_keys
+async def replace(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, unit = call.model(id), checked(Replacement, fields)
+    return await call.answer(call.lanes.edits, memory, _learn, call.server, memory, unit)
+
+
+@router.api_route("/memories/{id}/glossary", methods=["POST", "PUT"])
+@open_to_memory_keys
+async def glossary(call: Incoming, id: str) -> Response:
+    """Weblate shows no suggestion until its glossary is taken, so it is told of 0 terms."""
+    memory = call.memory(id)
+    if not is_glossary(memory["name"]):
+        message = "Glossaries are not applied. Add a sentence that uses the term instead."
+        raise RequestError(400, "Unsupported", message)
+    return success(call.server.imports.finished(Job(memory["id"], size=0)).described())
+
+
+@router.get("/import-jobs/{id}")
+@open_to_memory_keys
+async def import_job(call: Incoming, id: str) -> Response:
+    job = call.server.imports.get(id)
+    if not call.sees(job.memory):
+        raise no_job()
+    return success(job.described())
+
+
+def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmasked]:
+    with server.memories.use(memory) as translator:
+        edits = Edits(translator)
+        return [
+            unmasked(source, edits.sources_like(source) if has_masks(source) else [])
+            for source in sources
+        ]
+
+
+def _import(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
     name, content = uploaded(fields, "tmx")
     suffix, report = PurePath(name.lower().removesuffix(".gz")).suffix, Report()
     with as_file(name, content, suffix if suffix in FORMATS else ".tmx") as path:
         pairs = read_translations(path, server.memories.default.languages, report=report)
     for places in report.places.values():
         places[:] = [place.replace(str(path), name) for place in places]
-    return success(server.imports.start(memory, pairs, report).described())
+    return server.imports.start(memory, pairs, report).described()
 
 
-@router.put("/memories/{id}/content")
-def replace(server: Server, id: str, fields: Fields) -> Response:
-    return _learn(server, id, checked(Replacement, fields))
-
-
-@router.api_route("/memories/{id}/glossary", methods=["POST", "PUT"])
-def glossary(server: Server, id: str) -> Response:
-    """Weblate shows no suggestion until its glossary is taken, so it is told of 0 terms."""
-    memory = server.memories.get(id)
-    if not is_glossary(memory["name"]):
-        message = "Glossaries are not applied. Add a sentence that uses the term instead."
-        raise RequestError(400, "Unsupported", message)
-    return success(server.imports.finished(Job(memory["id"], size=0)).described())
-
-
-@router.get("/import-jobs/{id}")
-def import_job(server: Server, id: str) -> Response:
-    return success(server.imports.get(id).described())
-
-
-def _learn(server: Server, id: str, unit: Unit) -> Response:
-    memory = server.memories.with_model(id)
+def _learn(server: Services, memory: int, unit: Unit) -> dict[str, Any]:
     check_teaches((unit.source, unit.target), server.memories.default.languages)
-    with server.memories.use(memory) as translator:
+    with server.memories.use(memory, patiently=True) as translator:
         edit = Edits(translator).learn(unit.sentence, unit.translation, unit.tuid)
     job = Job(memory, size=1)
     job.note_learnt([edit])
-    return success(server.imports.finished(job).described() | {"tuid": edit.id})
+    return server.imports.finished(job).described() | {"tuid": edit.id}
 
 
-def _memory(query: Query) -> int | str:
+def _memory(query: Query) -> str | None:
     """Memories are not mixed: the heaviest of the context vector is used, or the first hint."""
     weights = {}
     for part in _listed(query.context_vector):
@@ -172,7 +212,7 @@ def _memory(query: Query) -> int | str:
     if weights:
         return max(weights, key=weights.__getitem__)
     hints = query.hints if isinstance(query.hints, list) else _listed(query.hints or "")
-    return hints[0].strip() if hints else DEFAULT
+    return hints[0].strip() if hints else None
 
 
 def _listed(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 import prometheus_client as prometheus
 from fastapi import APIRouter, Request, Response
@@ -51,6 +52,10 @@ def registry_of(services: Services) -> prometheus.CollectorRegistry:
         ("imports_unfinished", "Imports running or waiting", lambda: services.imports.unfinished),
     ]:
         prometheus.Gauge(f"seq2seq_{name}", text, registry=registry).set_function(read)
+    text = "Calls that wait for a thread"
+    waiting = prometheus.Gauge("seq2seq_calls_waiting", text, ["kind"], registry=registry)
+    for lane in services.lanes.all:
+        waiting.labels(lane.name).set_function(partial(getattr, lane, "waiting"))
     return registry
 
 

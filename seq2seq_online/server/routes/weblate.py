@@ -2,18 +2,20 @@
 
 import hashlib
 import re
+import secrets
 from datetime import datetime
+from functools import partial
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 from standardwebhooks import Webhook, WebhookVerificationError
-from starlette.concurrency import run_in_threadpool
 
+from seq2seq_online.server import limits
+from seq2seq_online.server.calls import Call
 from seq2seq_online.server.edits import DOUBT, Edits
 from seq2seq_online.server.fields import Text, checked, json_object
 from seq2seq_online.server.languages import is_own_variety
-from seq2seq_online.server.memories import DEFAULT
 from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.services import Server
 
@@ -45,17 +47,25 @@ class Change(BaseModel):
 async def receive(
     server: Server,
     request: Request,
-    memory: str = str(DEFAULT),
+    memory: str | None = None,
+    key_id: str | None = None,
     language: str = "",
     glossaries: str = "",
 ) -> Response:
-    """`language` is the code to learn, if not the model's. `glossaries` lists components."""
+    """`language` is the code to learn, if not the model's. `glossaries` lists components.
+
+    With `key_id`, the secret is that key's, and opens only its memory.
+    """
     if not server.secrets.webhook:
         message = "The webhook is off. Give the server its secret in SEQ2SEQ_WEBHOOK_SECRET."
         raise RequestError(403, "Forbidden", message)
-    body = await request.body()
+    body, secret, key = await request.body(), server.secrets.webhook, None
+    if key_id is not None:
+        key = next((key for key in server.keys.all() if key.id == key_id), None)
+        # An unknown id must fail just as a wrong signature does.
+        secret = key.webhook_secret(secret) if key else secrets.token_bytes()
     try:
-        Webhook(server.secrets.webhook).verify(body, dict(request.headers), json_parse=False)
+        Webhook(secret).verify(body, dict(request.headers), json_parse=False)
     except WebhookVerificationError as error:
         message = f"{error}. Check the add-on's secret, and both machines' clocks."
         raise RequestError(401, "Authentication", message) from None
@@ -71,14 +81,17 @@ async def receive(
         return _ignored("a glossary's term is no sentence")
     if not change.source:
         return _ignored("it has no source")
-    return await run_in_threadpool(_apply, server, memory, change, request.headers["webhook-id"])
+    call, delivery = Call(request, key), request.headers["webhook-id"]
+    number = call.model(memory)
+    apply = partial(_apply, server, number, change, delivery)
+    return await call.run(server.lanes.edits, number, apply, limits.WAITING_WEBHOOKS)
 
 
-def _apply(server: Server, memory: str, change: Change, delivery: str) -> Response:
-    number, address = server.memories.with_model(memory), urlsplit(change.url)
+def _apply(server: Server, memory: int, change: Change, delivery: str) -> Response:
+    address = urlsplit(change.url)
     id = f"weblate:{address.path}?{address.query}" if address.query else f"weblate:{delivery}"
-    with server.memories.use(number, patiently=True) as translator:  # Weblate never sends it again
-        return _String(server, number, Edits(translator), id).apply(change)
+    with server.memories.use(memory, patiently=True) as translator:  # Weblate never sends it again
+        return _String(server, memory, Edits(translator), id).apply(change)
 
 
 class _String:

@@ -1,0 +1,112 @@
+"""Erase edits, documents or all of a memory's text for good.
+
+Unlike `undo`, this leaves no byte of the text in the state folder, and cannot be taken back. It
+says which published versions still hold the text. If it is interrupted, run it again.
+"""
+
+from functools import partial
+from pathlib import Path
+from shlex import quote
+
+from absl import flags as absl_flags
+
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.cli.serve import needing_server_extra
+from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.errors import ConfigError, StateError
+from seq2seq_online.runtime.state.folder import (
+    MEMORIES,
+    RECORDS,
+    check_exists,
+    check_not_in_use,
+    read_journal,
+    version_for,
+)
+from seq2seq_online.runtime.translator import Translator, check_known
+from seq2seq_online.startup import start_tensorflow
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    define_model(flags, with_state=True)
+    define_path(flags, "state_dir", "a state folder, or a server's")
+    memory = "a memory's id, in a server's folder that has several"
+    absl_flags.DEFINE_integer("memory", None, memory, lower_bound=1, flag_values=flags)
+    absl_flags.DEFINE_multi_string("id", [], "an edit's id, undone or not", flag_values=flags)
+    document = "the id of a server's document, which goes with every edit made in it"
+    absl_flags.DEFINE_multi_string("document", [], document, flag_values=flags)
+    absl_flags.DEFINE_bool("all", False, "erase every edit and document of the memory", flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    if bool(flags.id or flags.document) == flags.all:
+        raise ConfigError("Give either --id or --document, with an id to erase, or --all.")
+    check_exists(flags.state_dir)
+    folder = flags.state_dir.resolve()
+    if folder.parent.name == MEMORIES and (folder.parents[1] / RECORDS).exists():
+        raise ConfigError(
+            f"{flags.state_dir} is a server's memory, whose records hold its text too. "
+            f"Give --state_dir={folder.parents[1]} --memory={folder.name}."
+        )
+    if (folder / RECORDS).exists():
+        _erase_in_servers_folder(flags)
+    else:
+        _erase_in_plain_folder(flags)
+
+
+def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
+    if flags.memory or flags.document:
+        raise ConfigError(
+            f"{flags.state_dir} is not a server's folder. Leave out --memory and --document."
+        )
+    with read_journal(flags.state_dir) as journal:
+        check_known(flags.id, journal, withdrawn_too=True)
+    export = version_for(flags.model, flags.state_dir)
+
+    start_tensorflow(own_process=True)
+    with Translator(export, None, flags.state_dir) as translator:
+        erased = translator.erase_all() if flags.all else translator.erase(*flags.id)
+        texts = {text for edit in erased.edits for text in (edit.source, edit.target)}
+        alike = [str(e.id) for e in translator.history() if {e.source, e.target} & texts]
+    _report(len({edit.id for edit in erased.edits}), erased.versions, [], sorted(set(alike)))
+
+
+def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:
+    if not flags.memory and any(flags.state_dir.glob(f"{MEMORIES}/*/")):
+        raise ConfigError(
+            f"{flags.state_dir} has several memories. Name one with --memory: the default is 1."
+        )
+    Export.find(flags.model)
+    try:
+        check_not_in_use(flags.state_dir.absolute())
+    except StateError as error:
+        route = f"POST /memories/{flags.memory or 1}/erase"
+        raise StateError(f"{error} A running server erases at {route}.") from error
+    with needing_server_extra("erase"):
+        from seq2seq_online.server.access import Secrets
+        from seq2seq_online.server.memories import DEFAULT
+        from seq2seq_online.server.services import open_services
+
+    load = partial(Translator.load, flags.model)
+    start_tensorflow(own_process=True)
+    with (
+        load(flags.state_dir) as default,
+        open_services(default, load, flags.state_dir, Secrets(), max_memories=1) as server,
+    ):
+        memory = server.memories.with_model(flags.memory or DEFAULT)
+        if flags.all:
+            outcome = server.eraser.erase_all(memory)
+        else:
+            outcome = server.eraser.erase(memory, flags.id, flags.document)
+    _report(len(outcome.ids), outcome.versions, outcome.documents, outcome.edits)
+
+
+def _report(count: int, versions: list[Path], documents: list[str], edits: list[str]) -> None:
+    print(f"erased: {count}")
+    for version in versions:
+        print(f"still in the published version {version}: publish again, and delete that one")
+    if not versions:
+        print("no published version holds it")
+    for id in documents:
+        print(f"still in the file of a document: erase that with --document={id}")
+    for id in edits:
+        print(f"another edit has the same source or target: erase that with --id={quote(id)}")

@@ -1,0 +1,129 @@
+"""A request as a route has it: which memories its caller may see, and how its work gets done.
+
+Routes run on the event loop, so they wait for nothing but what they hand to a lane.
+"""
+
+import asyncio
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request, Response
+from starlette.requests import ClientDisconnect
+
+from seq2seq_online.batching import batches_by_length, size_of
+from seq2seq_online.config.settings import DEFAULT_BEAM
+from seq2seq_online.runtime.hosts.stopping import Stop
+from seq2seq_online.runtime.results import Candidate
+from seq2seq_online.server import limits
+from seq2seq_online.server.documents import no_document
+from seq2seq_online.server.keys import Key, wrong_key
+from seq2seq_online.server.lanes import Lane
+from seq2seq_online.server.memories import DEFAULT, Memory, no_memory
+from seq2seq_online.server.replies import success
+from seq2seq_online.server.services import Services
+
+T = TypeVar("T")
+_LEAST_SIZE = 40  # characters that a segment counts as, since it has a beam of its own
+
+
+class Call:
+    """To a memory's key, what belongs to another memory is exactly as if it had never been."""
+
+    def __init__(self, request: Request, key: Key | None) -> None:
+        """Without a `key`, the caller may see everything."""
+        self.server: Services = request.app.state.services
+        self.lanes, self.key, self._request = self.server.lanes, key, request
+        self.own = key.memory if key else DEFAULT  # what a call that names no memory means
+
+    def sees(self, memory: int) -> bool:
+        return not self.key or self.own in (memory, self.server.memories.owner_of(memory))
+
+    def memories(self) -> list[Memory]:
+        return [memory for memory in self.server.memories.all() if self.sees(memory["id"])]
+
+    def memory(self, id: str | None) -> Memory:
+        memory = self.server.memories.get(self.own if id is None else id)
+        if not self.sees(memory["id"]):
+            raise no_memory(id)
+        return memory
+
+    def model(self, id: str | None) -> int:
+        """The number of a memory that can translate and learn."""
+        return self.server.memories.with_model(self.memory(id)["id"])
+
+    def memory_of_document(self, id: str) -> int:
+        memory = self.server.documents.memory_of(id)
+        if not self.sees(memory):
+            raise no_document()
+        return memory
+
+    async def run(
+        self, lane: Lane, memory: int, work: Callable[[], T], queue: int | None = None
+    ) -> T:
+        """Once it has a place in the queue, the work is done, whether or not the caller stays."""
+        return await asyncio.shield(asyncio.wrap_future(self._submit(lane, memory, work, queue)))
+
+    async def answer(
+        self, lane: Lane, memory: int, work: Callable[..., Any], *arguments: object
+    ) -> Response:
+        return await self.run(lane, memory, lambda: success(work(*arguments)))
+
+    async def search(
+        self, memory: int, sources: Sequence[str], prefix: str, contexts: Sequence[str]
+    ) -> list[list[Candidate]]:
+        """Stops if the caller hangs up. A long call queues anew for each of its parts."""
+        sizes = [max(size_of(source), len(prefix), _LEAST_SIZE) for source in sources]
+        lane, parts = self.lanes.short, [list(range(len(sources)))]
+        if sum(sizes) > limits.SHORT_CALL_CHARACTERS:
+            lane, parts = self.lanes.long, list(batches_by_length(sizes, DEFAULT_BEAM))
+        stop, found = Stop(), dict[int, list[Candidate]]()
+
+        def search(part: list[int]) -> None:
+            asked = [sources[i] for i in part], [prefix] * len(part)
+            # A model that has begun to load goes on, for the caller's next try.
+            with self.server.documents.history.journals.use(memory) as translator, stop:
+                results = translator.search(*asked, contexts=[contexts[i] for i in part])
+            found.update(zip(part, results, strict=True))
+
+        async def in_turn() -> None:
+            for part in parts:
+                queue = math.inf if found else None  # what has begun is not refused
+                await asyncio.wrap_future(self._submit(lane, memory, partial(search, part), queue))
+
+        searching, listening = map(asyncio.create_task, [in_turn(), self._until_hung_up()])
+        try:
+            await asyncio.wait([searching, listening], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            searching.cancel()
+            listening.cancel()
+            stop.request()
+        if not searching.done():
+            raise ClientDisconnect
+        searching.result()
+        return [found[index] for index in range(len(sources))]
+
+    def _submit(
+        self, lane: Lane, memory: int, work: Callable[[], T], queue: float | None
+    ) -> Future[T]:
+        def if_still_allowed() -> T:
+            if self.key and not self.server.keys.holds(self.key):
+                raise wrong_key()
+            return work()
+
+        if not self.sees(memory):  # a second fence, for a route that has not asked
+            raise no_memory(memory)
+        return lane.submit(self.own if self.key else memory, if_still_allowed, queue)
+
+    async def _until_hung_up(self) -> None:
+        while (await self._request.receive())["type"] != "http.disconnect":
+            pass
+
+
+async def _of(request: Request) -> Call:  # async, or FastAPI would give it a thread
+    return Call(request, request.state.key)
+
+
+Incoming = Annotated[Call, Depends(_of)]

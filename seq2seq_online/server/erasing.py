@@ -1,0 +1,235 @@
+"""Erases a client's text for good: from the records, from the memory's folder, and from RAM.
+
+The records go first and the journal last, so that after a kill the same call still finds its ids.
+A deletion is on record until it is whole, and the next start finishes it.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seq2seq_online.errors import StateError, UnknownEditError
+from seq2seq_online.metrics.words import UNSPACED, script_of
+from seq2seq_online.runtime.results import Erased
+from seq2seq_online.runtime.translator import Translator
+from seq2seq_online.server.documents import Documents
+from seq2seq_online.server.edits import Edits, asked_id
+from seq2seq_online.server.history import as_learnt
+from seq2seq_online.server.import_jobs import Imports
+from seq2seq_online.server.memories import Memories, Memory, is_glossary
+from seq2seq_online.server.records import Records, Row
+
+_IN_MEMORY = "document IN (SELECT id FROM documents WHERE memory = ?)"
+_log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    """What was erased, and where its text may still be."""
+
+    ids: list[str]
+    versions: list[Path]  # that were published with it
+    documents: list[str]  # whose uploaded file holds its source or its target
+    edits: list[str]  # others, undone or not, with the same source or the same target
+
+    def described(self) -> dict[str, Any]:
+        held = {"versions": list(map(str, self.versions)), "documents": self.documents}
+        return {"erased": self.ids, "still_in": held | {"edits": self.edits}}
+
+
+class _Text(NamedTuple):
+    id: str
+    source: str
+    target: str
+
+
+class Eraser:
+    def __init__(
+        self, memories: Memories, records: Records, documents: Documents, imports: Imports
+    ) -> None:
+        self._memories, self._records = memories, records
+        self._documents, self._history, self._imports = documents, documents.history, imports
+        try:
+            records.scrub()
+            for row in records("SELECT id FROM deleted_memories"):
+                memories.remove_folder(row["id"])
+        except StateError as error:
+            _log.warning("Text that was deleted is still on the disk: %s", error)
+
+    def delete_memory(self, id: int) -> Memory:
+        memory = self._memories.delete(id)
+        if is_glossary(memory["name"]):  # which holds no text, and Weblate is waiting
+            return memory
+        self._imports.end(id)
+        try:
+            self._memories.remove_folder(id)
+        finally:
+            self._imports.forget_texts(id)
+            self._scrub()
+        return memory
+
+    def delete_document(self, id: str, agreed: int | None) -> Row:
+        """Its edits stay, as the memory's."""
+        summary = self._documents.delete(id, agreed)
+        self._scrub()
+        return summary
+
+    def erase(self, memory: int, ids: Sequence[str], documents: Sequence[str] = ()) -> Outcome:
+        """Every text of these ids, and these documents with every edit that was made in them."""
+        with self._history.changing(memory) as translator:
+            with Edits(translator).turn:
+                journalled = self._journalled(memory, translator)
+                texts = journalled | self._recorded(memory)
+                gone = self._chosen(memory, texts, ids, documents)
+                named = {text.id for text in gone}
+                if live := [id for id in named if translator.history(id, last=1)]:
+                    translator.undo(*live, wait=False)
+                self._history.catch_up(memory)
+                gone |= self._undone_copies(memory, translator, texts, gone)
+                self._erase_records(memory, gone, named, documents)
+            self._imports.forget_texts(memory)
+        self._scrub()
+        erased = Erased([], [])
+        if in_journal := named & {text.id for text in journalled}:
+            # This waits for the replay, so it is done outside the memory's locks.
+            with self._memories.use(memory, patiently=True) as translator:
+                erased = translator.erase(*in_journal)
+        self._documents.forget()
+        sources, targets = {text.source for text in gone}, {text.target for text in gone}
+        alike = {t.id for t in texts - gone if t.source in sources or t.target in targets}
+        return Outcome(
+            sorted({text.id for text in gone}),
+            erased.versions,
+            self._documents_with(memory, gone),
+            sorted(alike),
+        )
+
+    def erase_all(self, memory: int) -> Outcome:
+        """Every edit and document. The memory stays, with its name and its keys."""
+        self._imports.end(memory)
+        with self._history.changing(memory) as translator, Edits(translator).turn:
+            ids = {text.id for text in self._recorded(memory)}
+            with self._records.transaction():
+                for table in "documents", "removals", "deliveries":
+                    self._records(f"DELETE FROM {table} WHERE memory = ?", memory)
+                self._records.note_deletion()
+            erased = translator.erase_all()
+        self._imports.forget_texts(memory)
+        self._scrub()
+        ids |= {str(edit.id) for edit in erased.edits}
+        return Outcome(sorted(ids), erased.versions, [], [])
+
+    def _scrub(self) -> None:
+        self._documents.forget()
+        self._records.scrub()
+
+    def _journalled(self, memory: int, translator: Translator) -> set[_Text]:
+        edits = [*translator.history(), *self._history.journals.set_aside(memory)]
+        return {_Text(str(edit.id), edit.source, edit.target) for edit in edits}
+
+    def _recorded(self, memory: int) -> set[_Text]:
+        query = f"""SELECT id, source, target FROM removals WHERE memory = ? UNION
+            SELECT id, source, target FROM revisions WHERE state != 'erased' AND {_IN_MEMORY}"""
+        return set(map(_text, self._records(query, memory, memory)))
+
+    def _chosen(
+        self, memory: int, texts: set[_Text], ids: Sequence[str], documents: Sequence[str]
+    ) -> set[_Text]:
+        """Raises, before anything is erased, if one of the names is unknown."""
+        known = {name for text in texts for name in (text.id, asked_id(text.id))}
+        for id in ids:
+            if id not in known:
+                message = f"No edit in memory {memory} has the id {id!r}, or it is erased."
+                raise UnknownEditError(message)
+        stored = self._records("SELECT id FROM documents WHERE memory = ?", memory)
+        known_documents = {row["id"] for row in stored} | {_document_of(t.id) for t in texts}
+        for id in documents:
+            if id not in known_documents:
+                message = f"No document in memory {memory} has the id {id!r}, or it is erased."
+                raise UnknownEditError(message)
+        named = set(ids)
+        return {
+            text
+            for text in texts
+            if {text.id, asked_id(text.id)} & named or _document_of(text.id) in documents
+        }
+
+    def _undone_copies(
+        self, memory: int, translator: Translator, texts: set[_Text], gone: set[_Text]
+    ) -> set[_Text]:
+        """The same pairs under other ids, unless they stand. A Translator erases those too."""
+        pairs = {text[1:] for text in gone}
+        query = f"SELECT * FROM revisions WHERE state = 'kept' AND {_IN_MEMORY}"
+        kept = set(map(_text, self._records(query, memory)))
+        return {
+            text
+            for text in texts - kept
+            if text[1:] in pairs
+            and text.target not in [e.target for e in translator.history(text.id)]
+        }
+
+    def _erase_records(
+        self, memory: int, gone: set[_Text], ids: Iterable[str], documents: Sequence[str]
+    ) -> None:
+        # A revision keeps its source, which is its document's. Open pages see it as a change.
+        blank = f"""UPDATE revisions SET state = 'erased', target = '', suggestion = '',
+            remark = '', changed = (SELECT max(changed) + 1 FROM revisions AS others
+                WHERE others.document = revisions.document)
+            WHERE id = ? AND target = ? AND {_IN_MEMORY}"""
+        removal = "DELETE FROM removals WHERE id = ? AND target = ? AND memory = ?"
+        # With the rows `ID HASH`, of the texts that the string was confirmed with.
+        delivery = "DELETE FROM deliveries WHERE memory = ? AND id BETWEEN ?2 AND ?2 || ' g'"
+        suggestions = self._suggestions_without(memory, gone)
+        with self._records.transaction():
+            for text in gone:
+                for statement in blank, removal:
+                    self._records(statement, text.id, text.target, memory)
+            for id in ids:
+                self._records(delivery, memory, asked_id(id))
+            for id in documents:
+                self._records("DELETE FROM documents WHERE id = ? AND memory = ?", id, memory)
+            for id, suggestion in suggestions.items():
+                statement = "UPDATE revisions SET suggestion = ? WHERE id = ? AND state != 'erased'"
+                self._records(statement, suggestion, id)
+            self._records.note_deletion()
+
+    def _suggestions_without(self, memory: int, gone: set[_Text]) -> dict[str, str]:
+        """What other segments were offered may quote the erased text, so its words are hidden.
+
+        Those that the translator kept are their own text. So the edit distance stays as it was.
+        """
+        is_unspaced = script_of(self._memories.default.languages[1]) in UNSPACED
+        word = re.compile(r"[A-Za-z0-9]+|\w" if is_unspaced else r"\w+")
+
+        def words(text: str) -> set[str]:
+            return {each.casefold() for each in word.findall(text)}
+
+        def hiding(hidden: set[str]) -> Callable[[re.Match[str]], str]:
+            return lambda match: "…" if match[0].casefold() in hidden else match[0]
+
+        erased, changed = words(" ".join(f"{t.source} {t.target}" for t in gone)), {}
+        query = f"SELECT id, target, suggestion FROM revisions WHERE {_IN_MEMORY}"
+        for row in self._records(query, memory):
+            if hidden := (erased & words(row["suggestion"] or "")) - words(row["target"]):
+                changed[row["id"]] = word.sub(hiding(hidden), row["suggestion"])
+        return changed
+
+    def _documents_with(self, memory: int, gone: set[_Text]) -> list[str]:
+        ours = {_document_of(text.id) for text in gone}
+        wanted = {each for text in gone for each in text[1:] if each}
+        return [
+            row["id"]
+            for row in self._records("SELECT id FROM documents WHERE memory = ?", memory)
+            if row["id"] in ours or self._documents.holds_any(row["id"], wanted)
+        ]
+
+
+def _text(row: Row) -> _Text:
+    return _Text(row["id"], as_learnt(row["source"]), row["target"])
+
+
+def _document_of(id: str) -> str | None:
+    """If this is the id of a segment's revision."""
+    match = re.fullmatch(r"([0-9a-f]{12}):\d+(\.\d+)?", id)
+    return match[1] if match else None
