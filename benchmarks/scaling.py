@@ -42,7 +42,8 @@ def median(figure: str, *command: str, status: int = 0) -> float:
 
 
 def by_sentence_length(folder: Path, length: int) -> dict[str, float]:
-    with closing(stages.start(stages.Exporting, folder, {"clip_norm": 0})) as exporting:
+    settings = {"learning_rate": 0.001, "clip_norm": 0}
+    with closing(stages.start(stages.Exporting, folder, settings)) as exporting:
         exporting.call("recurrent", "small", length, {"learner": "sgd"})
     sentences = Sentences(vocabulary(SIZES["small"]))
     pairs = [sentences.draw(2, length) for _ in range(17)]
