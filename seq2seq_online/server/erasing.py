@@ -1,4 +1,4 @@
-"""Erases a client's text for good: from the records, from the memory's folder, and from RAM.
+"""Erases a client's text for good, from the records and from the memory's folder.
 
 The records go first and the journal last, so that after a kill the same call still finds its ids.
 A deletion is on record until it is whole, and the next start finishes it.
