@@ -1,4 +1,7 @@
-"""Learn the pairs of a reviewed file into a state folder: all of them, or none."""
+"""Learn the pairs of a reviewed file into a state folder.
+
+If the model refuses one, none is learnt. If it is interrupted, run it again.
+"""
 
 import sys
 from collections import Counter
@@ -39,7 +42,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     start_tensorflow(own_process=True)
     with (
         Translator(export, learner, flags.state_dir) as translator,
-        tqdm(desc="learning", unit="edit", delay=5, mininterval=1) as shown,
+        tqdm(desc="learning", unit="pair", delay=5, mininterval=1) as shown,
     ):
 
         def progress(done: int, total: int) -> None:
@@ -56,6 +59,10 @@ def run(flags: absl_flags.FlagValues) -> None:
         except RefusedError as error:
             message = f"{flags.data}, {error.reason} Nothing was learnt ({error.code})."
             raise CorpusError(message) from None
+        except KeyboardInterrupt:
+            shown.close()
+            print("Interrupted. Run the same command again to go on.", file=sys.stderr)
+            raise
     if report.skipped:
         print(report, file=sys.stderr)
     report_doubtful(learnt, export)

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from seq2seq_online.artifact.folder import Export
@@ -20,6 +20,7 @@ from seq2seq_online.errors import Error, RefusedError, StateError
 from seq2seq_online.runtime.hosts.backlog import Backlog
 from seq2seq_online.runtime.hosts.erasing import erase_withdrawn
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.hosts.locks import ReadWriteLock
 from seq2seq_online.runtime.hosts.replica import (
     Choose,
     Model,
@@ -57,6 +58,7 @@ class LocalReplica(Replica):
         # Whoever needs several takes them in this order, and the replica's own lock last.
         self._publishing = threading.Lock()  # or two threads would take the same number
         self._replaying = threading.Lock()
+        self._admitting = ReadWriteLock()  # edits share it, and a replay may shut them out
         if self.journal.export_id is None:
             self.journal.begin(export.id, loaded)
         if not self.journal.knows(loaded):
@@ -96,7 +98,7 @@ class LocalReplica(Replica):
             return self.journal.head if self._behind() else status_of(self._model)
 
     def update(self, choose: Choose) -> list[Entry]:
-        with self._writing():
+        with self._admitting.reading(), self._writing():
             if not (entries := choose()):
                 return []
             if self._behind():
@@ -227,32 +229,29 @@ class LocalReplica(Replica):
         """Replays what the model lacks, and then holds the lock.
 
         That goes in rounds, each to where the journal ended at its start. If edits come as fast as
-        they are replayed, they have to wait for the last round.
+        they are replayed, they have to wait for the last round, though reads do not.
         """
-        with self._replaying:
-            left_before = math.inf
+        with self._replaying, ExitStack() as edits_wait:
+            left_before, reached, is_last = math.inf, None, False
             while True:
                 with self._writing():
                     head = self.journal.head
                     held = head if self._held == head else self._go_back()
-                    if (left := head.step - held.step) >= left_before:
-                        self._advance(self._model.fork(), held, gives_up, nullcontext)
-                    if not left or left >= left_before or gives_up():
-                        assert self._held
-                        yield self._held
+                    # Over Serving, edits reach the journal even during the last round.
+                    if held == head or (is_last and held == reached) or gives_up():
+                        yield held
                         return
                     fork = self._model.fork()
-                reached = self._advance(fork, held, gives_up, self._writing)
-                left_before = left if reached else math.inf
+                if not is_last and head.step - held.step >= left_before:
+                    edits_wait.enter_context(self._admitting.writing())
+                    is_last = True
+                reached = self._advance(fork, held, gives_up)
+                left_before = head.step - held.step if reached else math.inf
 
     def _advance(
-        self,
-        fork: InProcessModel,
-        held: Status,
-        gives_up: Callable[[], bool],
-        turn: Callable[[], AbstractContextManager[None]],
-    ) -> bool:
-        """One round, after which `fork` takes over. False if a withdrawal made it worthless."""
+        self, fork: InProcessModel, held: Status, gives_up: Callable[[], bool]
+    ) -> Status | None:
+        """One round, after which `fork` takes over, unless a withdrawal has made it worthless."""
         unsaved, began = self._unsaved_seconds, time.monotonic()
         with closing(fork):
             try:
@@ -265,12 +264,12 @@ class LocalReplica(Replica):
                         unsaved = 0.0
                     began = time.monotonic()
             finally:  # what was done is kept, even after Ctrl+C or a refusal
-                with turn():
+                with self._writing():
                     is_sound = self.journal.holds(held) and status_of(fork) == held
                     if is_sound and not (self._held and self._held.step >= held.step):
                         self._take_over(fork, held)
                         self._unsaved_seconds = unsaved
-        return is_sound
+        return held if is_sound else None
 
     def _catch_up_unasked(self) -> None:
         try:
