@@ -11,6 +11,7 @@ import pytest
 from seq2seq_online import RefusedError, StateError, Translator, cli
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from seq2seq_online.runtime.state.folder import claimed, read_journal
+from tests import toy
 from tests.runtime.released import (
     EDITS,
     OF_MEMORY_2,
@@ -107,6 +108,23 @@ def test_an_edit_that_the_new_model_refuses_is_named_and_its_text_kept(monkeypat
     assert "2 edits, 1 withdrawn, 1 refused" in printed.out and "'doc:2'" in printed.err
     with read_journal(NEW) as journal:
         assert [entry[1:3] for entry in journal.withdrawn()] == [UNDONE, EDITS[1][1:]]
+
+
+def test_imported_pairs_arrive_as_a_batch_around_one_that_is_refused(monkeypatch):
+    def stand_in(model, signature, **inputs):
+        if signature.startswith("update"):
+            calls.append((signature, len(inputs["source"])))
+            if pairs[0].source in inputs["source"]:
+                raise RefusedError("TOO_LONG", "it is over a limit.")
+        return call(model, signature, **inputs)
+
+    pairs, calls, call = toy.HELD_OUT[:4], [], InProcessModel.call
+    shutil.rmtree(OLD)
+    with Translator.load("model", OLD) as translator:
+        translator.learn_all(pairs)
+    monkeypatch.setattr(InProcessModel, "call", stand_in)
+    assert cli.run(CARRY) == 0 and edits(NEW) == edits(OLD)[1:]
+    assert calls == [("update_pairs", rows) for rows in (4, 2, 1, 1, 2)]
 
 
 def other_languages():

@@ -37,6 +37,20 @@ def test_it_opens_whole_becomes_private_and_keeps_its_withdrawals(
     assert [path.name for path in killed.glob("journal*")] == ["journal.sqlite"]
 
 
+def test_what_it_had_undone_can_be_erased(model, killed, released_hosts, monkeypatch):
+    def is_there():
+        files = [*killed.glob("journal*"), *killed.glob("snapshots/*/*")]
+        return any(UNDONE[1].encode() in file.read_bytes() for file in files)
+
+    Reloading(released_hosts("0.2.0"), monkeypatch)
+    with read_journal(killed) as journal:
+        (undone,) = journal.withdrawn()
+    assert is_there()
+    with Translator.load(model, killed) as translator:
+        translator.erase(undone.id)
+        assert not is_there() and [edit[:3] for edit in translator.history()] == EDITS
+
+
 def test_reading_its_history_changes_nothing(killed):
     before = contents(killed)
     with read_journal(killed) as journal:

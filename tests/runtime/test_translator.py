@@ -6,7 +6,7 @@ import pytest
 
 import seq2seq_online
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator, TruncationWarning
-from seq2seq_online.batching import batches_by_length
+from seq2seq_online.batching import batches_by_length, size_of
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from tests import toy
 
@@ -31,6 +31,11 @@ def test_batches_are_bounded_and_sorted():
     batches = list(batches_by_length(lengths, beam_size=5))
     assert sorted(index for batch in batches for index in batch) == list(range(120))
     assert [len(batch) for batch in batches] == [32, 32, 16] + [1] * 40
+
+
+def test_a_segment_of_many_short_lines_is_a_batch_by_itself():
+    sizes = [size_of("a\n" * 200), size_of("word " * 80)]
+    assert [len(next(batches_by_length([size] * 9, 5))) for size in sizes] == [1, 9]
 
 
 def test_candidates_and_scores_agree(translator):
