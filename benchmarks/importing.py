@@ -16,6 +16,7 @@ from stages import rounded
 from seq2seq_online import Translator
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.corpus import Pair, read_pairs
+from seq2seq_online.startup import start_tensorflow
 
 LONGEST = 200  # characters, so that the model refuses no pair
 ROUNDS = 4  # in which the two ways take turns
@@ -73,6 +74,7 @@ def main() -> None:
     model, sizes = arguments.model, arguments.sizes
     pairs = distinct_pairs(model, arguments.data, 1 + max([arguments.pairs, *sizes]))
 
+    start_tensorflow(own_process=True)
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as name, Translator.load(model):
         scratch = Path(name)  # the open Translator keeps the graph loaded
         figures: dict[str, Any] = against_learn(model, pairs[: 1 + arguments.pairs], scratch)
