@@ -36,7 +36,7 @@ from seq2seq_online.memory.gate import Gate
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.vote import cast_votes
 from seq2seq_online.models.base import lengths
-from seq2seq_online.models.forced import follow
+from seq2seq_online.models.forced import shifted
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 
@@ -67,22 +67,12 @@ def collect(run: Run, pairs: Sequence[tuple[Pair, bool]]) -> list[Example]:
     @tf.function(input_signature=[tf.TensorSpec([1, None], tf.int32)] * 2, autograph=False)
     def example(source: tf.Tensor, target: tf.Tensor) -> Example:
         entries, _ = memory.recall(source)
-        cues = Cues(entries, 1, codec.target.size)
-        aligning, first = model.begin_aligned(source)
-
-        def step(previous: tf.Tensor, carried: Any) -> Any:
-            (log_probs, alignment), state = aligning(previous, carried[0])
-            seen, may_vote, trail = cues.at(previous, log_probs, alignment, carried[1])
-            return (log_probs, tf.concat([seen[:, 0], may_vote], 0)), (state, trail)
-
-        def observe(output: Any, label: tf.Tensor) -> tf.Tensor:
-            log_probs, seen = output
-            return tf.pad(seen, [[0, 1], [0, 0]], constant_values=log_probs[0, label[0]])[None]
-
-        seen = follow(step, (first, cues.start), target, observe)[0]  # [T, CUES + 2, J]
+        log_probs, attention = model.predict_along(source, target)
+        cues = Cues(entries, tf.size(target), codec.target.size)
+        seen, may_vote, _ = cues.along(shifted(target), log_probs, attention)
         right = tf.cast(tf.equal(target[0, :, None], entries.ids[0]), tf.float32)
-        along = tf.transpose(seen[:, :-2], [1, 0, 2])
-        return Example(entries.facts, along, seen[:, -2], right, tf.exp(seen[:, -1, 0]))
+        own = tf.gather(log_probs[0], target[0], batch_dims=1)
+        return Example(entries.facts, seen, may_vote, right, tf.exp(own))
 
     examples = []
     for pair, is_learnt in pairs:

@@ -1,15 +1,19 @@
 """Batched beam search over a step function. B: sentences, K: beam, L: length, V: vocabulary."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.graph import Nest, dimensions
+from seq2seq_online.graph import Nest, dimensions, under_xla
 from seq2seq_online.models.base import Step
+from seq2seq_online.models.history import has_history, of_rows, of_sentences
 from seq2seq_online.text.subwords import END, PAD, START
 
 IMPOSSIBLE = -1e30  # finite, so that sums and replies stay finite
+_STEPS_A_ROUND = 8  # at most, for a model whose history must be pruned between rounds
+_SENTENCES_A_DROPOUT = 16  # a round ends when one in so many has finished
 
 
 class Hypotheses(NamedTuple):
@@ -24,8 +28,23 @@ def is_possible(scores: tf.Tensor) -> tf.Tensor:
     return scores > IMPOSSIBLE / 2
 
 
+class _Beams(NamedTuple):
+    """The sentences that are being searched, after `t` tokens."""
+
+    t: tf.Tensor
+    sentences: tf.Tensor  # [B]: their numbers in the batch that was given
+    previous: tf.Tensor  # [B·K]
+    state: Nest
+    ids: tf.Tensor  # [B·K, L]
+    live: tf.Tensor  # [B, K]: the log-probabilities of those that may go on
+    ended: Hypotheses  # with flat ids, [B·K, L]
+
+    def going(self) -> tf.Tensor:
+        return is_possible(tf.reduce_max(self.live, axis=1))
+
+
 def beam_search(
-    step: Step,
+    step_for: Callable[[tf.Tensor], Step],
     state: Nest,
     beam_sizes: tf.Tensor,
     max_lengths: tf.Tensor,
@@ -34,6 +53,7 @@ def beam_search(
     capacity: Any,
     min_length: int,
     length_penalty: float,
+    head: tf.Tensor | None = None,
     debts: tf.Tensor | float = 0.0,
     longest_credited: tf.Tensor | float = math.inf,
 ) -> Hypotheses:
@@ -44,65 +64,142 @@ def beam_search(
     is full and no live hypothesis, scored at its present length, would enter it. Nothing in a
     sentence's results depends on its neighbours. No id below END is ever chosen.
 
-    Each hypothesis starts with its sentence's `debts` [B] taken off, for `step` to pay back. Its
-    length counts towards its score only up to `longest_credited` [B].
+    The search goes in rounds, each without the sentences that are done. `step_for` is given the
+    numbers of the others, and returns the step from their previous ids to log-probabilities.
+
+    Each hypothesis starts as its sentence's `head` [B, T], of which `state` has read all but the
+    last id, and with its `debts` [B] taken off, for the steps to pay back. Its length counts
+    towards its score only up to `longest_credited` [B].
     """
-    (sentences,) = dimensions(beam_sizes)
-    in_beam = tf.range(width) < beam_sizes[:, None]  # [B, K]
-    first_row = tf.range(sentences)[:, None] * width  # [B, 1]
-    columns, caps = tf.range(capacity), max_lengths[:, None]
-    credited = tf.reshape(longest_credited, [-1, 1])
+    (count,) = dimensions(beam_sizes)
+    all_limits = beam_sizes, max_lengths, tf.broadcast_to(longest_credited, [count])
+    steps_a_round = _STEPS_A_ROUND if has_history(state) else capacity + 1
+
+    def take_round(beams: _Beams) -> _Beams:
+        step, size = step_for(beams.sentences), dimensions(beams.live)[0]
+        limits = (tf.gather(each, beams.sentences)[:, None] for each in all_limits)
+        advance = _advancing(step, width, min_length, length_penalty, *limits)
+
+        def goes_on(now: _Beams) -> tf.Tensor:
+            done = size - tf.reduce_sum(tf.cast(now.going(), tf.int32))
+            return (done * _SENTENCES_A_DROPOUT < size) & (now.t < beams.t + steps_a_round)
+
+        return _loop(goes_on, advance, beams)
+
+    def next_round(carried: tuple[_Beams, Hypotheses]) -> tuple[_Beams, Hypotheses]:
+        beams = take_round(_without_done(carried[0], width))
+        return beams, tf.nest.map_structure(
+            lambda old, new: tf.tensor_scatter_nd_update(old, beams.sentences[:, None], new),
+            carried[1],
+            _by_sentence(beams.ended),
+        )
+
+    head = tf.zeros([count, 0], tf.int32) if head is None else head
+    first = _first(state, head, debts, width, capacity)
+    if under_xla():  # which needs fixed shapes, and is given one sentence
+        found = _by_sentence(take_round(first).ended)
+    else:
+        start = tf.nest.map_structure(_of_any_count, (first, _by_sentence(first.ended)))
+        _, found = _loop(lambda carried: tf.reduce_any(carried[0].going()), next_round, start)
+    in_beam = tf.range(width) < beam_sizes[:, None]
+    return found._replace(scores=tf.where(in_beam, found.scores, IMPOSSIBLE))
+
+
+def _first(state: Nest, head: tf.Tensor, debts: Any, width: Any, capacity: Any) -> _Beams:
+    """One hypothesis of each sentence is live."""
+    count, length = dimensions(head)
+    owners = tf.range(count * width) // width
+    last = tf.pad(head, [[0, 0], [1, 0]], constant_values=START)[:, -1]
+    ids = tf.gather(tf.pad(head, [[0, 0], [0, capacity - length]], constant_values=PAD), owners)
+    nothing = tf.fill([count, width], IMPOSSIBLE)
+    return _Beams(
+        t=tf.convert_to_tensor(length),
+        sentences=tf.range(count),
+        previous=tf.gather(last, owners),
+        state=of_rows(state, owners),
+        ids=ids,
+        live=tf.where(tf.equal(tf.range(width), 0), -tf.reshape(debts, [-1, 1]), nothing),
+        ended=Hypotheses(tf.zeros_like(ids) + PAD, nothing, nothing),
+    )
+
+
+def _advancing(
+    step: Step,
+    width: Any,
+    min_length: int,
+    length_penalty: float,
+    beam_sizes: tf.Tensor,
+    caps: tf.Tensor,
+    credited: tf.Tensor,
+) -> Callable[[_Beams], _Beams]:
+    """What adds one token to each hypothesis. The last three arguments are [B, 1]."""
+    count = dimensions(caps)[0]
+    in_beam = tf.range(width) < beam_sizes  # [B, K]
+    first_row = tf.range(count)[:, None] * width  # [B, 1]
 
     def weakest(values: tf.Tensor) -> tf.Tensor:
         return tf.reduce_min(tf.where(in_beam, values, -IMPOSSIBLE), axis=1, keepdims=True)
 
-    def advance(
-        t: tf.Tensor, previous: tf.Tensor, state: Nest, ids: tf.Tensor, live: tf.Tensor, ended: Nest
-    ) -> Nest:
+    def advance(beams: _Beams) -> _Beams:
+        t, sentences, previous, state, ids, live, ended = beams
         log_probs, state = step(previous, state)
         extended, parents, tokens = _best_extensions(live, log_probs, width)
         extended = tf.where(in_beam & (t < caps), extended, IMPOSSIBLE)
 
         normaliser = tf.minimum(tf.cast(t + 1, tf.float32), credited) ** length_penalty
-        closed = live + tf.reshape(log_probs[:, END], [sentences, width])
+        closed = live + tf.reshape(log_probs[:, END], [count, width])
         ends = is_possible(closed) & (closed >= weakest(extended)) & (t >= min_length)
         fresh = Hypotheses(ids, closed, tf.where(ends, closed / normaliser, IMPOSSIBLE))
         ended = _best_of(ended, fresh, first_row, width)
 
         promising = tf.reduce_max(extended, 1, keepdims=True) / normaliser > weakest(ended.scores)
         live = tf.where(promising & is_possible(extended), extended, IMPOSSIBLE)
-        rows = tf.reshape(first_row + parents, [-1])
-        state = tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), state)
-        previous = tf.reshape(tokens, [-1])
-        ids = tf.where(tf.equal(columns, t), previous[:, None], tf.gather(ids, rows))
-        return t + 1, previous, state, ids, live, ended
+        rows, previous = tf.reshape(first_row + parents, [-1]), tf.reshape(tokens, [-1])
+        is_new = tf.equal(tf.range(dimensions(ids)[1]), t)
+        ids = tf.where(is_new, previous[:, None], tf.gather(ids, rows))
+        return _Beams(t + 1, sentences, previous, of_rows(state, rows), ids, live, ended)
 
-    def unfinished(t: tf.Tensor, previous: Any, state: Any, ids: Any, live: Any, _: Any) -> Any:
-        return is_possible(tf.reduce_max(live))
+    return advance
 
-    owners = tf.range(sentences * width) // width
-    no_ids = tf.fill([sentences * width, capacity], PAD)
-    nothing = tf.fill([sentences, width], IMPOSSIBLE)
-    start = (
-        tf.constant(0),
-        tf.fill([sentences * width], START),
-        tf.nest.map_structure(lambda tensor: tf.gather(tensor, owners), state),
-        no_ids,
-        tf.where(tf.equal(tf.range(width), 0), -tf.reshape(debts, [-1, 1]), nothing),  # one each
-        Hypotheses(no_ids, nothing, nothing),
+
+def _without_done(beams: _Beams, width: Any) -> _Beams:
+    kept = tf.cast(tf.where(beams.going())[:, 0], tf.int32)
+    rows = tf.reshape(kept[:, None] * width + tf.range(width), [-1])
+    ids, log_probs, scores = beams.ended
+    return _Beams(
+        t=beams.t,
+        sentences=tf.gather(beams.sentences, kept),
+        previous=tf.gather(beams.previous, rows),
+        state=of_sentences(beams.state, kept, rows),
+        ids=tf.gather(beams.ids, rows),
+        live=tf.gather(beams.live, kept),
+        ended=Hypotheses(tf.gather(ids, rows), tf.gather(log_probs, kept), tf.gather(scores, kept)),
     )
 
-    def body(*variables: Nest) -> Nest:
-        advanced = advance(*variables)
-        tf.nest.map_structure(lambda new, old: new.set_shape(old.shape), advanced, start)
-        return advanced
 
-    *_, ended = tf.while_loop(unfinished, body, start)
-    return Hypotheses(
-        tf.reshape(ended.ids, [sentences, width, capacity]),
-        ended.log_probs,
-        tf.where(in_beam, ended.scores, IMPOSSIBLE),
-    )
+def _by_sentence(flat: Hypotheses) -> Hypotheses:
+    shape = [*dimensions(flat.scores), dimensions(flat.ids)[1]]
+    return flat._replace(ids=tf.reshape(flat.ids, shape))
+
+
+def _of_any_count(x: tf.Tensor) -> tf.Tensor:
+    """With a shape that lets a loop change its first axis."""
+    if not x.shape.rank or x.shape[0] is None:
+        return x
+    return tf.raw_ops.PlaceholderWithDefault(input=x, shape=[None, *x.shape[1:]])
+
+
+def _loop(goes_on: Callable[[Nest], tf.Tensor], body: Callable[[Nest], Nest], start: Nest) -> Nest:
+    """A `tf.while_loop` whose body is trusted to keep the shapes that are known at the start."""
+    shapes = tf.nest.map_structure(lambda x: x.shape, start)
+
+    def shaped(carried: Nest) -> list[Nest]:
+        advanced = body(carried)
+        if not tf.executing_eagerly():
+            tf.nest.map_structure(lambda x, shape: x.set_shape(shape), advanced, shapes)
+        return [advanced]
+
+    return tf.while_loop(goes_on, shaped, [start])[0]
 
 
 def _best_extensions(live: tf.Tensor, log_probs: tf.Tensor, width: Any) -> list[tf.Tensor]:

@@ -15,6 +15,7 @@ from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Last, Mode, Spelling
 from seq2seq_online.graph import Nest, dimensions, under_xla
 from seq2seq_online.models.base import Step
+from seq2seq_online.models.forced import shifted
 from seq2seq_online.text.subwords import END, PAD
 
 _LONGEST_CYCLE = 24  # in tokens
@@ -51,24 +52,44 @@ class Constraints:
         commonest = tf.reduce_max(tf.reduce_sum(tf.cast(same, tf.int32), axis=2), axis=1)
         self._most_echoes = commonest[:, None] * tf.range(1, _LONGEST_CYCLE + 1) + 2
 
-    def constrain(self, step: Step, state: Nest) -> tuple[Step, Nest]:
-        """The step function and first state of a search that keeps to the constraints."""
-
-        def constrained(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
-            log_probs, state = step(previous, carried[0])
-            allowed, progress = self._apply(log_probs, previous, carried[1])
-            allowed.set_shape(log_probs.shape)
-            return allowed, (state, progress)
-
+    def start(self) -> _Progress:
         (sentences,) = dimensions(self._caps)
         counters = tf.pad(tf.range(sentences)[:, None], [[0, 0], [0, 4]])
         history = tf.zeros([sentences, _LONGEST_CYCLE], tf.int32)
-        return constrained, (state, _Progress(counters, self._spans.used, history, history))
+        return _Progress(counters, self._spans.used, history, history)
 
-    def _apply(self, log_probs: tf.Tensor, previous: tf.Tensor, before: _Progress) -> Nest:
+    def along(self, head: tf.Tensor) -> _Progress:
+        """The progress after the steps that would have written a prefix's ids `head` [B, T]."""
+        start = self.start()
+
+        def step(before: _Progress, previous: tf.Tensor) -> _Progress:
+            after = self._read(previous, before)[0]
+            tf.nest.map_structure(lambda new, old: new.set_shape(old.shape), after, start)
+            return after
+
+        return tf.foldl(step, tf.transpose(shifted(head)), start)
+
+    def constrain(self, step: Step, sentences: tf.Tensor, width: Any) -> Step:
+        """`step` for `width` hypotheses of each of `sentences`. Its state gains a progress."""
+        spans = SpanOrder(*(tf.gather(part, sentences) for part in self._spans))
+        owners = tf.gather(sentences, tf.range(dimensions(sentences)[0] * width) // width)
+        inventions = tf.gather(self._inventions, owners)
+
+        def constrained(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
+            log_probs, state = step(previous, carried[0])
+            allowed, progress = self._apply(log_probs, previous, carried[1], spans, inventions)
+            allowed.set_shape(log_probs.shape)
+            return allowed, (state, progress)
+
+        return constrained
+
+    def _read(self, previous: tf.Tensor, before: _Progress) -> tuple[_Progress, tf.Tensor, Any]:
+        """The progress after `previous` [R], but for its spans.
+
+        Also `previous` where it was freely chosen, or PAD, and the bytes that the prefix lacks.
+        """
         sentence, tokens, spelt, last, hurried = tf.unstack(before.counters, axis=1)
-        last, chosen = self._spelling.advance(last, previous), previous
-        room = tf.gather(self._caps, sentence) - tokens
+        last, chosen, missing = self._spelling.advance(last, previous), previous, 0
         if prefix := self._prefix:
             was_forced = prefix.missing(sentence, spelt) > 0
             chosen = tf.where(was_forced, PAD, previous)
@@ -76,52 +97,66 @@ class Constraints:
             missing = prefix.missing(sentence, spelt)
             awaits_space = was_forced & (missing <= 0) & tf.gather(prefix.space_follows, sentence)
             last = tf.where(awaits_space, int(Last.WORD_OF_PREFIX), last)
-        else:
-            missing = 0
-
         echoes = (before.echoes + 1) * tf.cast(tf.equal(before.recent, previous[:, None]), tf.int32)
         recent = tf.concat([previous[:, None], before.recent[:, :-1]], axis=1)
-        looping = echoes >= tf.gather(self._most_echoes, sentence)
-        plain = log_probs + tf.gather(self._inventions, sentence)
+        counters = tf.stack([sentence, tokens + 1, spelt, last, hurried], axis=1)
+        return _Progress(counters, before.used, recent, echoes), chosen, missing
+
+    def _apply(
+        self,
+        log_probs: tf.Tensor,
+        previous: tf.Tensor,
+        before: _Progress,
+        spans: SpanOrder,
+        inventions: tf.Tensor,
+    ) -> Nest:
+        now, chosen, missing = self._read(previous, before)
+        sentence, steps, spelt, last, hurried = tf.unstack(now.counters, axis=1)
+        tokens = steps - 1
+        room = tf.gather(self._caps, sentence) - tokens
+        no_slots = tf.zeros([dimensions(previous)[0], 0], tf.int32)
 
         def without_spans() -> Nest:
-            allowed = plain + self._penalties(last, int(Mode.FREE), room)
-            return allowed, before.used, hurried
+            return tf.zeros_like(room) + int(Mode.FREE), no_slots, before.used, hurried
 
         def with_spans() -> Nest:
-            used, barred = self._follow_spans(before.used, chosen)
+            used, barred = self._follow_spans(spans, before.used, chosen)
             owed = tf.reduce_sum(tf.cast(used < 1, tf.int32), axis=1)
-            ready = (log_probs[:, END] > _READY_TO_END) & (missing <= 0)
+            ready = (ending > _READY_TO_END) & (missing <= 0)
             hurries = (owed > 0) & ((hurried > 0) | ready | (room <= room_for(owed)))
             mode = tf.where(hurries, int(Mode.HURRIED), tf.sign(owed) * int(Mode.OWING))
-            allowed = _bar(plain + self._penalties(last, mode, room), barred)
-            return allowed, used, tf.cast(hurries, tf.int32)
+            return mode, barred, used, tf.cast(hurries, tf.int32)
 
         # In a plain graph, sentences without spans are spared these many small operations.
-        allowed, used, hurried = (
+        ending = log_probs[:, END]
+        mode, barred, used, hurried = (
             with_spans() if under_xla() else tf.cond(self._has_spans, with_spans, without_spans)
         )
+        looping = now.echoes >= tf.gather(self._most_echoes, sentence)
         looping &= ((hurried < 1) & (room > 0))[:, None]
-        allowed = _bar(allowed, tf.where(looping, recent, PAD))
-        if prefix:
-            allowed = prefix.apply(log_probs, allowed, sentence, tokens, spelt)
-        counters = tf.stack([sentence, tokens + 1, spelt, last, hurried], axis=1)
-        return allowed, _Progress(counters, used, recent, echoes)
+        allowed = _bar(
+            tf.add_n([self._penalties(last, mode, room), inventions, log_probs]),
+            tf.concat([barred, tf.where(looping, now.recent, PAD)], axis=1),
+        )
+        if self._prefix:
+            allowed = self._prefix.apply(log_probs, allowed, sentence, tokens, spelt)
+        counters = tf.stack([sentence, steps, spelt, last, hurried], axis=1)
+        return allowed, now._replace(counters=counters, used=used)
 
     def _penalties(self, last: tf.Tensor, mode: Any, room: tf.Tensor) -> tf.Tensor:
         return self._spelling.penalties(last, tf.where(room > 0, mode, int(Mode.CAPPED)))
 
-    def _follow_spans(self, used: tf.Tensor, chosen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _follow_spans(self, spans: SpanOrder, used: tf.Tensor, chosen: tf.Tensor) -> Nest:
         """Marks the span that `chosen` [R] stands for, and lists the slots that cannot follow."""
-        sentences, places = dimensions(self._spans.tokens)
+        sentences, places = dimensions(spans.tokens)
         slot_tokens, their_slots = self._spelling.slot_tokens, self._spelling.their_slots
         chosen = tf.reduce_max(tf.where(tf.equal(chosen[:, None], slot_tokens), their_slots, -1), 1)
-        tokens, flat = self._spans.tokens[:, None], used
+        tokens, flat = spans.tokens[:, None], used
         used = tf.reshape(used, [sentences, -1, places])  # [B, K, P]
         meant = tf.cast(tf.equal(tokens, tf.reshape(chosen, [sentences, -1, 1])), tf.float32)
         meant *= 1 - used
         used += meant * tf.cast(tf.cumsum(meant, axis=2) < 2, tf.float32)  # the first of them
-        offered = tf.where(self._spans.available(used), tokens, PAD)
+        offered = tf.where(spans.available(used), tokens, PAD)
         is_offered = tf.reduce_any(tf.equal(offered[..., None], their_slots), axis=2)
         barred = tf.where(is_offered, PAD, slot_tokens)
         return tf.reshape(used, dimensions(flat)), tf.reshape(barred, [-1, len(slot_tokens)])

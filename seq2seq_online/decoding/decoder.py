@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.config.settings import DEFAULT_BEAM, DecodingSettings
-from seq2seq_online.decoding.beam import Hypotheses, beam_search, is_possible
+from seq2seq_online.decoding.beam import IMPOSSIBLE, Hypotheses, beam_search, is_possible
 from seq2seq_online.decoding.constraints import Constraints, room_for
 from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.decoding.pieces import Pieces
@@ -15,11 +15,13 @@ from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces, with_certain
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Spelling, free_characters
-from seq2seq_online.graph import bucketed
+from seq2seq_online.graph import Nest, bucketed
+from seq2seq_online.memory.cues import Trail
 from seq2seq_online.memory.entries import Entries
 from seq2seq_online.memory.memory import Memory
+from seq2seq_online.memory.vote import vote_along, with_vote
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.models.base import lengths
+from seq2seq_online.models.base import Begun, Step, lengths, without_alignment
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import starts_with, valid_utf8
 from seq2seq_online.text.tokenizer import with_end
@@ -179,18 +181,53 @@ class Decoder:
         prefix: Prefix | None = None,
         entries: Entries | None = None,
     ) -> Hypotheses:
-        memory = self.memory
-        begun = memory.begin(ids, entries, width) if memory and entries else self.model.begin(ids)
+        """A piece whose cap is 0 is not searched."""
+        begun, gate = self.model.begin(ids), self.memory.gate if self.memory else None
         constraints = Constraints(self._spelling, ids, spans, caps, prefix)
+
+        def step_for(sentences: tf.Tensor) -> Step:
+            step = begun.step_for(sentences)
+            if gate and entries:
+                own = entries.of_sentences(sentences)
+                step = with_vote(step, own, gate, width, self.codec.target.size)
+            else:
+                step = without_alignment(step)
+            return constraints.constrain(step, sentences, width)
+
+        state = (begun.state, Trail.start(entries)) if entries else begun.state
+        start = (state, constraints.start()), tf.zeros(tf.shape(caps))
+        head = prefix.head(caps > 0) if prefix else None
+        if head is not None:
+            start = tf.cond(
+                tf.size(head) > 0,
+                lambda: self._along(head, begun, entries, constraints),
+                lambda unmoved=start: unmoved,
+            )
+        state, head_log_prob = start
+        debts = self._spelling.reward * tf.cast(spans.owed(), tf.float32) - head_log_prob
         credited = _CREDITED_RATIO if self.codec.find_spans.stand_ins else math.inf
         return beam_search(
-            *constraints.constrain(*begun),
+            step_for,
+            state,
             beam_sizes,
             caps,
             width=width,
             capacity=capacity,
             min_length=self.settings.min_target_tokens,
             length_penalty=self.settings.length_penalty,
-            debts=self._spelling.reward * tf.cast(spans.owed(), tf.float32),
+            head=head,
+            debts=tf.where(caps > 0, debts, -IMPOSSIBLE),
             longest_credited=credited * tf.cast(tf.maximum(lengths(ids) - 1, 1), tf.float32),
         )
+
+    def _along(
+        self, head: tf.Tensor, begun: Begun, entries: Entries | None, constraints: Constraints
+    ) -> tuple[Nest, tf.Tensor]:
+        """In one pass: the search's state after a prefix's ids [N, T], and their log-probs."""
+        (log_probs, attention), state = begun.along(head)
+        if self.memory and entries:
+            each, trail = vote_along(log_probs, attention, head, entries, self.memory.gate)
+            state = state, trail
+        else:
+            each = tf.gather(log_probs, head, batch_dims=2)
+        return (state, constraints.along(head)), tf.reduce_sum(each, axis=1)

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from seq2seq_online.graph import Nest
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.models.base import Encoded, Step, without_alignment
-from seq2seq_online.models.forced import Reading, read_by_steps
+from seq2seq_online.models.base import Begun, Encoded, Step
+from seq2seq_online.models.forced import Reading
 
 
 class Ensemble:
@@ -24,24 +24,31 @@ class Ensemble:
     def encode(self, source: tf.Tensor) -> Encoded:
         return Encoded(tuple(s for member in self.members for s in member.encode(source).state), ())
 
-    def begin(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        step, state = self.begin_aligned(source)
-        return without_alignment(step), state
+    def begin(self, source: tf.Tensor) -> Begun:
+        members = [member.begin(source) for member in self.members]
 
-    def begin_aligned(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        steps, first = zip(*(member.begin_aligned(source) for member in self.members), strict=True)
-        attending = max(sum(member.attends for member in self.members), 1)
-
-        def step(previous: tf.Tensor, states: Nest) -> tuple[Nest, Nest]:
-            results = [each(previous, state) for each, state in zip(steps, states, strict=True)]
+        def together(results: Sequence[tuple[Nest, Nest]]) -> tuple[Nest, Nest]:
             outputs, states = zip(*results, strict=True)
-            log_probs, alignments = zip(*outputs, strict=True)
-            return (_log_mean(log_probs), tf.add_n(alignments) / attending), states
+            return self._mean(outputs), states
 
-        return step, first
+        def step_for(sentences: tf.Tensor) -> Step:
+            steps = [member.step_for(sentences) for member in members]
+            return lambda previous, states: together(
+                [step(previous, state) for step, state in zip(steps, states, strict=True)]
+            )
+
+        return Begun(
+            tuple(member.state for member in members),
+            step_for,
+            lambda target: together([member.along(target) for member in members]),
+        )
+
+    def predict_along(self, source: tf.Tensor, target: tf.Tensor) -> Nest:
+        return self._mean([member.predict_along(source, target) for member in self.members])
 
     def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
-        return read_by_steps(self, source, target)
+        log_probs, attention = self.predict_along(source, target)
+        return Reading.of(log_probs, target, attention)
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         return tf.reduce_sum(_log_mean([-each.token_losses(*inputs) for each in self.members]), 1)
@@ -55,6 +62,12 @@ class Ensemble:
             for index, member in enumerate(self.members)
             for name, variable in member.named_variables().items()
         }
+
+    def _mean(self, outputs: Sequence[Nest]) -> Nest:
+        """Of each member's log-probabilities and attention."""
+        log_probs, alignments = zip(*outputs, strict=True)
+        attending = max(sum(member.attends for member in self.members), 1)
+        return _log_mean(log_probs), tf.add_n(alignments) / attending
 
 
 def _log_mean(log_probs: Sequence[tf.Tensor]) -> tf.Tensor:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.decoding.spelling import SPAN_CHARACTERS, span_characters
+from seq2seq_online.models.products import batch_product
 from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import places
@@ -88,5 +89,5 @@ class SpanOrder(NamedTuple):
 
         Those with least in their way, which is nothing unless a prefix has broken the rules.
         """
-        blocked = tf.matmul(used, self.weights) + self.obstacles[:, None] + 1e6 * used
+        blocked = batch_product(used, self.weights) + self.obstacles[:, None] + 1e6 * used
         return (blocked <= tf.reduce_min(blocked, axis=2, keepdims=True)) & (used < 1)

@@ -9,6 +9,7 @@ from seq2seq_online.graph import Nest, bucketed
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import lengths
 from seq2seq_online.models.forced import Reading
+from seq2seq_online.text.subwords import PAD
 
 
 class Gradient(NamedTuple):
@@ -21,7 +22,7 @@ class Gradient(NamedTuple):
 class Measured(NamedTuple):
     loss: tf.Tensor
     gradients: list[Gradient]
-    reading: Reading | None  # from the same pass, where the model `reads_in_one_pass`
+    reading: Reading  # from the same pass
 
 
 class PairGradients:
@@ -55,19 +56,22 @@ class PairGradients:
             lambda: self._several(weights, source, target),
         )
         summed = [_summed_by_row(*gradient) for gradient in gradients]
-        return Measured(loss, summed, Reading(*reading) if reading else None)
+        return Measured(loss, summed, Reading(*reading))
 
     def _one(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
         pair = [tf.reshape(ids[: lengths(ids[None])[0]], [1, -1]) for ids in (source, target)]
         if compiled := self.compiled:
-            return bucketed(
+            loss, gradients, reading = bucketed(
                 lambda *pair: compiled(weights, *pair), lambda: self._plain(weights, *pair), pair
             )
-        loss, gradients, reading = self._plain(weights, *pair)
-        # As long as the rows that were given, padding and all.
-        sizes = tf.stack([1, tf.size(target), tf.size(source)])
-        gaps = [sizes[: part.shape.rank] - tf.shape(part) for part in reading]
-        padded = (tf.pad(x, gap[:, None] * [0, 1]) for x, gap in zip(reading, gaps, strict=True))
+        else:
+            loss, gradients, reading = self._plain(weights, *pair)
+        # As long as the rows that were given, whether these or a bucket had more padding.
+        length, positions = tf.size(target), tf.size(source)
+        guess, surprise, attention = reading
+        cut = guess[:, :length], surprise[:, :length], attention[:, :length, :positions]
+        sizes = tf.stack([1, length, positions])
+        padded = (tf.pad(x, (sizes[: x.shape.rank] - tf.shape(x))[:, None] * [0, 1]) for x in cut)
         return loss, gradients, tuple(padded)
 
     def _sum(self, weights: list[tf.Tensor], source: tf.Tensor, target: tf.Tensor) -> Nest:
@@ -95,8 +99,7 @@ class PairGradients:
             tf.zeros(by_token),
             tf.zeros([*by_token, tf.shape(source)[1]]),
         )
-        readings = unread if self._model.reads_in_one_pass else ()
-        start = (tf.constant(0), tf.constant(0.0), nothing, readings)
+        start = (tf.constant(0), tf.constant(0.0), nothing, unread)
         shapes = tf.nest.map_structure(
             lambda x: tf.TensorShape([n or None for n in x.shape]), start
         )
@@ -108,12 +111,9 @@ class PairGradients:
     ) -> Nest:
         with self._model.using(weights), tf.GradientTape() as tape:
             tape.watch(weights)
-            reading = (
-                self._model.read_along(source, target) if self._model.reads_in_one_pass else None
-            )
-            losses = reading.surprise if reading else self._model.token_losses(source, target)
-            loss = tf.reduce_sum(losses)
-        return loss, self._model.compact(tape.gradient(loss, weights)), tuple(reading or ())
+            reading = self._model.read_along(source, target)
+            loss = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, reading.surprise))
+        return loss, self._model.compact(tape.gradient(loss, weights)), tuple(reading)
 
 
 def _summed_by_row(values: tf.Tensor, indices: tf.Tensor | None = None) -> Gradient:

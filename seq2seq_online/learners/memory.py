@@ -23,4 +23,27 @@ def change(gradient: tf.Tensor, slots: Sequence[tf.Tensor], rate: tf.Tensor) -> 
     return [step, (1 - FADING) * summed - squares, step]
 
 
-RULE = Rule(slots=("squares", "drift"), change=change, remembers=True)
+def apply_in_place(
+    weight: tf.Variable,
+    slots: Sequence[tf.Variable],
+    gradient: tf.Tensor,
+    scale: tf.Tensor,
+    rate: tf.Tensor,
+) -> tf.Operation:
+    """AdaGrad's own kernel moves the drift, and the weight then follows."""
+    squares, drift = slots
+    before = drift.read_value()
+    with tf.control_dependencies([before]):
+        moved = tf.raw_ops.ResourceApplyAdagradV2(
+            var=drift.handle, accum=squares.handle, lr=rate, epsilon=DAMPING, grad=scale * gradient
+        )
+    with tf.control_dependencies([moved]):
+        after = (1 - FADING) * drift
+        return tf.group(
+            squares.assign((1 - FADING) * squares, read_value=False),
+            drift.assign(after, read_value=False),
+            weight.assign_add(after - before, read_value=False),
+        )
+
+
+RULE = Rule(("squares", "drift"), change, apply_in_place, remembers=True)

@@ -124,6 +124,10 @@ class Entries(NamedTuple):
             tf.TensorSpec([1, MOST_ENTRIES]),
         )
 
+    def of_sentences(self, sentences: tf.Tensor) -> "Entries":
+        stacked = (tf.gather(part, sentences, axis=1) for part in self[:3])
+        return Entries._make([*stacked, tf.gather(self.demands, sentences)])
+
     def padded(self, length: tf.Tensor) -> "Entries":
         """One sentence's, for `length` source tokens and MOST_ENTRIES."""
         none, spare = [0, 0], [0, MOST_ENTRIES - tf.shape(self.ids)[2]]

@@ -14,9 +14,8 @@ from seq2seq_online.memory.gate import Gate
 from seq2seq_online.memory.lexicon import Lexicon
 from seq2seq_online.memory.notes import read_notes, take_notes
 from seq2seq_online.memory.store import Change, Segments, Store, StoredPieces
-from seq2seq_online.memory.vote import with_vote
-from seq2seq_online.models.base import Step
-from seq2seq_online.models.forced import Reading, follow
+from seq2seq_online.memory.vote import vote_along
+from seq2seq_online.models.forced import Reading
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import valid_utf8
 from seq2seq_online.text.subwords import PAD
@@ -61,20 +60,11 @@ class Memory:
             self._recall, lambda ids: (Entries.none(ids), tf.zeros(tf.shape(ids)[:1])), ids
         )
 
-    def begin(self, ids: tf.Tensor, entries: Entries, width: Any) -> tuple[Step, Nest]:
-        """The model's `begin`, with the vote, for `width` hypotheses of each piece."""
-        step, state = self._model.begin_aligned(ids)
-        return with_vote(step, state, entries, self.gate, width, self._codec.target.size)
-
     def log_prob(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """[N]: what the search would give pieces with ids [N, S] and [N, T]."""
-
-        def voted(source: tf.Tensor) -> tf.Tensor:
-            step, state = self.begin(source, self._recall(source)[0], width=1)
-            each = follow(step, state, target, lambda row, ids: tf.gather(row, ids, batch_dims=1))
-            return tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
-
-        return self._unless_empty(voted, lambda source: self._model.call((source, target)), source)
+        log_probs, attention = self._model.predict_along(source, target)
+        each, _ = vote_along(log_probs, attention, target, self.recall(source)[0], self.gate)
+        return tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
 
     def consider(
         self, edit: Segments, source: tf.Tensor, target: tf.Tensor, reading: Reading | None

@@ -12,9 +12,9 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import AdapterSettings, ModelSettings
 from seq2seq_online.graph import Nest, dimensions
-from seq2seq_online.models.forced import Reading, read_by_steps
+from seq2seq_online.models.forced import Reading
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
-from seq2seq_online.models.products import Matrix, as_rows, with_bias
+from seq2seq_online.models.products import Matrix, as_rows, permuted, with_bias
 from seq2seq_online.models.softmax import cross_entropy
 from seq2seq_online.text.subwords import PAD, START
 
@@ -26,12 +26,25 @@ class Encoded(NamedTuple):
     context: Nest  # whatever else its steps need, the same for all of a sentence's hypotheses
 
 
+class Begun(NamedTuple):
+    """Sentences that have been encoded, and the ways to decode them.
+
+    Both ways give (log-probabilities, the attention to the source or zeros), and a new state.
+    """
+
+    state: Nest  # before the first token: tensors [B, ...]
+    # For some of the sentences, [A], a step from their hypotheses' previous ids [R] to ([R, V],
+    # [R, S]). A search asks for a new one whenever it leaves finished sentences behind.
+    step_for: Callable[[tf.Tensor], Step]
+    # As many steps from `state` as the known ids [B, T] take, at once: ([B, T, V], [B, T, S]).
+    along: Callable[[tf.Tensor], tuple[Nest, Nest]]
+
+
 class Seq2Seq(keras.Model):
     """Owns the embeddings and the softmax. An architecture adds `encode`, `stepper` and `force`."""
 
-    attends = False  # whether it has an `aligning_stepper` of its own
+    attends = False  # whether it has an `aligning_stepper` and a `force_aligned` of its own
     has_frozen_base = False  # whether its export learns in parts that `freeze_base` adds
-    reads_in_one_pass = False  # whether `read_along` is one quick pass, with a gradient
     search_compiles = True  # whether XLA can compile its steps
 
     def __init__(
@@ -90,27 +103,54 @@ class Seq2Seq(keras.Model):
         """Those steps over the first `length` of known tokens [T, B, E], to features [T, B, F]."""
         raise NotImplementedError
 
-    def begin(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        """A step from previous ids [R] to log-probabilities [R, V], and its first state."""
-        step, state = self.begin_aligned(source)
-        return without_alignment(step), state
+    def force_aligned(
+        self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded
+    ) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """`force` without noise, and the attention [T, B, S] or None."""
+        return self.force(embedded, length, encoded, no_noise), None
 
-    def begin_aligned(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        """As `begin`, with (log-probabilities, the attention [R, S] or zeros) as the output."""
-        encoded = self.encode(source)
-        advance, positions = self.aligning_stepper(encoded.context), dimensions(source)[1]
+    def context_of(self, sentences: tf.Tensor, context: Nest) -> Nest | None:
+        """The `context` of some `sentences` [A]. With None, they are encoded again to get it."""
+        return None if tf.nest.flatten(context) else context
+
+    def begin(self, source: tf.Tensor) -> Begun:
+        encoded, positions = self.encode(source), dimensions(source)[1]
         logits = with_bias(self._output().for_search(), self._output_bias())
 
-        def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
-            (features, alignment), state = advance(self.target_embedding.apply(previous), state)
-            if alignment is None:
-                alignment = tf.zeros([*dimensions(previous), positions])
-            return (tf.nn.log_softmax(logits(features)), alignment), state
+        def step_for(sentences: tf.Tensor) -> Step:
+            context = self.context_of(sentences, encoded.context)
+            if context is None:
+                context = self.encode(tf.gather(source, sentences)).context
+            advance = self.aligning_stepper(context)
 
-        return step, self.first_state(encoded)
+            def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
+                (features, alignment), state = advance(self.target_embedding.apply(previous), state)
+                if alignment is None:
+                    alignment = tf.zeros([*dimensions(previous), positions])
+                return (tf.nn.log_softmax(logits(features)), alignment), state
+
+            return step
+
+        def along(target: tf.Tensor) -> tuple[Nest, Nest]:
+            embedded = self._previous(tf.transpose(target))
+            (features, alignment), state = self._advance_along(embedded, encoded)
+            log_probs = tf.nn.log_softmax(logits(as_rows(permuted(features, [1, 0, 2]))))
+            shape = [*dimensions(target), log_probs.shape[1]]
+            return (tf.reshape(log_probs, shape), _by_sentence(alignment, source, target)), state
+
+        return Begun(self.first_state(encoded), step_for, along)
+
+    def predict_along(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        """Log-probabilities [B, T, V] for each place in `target`, and the attention [B, T, S]."""
+        logits, attention = self._aligned_logits(source, target)
+        return [tf.nn.log_softmax(logits), attention]
 
     def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
-        return read_by_steps(self, source, target)
+        """Its `surprise` has a gradient, so an update needs no other pass."""
+        logits, attention = self._aligned_logits(source, target)
+        surprise = cross_entropy(as_rows(logits), tf.reshape(target, [-1]), smoothing=0.0)
+        guess = tf.argmax(logits, axis=2, output_type=tf.int32)
+        return Reading(guess, tf.reshape(surprise, dimensions(target)), attention)
 
     def token_losses(
         self,
@@ -182,6 +222,30 @@ class Seq2Seq(keras.Model):
         length = tf.reduce_max(lengths(target))
         return as_rows(noise(self.force(embedded, length, self.encode(source, noise), noise)))
 
+    def _aligned_logits(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        """[B, T, V], and the attention [B, T, S]."""
+        embedded, length = self._previous(tf.transpose(target)), tf.reduce_max(lengths(target))
+        features, attention = self.force_aligned(embedded, length, self.encode(source))
+        logits = self._logits(as_rows(permuted(features, [1, 0, 2])))
+        shape = [*dimensions(target), logits.shape[1]]
+        return [tf.reshape(logits, shape), _by_sentence(attention, source, target)]
+
+    def _advance_along(self, embedded: tf.Tensor, encoded: Encoded) -> tuple[Nest, Nest]:
+        """Steps over tokens [T, B, E]: (features [T, B, F], attention or None), and the state."""
+        advance = self.aligning_stepper(encoded.context)
+
+        def step(t: tf.Tensor, before: Nest, stacks: Nest) -> Nest:
+            outputs, after = advance(tf.gather(embedded, t), before)
+            tf.nest.map_structure(lambda new, old: new.set_shape(old.shape), after, before)
+            return t + 1, after, [s.write(t, x) for s, x in zip(stacks, outputs, strict=False)]
+
+        length = tf.shape(embedded)[0]
+        shapes = [[None, self._feature_count]] + [[None, None]] * self.attends
+        stacks = [tf.TensorArray(tf.float32, length, element_shape=shape) for shape in shapes]
+        start = (0, self.first_state(encoded), stacks)
+        _, state, stacks = tf.while_loop(lambda t, *_: t < length, step, start)
+        return (stacks[0].stack(), stacks[1].stack() if self.attends else None), state
+
     def _logits(self, features: tf.Tensor) -> tf.Tensor:
         return tf.nn.bias_add(self._output()(features), self._output_bias())
 
@@ -207,6 +271,13 @@ def without_alignment(aligning: Step) -> Step:
         return output, state
 
     return step
+
+
+def _by_sentence(attention: tf.Tensor | None, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """[T, B, S] or None -> [B, T, S]."""
+    if attention is None:
+        return tf.zeros([*dimensions(target), dimensions(source)[1]])
+    return permuted(attention, [1, 0, 2])
 
 
 def lengths(ids: tf.Tensor) -> tf.Tensor:

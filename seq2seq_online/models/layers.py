@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from seq2seq_online.graph import dimensions
-from seq2seq_online.models.products import Map, Matrix, as_rows, with_bias
+from seq2seq_online.models.products import Map, Matrix, as_rows, permuted, with_bias
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 
@@ -96,7 +96,7 @@ class Embedding(Part):
         table = tf.convert_to_tensor(self.table.value)
         if self.by_column:
             columns = tf.gather(table, tf.reshape(ids, [-1]), axis=1)
-            rows = tf.reshape(tf.transpose(columns), [*dimensions(ids), table.shape[0]])
+            rows = tf.reshape(permuted(columns, [1, 0]), [*dimensions(ids), table.shape[0]])
         else:
             rows = tf.gather(table, ids)
         return rows if self._scale == 1 else rows * self._scale

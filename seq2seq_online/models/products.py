@@ -2,9 +2,12 @@
 
 With few rows, a product is bound by reading its weights. Kernels read a right operand that is laid
 out as [inputs, outputs] in place, and repack any other, so that is how weights are kept.
+
+oneDNN wakes its other threads for every batched product, softmax and transposition, which takes
+longer than a search's small ones do. So those are spelt here in ways that reach Eigen's kernels.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -90,13 +93,30 @@ def as_rows(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, [-1, x.shape[-1]])
 
 
+def batch_product(x: tf.Tensor, y: tf.Tensor, transposed: bool = False) -> tf.Tensor:
+    """As `tf.matmul`, with `transposed` for `transpose_b`."""
+    return tf.raw_ops.BatchMatMulV3(x=x, y=y, Tout=x.dtype, adj_y=transposed)
+
+
+def permuted(x: tf.Tensor, axes: Sequence[int]) -> tf.Tensor:
+    """As `tf.transpose`."""
+    if under_xla():
+        return tf.transpose(x, axes)
+    names = "abcde"[: len(axes)]
+    return tf.einsum(f"{names}->{''.join(names[axis] for axis in axes)}", x)
+
+
+def softmax(scores: tf.Tensor) -> tf.Tensor:
+    return tf.nn.softmax(scores) if under_xla() else tf.exp(tf.nn.log_softmax(scores))
+
+
 def dot_last(x: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
     """[B, N, S, A] and [B, A] -> [B, N, S]."""
     sentences, queries, positions, width = dimensions(x)
     if under_xla() or record.should_record_backprop([x]):  # XLA fuses this with what makes x
         return tf.reduce_sum(x * tf.reshape(vectors, [sentences, 1, 1, width]), axis=-1)
     rows = tf.reshape(x, [sentences, queries * positions, width])
-    products = tf.raw_ops.BatchMatMulV3(x=rows, y=vectors[:, None], Tout=x.dtype, adj_y=True)
+    products = batch_product(rows, vectors[:, None], transposed=True)
     return tf.reshape(products, [sentences, queries, positions])
 
 
@@ -124,10 +144,10 @@ def _product(x: tf.Tensor, matrix: tf.Tensor, transposed: bool) -> tf.Tensor:
     if matrix.shape.rank == 3:
         sentences, rows, columns = dimensions(matrix)
         inner, outer = (columns, rows) if transposed else (rows, columns)
-        y = tf.matmul(tf.reshape(x, [sentences, -1, inner]), matrix, transpose_b=transposed)
+        y = batch_product(tf.reshape(x, [sentences, -1, inner]), matrix, transposed)
         return tf.reshape(y, [-1, outer])
-    if x.shape[0] == 1:  # this spelling reaches Eigen's kernel, which is faster than oneDNN's
-        return tf.raw_ops.BatchMatMulV3(x=x, y=matrix, Tout=x.dtype, adj_y=transposed)
+    if x.shape[0] == 1:
+        return batch_product(x, matrix, transposed)
     if transposed and not under_xla():  # better to repack the rows than the weights
-        return tf.transpose(tf.matmul(matrix, x, transpose_b=True))
+        return permuted(tf.matmul(matrix, x, transpose_b=True), [1, 0])
     return tf.matmul(x, matrix, transpose_b=transposed)

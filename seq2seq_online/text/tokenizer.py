@@ -24,7 +24,6 @@ class Tokenizer(tf.Module):
 
     def _set_spellings(self, spellings: list[bytes]) -> None:
         self.size = len(spellings)
-        self.longest_spelling = max(map(len, spellings))
         self.spellings = tf.constant(spellings)  # [V]
         self.byte_lengths = tf.constant([len(spelling) for spelling in spellings])  # [V]
 

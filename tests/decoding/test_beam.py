@@ -34,7 +34,7 @@ class Language:
 
     def search(self, states, beams, caps, min_length, penalty, **more):
         found = beam_search(
-            self.step,
+            lambda sentences: self.step,
             *map(tf.constant, (states, beams, caps)),
             width=max(beams),
             capacity=max(caps),
@@ -100,6 +100,24 @@ def test_length_is_credited_only_up_to_each_sentence_s_own_limit():
     assert found == [
         sorted(scored, key=lambda item: -item[1] / min(len(item[0]) + 1, most)) for most in limits
     ]
+
+
+def test_a_sentence_that_is_done_is_stepped_no_further():
+    language, rows = Language(0, words=8), []
+    language.step = lambda previous, state, step=language.step: (
+        rows.append(len(previous)) or step(previous, state)
+    )
+    language.search([1, 2, 3], [2] * 3, [1, 6, 3], min_length=1, penalty=5.0)
+    assert rows == [6, 6, 4, 4, 2, 2, 2]
+
+
+def test_hypotheses_start_as_their_head():
+    language, head = Language(0, words=3), [END + 2, END + 1]
+    state = (31 * ((31 * 7 + START) % STATES) + head[0]) % STATES
+    rests = [s for n in range(3) for s in itertools.product(language.words, repeat=n)]
+    given = {"head": tf.constant([head]), "debts": tf.constant([-language.log_prob(7, head)])}
+    (found,) = language.search([state], [len(rests)], [4], 0, 1.0, **given)
+    assert found == language.ranked(7, [(*head, *rest) for rest in rests], 1.0)
 
 
 def test_a_beam_of_one_is_greedy():

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.decoding.beam import beam_search
 from seq2seq_online.models.base import lengths
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.vocabularies import load_codec
 from seq2seq_online.text.tokenizer import with_end
 from tests import equations, toy
+from tests.stepping import searched
 
 SOURCES = [pair.source for pair in toy.HELD_OUT]
 LONG = ", ".join(["Print the small report now"] * 12)
@@ -123,11 +123,7 @@ def test_d5_with_the_same_subwords_holds_for_every_result(run_of, architecture):
     """On text so unlike its corpus, a model may spell a word otherwise than the tokenizer does."""
     model, codec = load_model(run_of(architecture))
     source = with_end(*codec.source.tokenize(tf.constant(["I need a receipt."])))
-    limits = {"width": 5, "capacity": 30, "min_length": 1, "length_penalty": 1.0}
-    sizes = tf.constant([5]), tf.constant([30])
-    found = tf.function(
-        lambda: beam_search(*model.begin(source), *sizes, **limits), autograph=False
-    )()
+    found = searched(model, source, width=5, caps=[30])
     targets = with_end(found.ids[0], lengths(found.ids[0]))
     scored = model((tf.repeat(source, 5, axis=0), targets)).numpy()
     np.testing.assert_allclose(scored, found.log_probs[0], atol=1e-4)

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.decoding.beam import beam_search
 from seq2seq_online.models.base import lengths
-from seq2seq_online.models.forced import follow
 from seq2seq_online.models.transformer.imported import StandIns
 from seq2seq_online.text.subwords import END, FIRST_BYTE, PAD
 from seq2seq_online.text.tokenizer import with_end
 from tests import equations
 from tests.importing.toy import imported
 from tests.models.test_models import padded
+from tests.stepping import searched, stepped
 
 
 @pytest.fixture(
@@ -76,13 +75,11 @@ def test_forcing_and_stepping_equal_the_equations_alone_and_in_a_batch(network):
     sources, targets = drawn_pairs(network)
     source, target = padded(sources, 2), padded(targets)
     forced = network.logits(source, target).numpy()
-    stepped = tf.function(
-        lambda: follow(*network.begin(source), target, lambda rows, _: rows), autograph=False
-    )().numpy()
+    by_steps = stepped(network, source, target, at_once=2).numpy()
     weights = {name: weight.numpy() for name, weight in network.named_variables().items()}
     for row, pair in enumerate(zip(sources, targets, strict=True)):
         wanted = equations.distributions(network.settings, weights, *pair)
-        routes = [forced[row], stepped[row]]
+        routes = [forced[row], by_steps[row]]
         if row < 4:
             routes.append(network.logits(*(padded([ids]) for ids in pair))[0])
         for found in routes:
@@ -95,15 +92,7 @@ def test_every_result_of_a_search_has_the_log_probability_that_forcing_gives_it(
     bias[table[table[:, 1] != PAD, 2:4].clip(END + 1)] += 4
     network.output_bias.assign(bias)
     source = padded(drawn_pairs(network)[0])
-    caps = tf.fill([len(source)], 5)
-
-    @tf.function(autograph=False)
-    def search():
-        advance, state = network.begin(source)
-        limits = {"width": 3, "capacity": 5, "min_length": 1, "length_penalty": 1.0}
-        return beam_search(advance, state, tf.fill([len(source)], 3), caps, **limits)
-
-    found = search()
+    found = searched(network, source, width=3, caps=[5] * len(source))
     ids = tf.reshape(found.ids, [-1, 5])
     assert (table[ids, 1] != PAD).sum() > 10  # slots
     forced = network((tf.repeat(source, 3, axis=0), with_end(ids, lengths(ids))))

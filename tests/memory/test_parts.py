@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seq2seq_online.memory.cues import CUES
+from seq2seq_online.memory.cues import CUES, Trail
 from seq2seq_online.memory.entries import FACTS, LINKS, Entries
 from seq2seq_online.memory.fuzzy import find_neighbours
 from seq2seq_online.memory.gate import Gate
 from seq2seq_online.memory.lexicon import Lexicon
 from seq2seq_online.memory.notes import read_notes, take_notes
 from seq2seq_online.memory.store import Segments, Store, StoredPieces
-from seq2seq_online.memory.vote import with_vote
+from seq2seq_online.memory.vote import vote_along, with_vote
+from seq2seq_online.models.forced import shifted
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.subwords import START
 from seq2seq_online.text.tokenizer import with_end
@@ -97,7 +98,7 @@ def test_the_vote_is_a_mixture_that_sums_to_one():
     def model(previous, state):
         return (tf.math.log(own), tf.constant([[0.5, 0.5]])), state
 
-    step, state = with_vote(model, (), entries, gate, 1, vocabulary)
+    step, state = with_vote(model, entries, gate, 1, vocabulary), ((), Trail.start(entries))
     mixed = np.exp(step(tf.constant([START]), state)[0][0])
 
     votes = np.exp(gate.output @ np.maximum(weights @ facts[:, 0], 0))[0, :4]
@@ -105,3 +106,31 @@ def test_the_vote_is_a_mixture_that_sums_to_one():
     expected = ((1 + votes[3]) * own[0] + cast) / (1 + votes.sum())
     np.testing.assert_allclose(mixed, expected, rtol=1e-5)
     assert mixed.sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_the_vote_along_a_known_target_is_that_of_its_steps():
+    random, (sentences, length, count, size) = np.random.default_rng(0), (2, 6, 9, 8)
+
+    def drawn(*shape):
+        return tf.constant(random.random(shape, np.float32))
+
+    ids, target = (
+        tf.constant(random.integers(START, size, shape, np.int32))
+        for shape in ([3, sentences, count], [sentences, length])
+    )
+    links, facts = drawn(len(LINKS), sentences, 4, count), drawn(len(FACTS), sentences, count)
+    entries = Entries(ids, links, facts, demands=-4 * drawn(sentences, count))
+    gate = Gate(drawn(3, len(FACTS)) - 0.5, drawn(3, len(CUES)) - 0.3, drawn(1, 3))
+    log_probs = tf.nn.log_softmax(3 * drawn(sentences, length, size))
+    attention = drawn(sentences, length, 4)
+
+    def model(previous, t):
+        return (log_probs[:, t], attention[:, t]), t + 1
+
+    step, state = with_vote(model, entries, gate, 1, size), (0, Trail.start(entries))
+    found, trail = vote_along(log_probs, attention, target, entries, gate)
+    for t in range(length):
+        mixed, state = step(shifted(target)[:, t], state)
+        wanted = tf.gather(mixed, target[:, t], batch_dims=1)
+        np.testing.assert_allclose(found[:, t], wanted, atol=1e-5)
+    np.testing.assert_allclose(trail, state[1], atol=1e-6)

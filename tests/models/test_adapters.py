@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from seq2seq_online.config.settings import AdapterSettings
-from tests.models.test_models import SOURCES, TARGETS, drawn, expected, padded, stepped
+from tests.models.test_models import SOURCES, TARGETS, by_steps, drawn, expected, padded
 
 BATCH = padded(SOURCES, 1), padded(TARGETS, 1)
 both = pytest.mark.parametrize("variant", ["marian", "t5"])
@@ -42,7 +42,7 @@ def test_forcing_and_stepping_equal_those_of_the_merged_weights(variant):
     model = adapted(variant)
     assert np.abs(expected(model) - expected(drawn(variant))).min() > 0.01
     np.testing.assert_allclose(model(BATCH), expected(model), atol=1e-4)
-    np.testing.assert_allclose(stepped(model), expected(model), atol=1e-4)
+    np.testing.assert_allclose(by_steps(model), expected(model), atol=1e-4)
 
 
 @both

@@ -18,8 +18,9 @@ from seq2seq_online.models import MODELS, build_network, products
 from seq2seq_online.models.layers import Dropout
 from seq2seq_online.models.recurrent import attention, lstm
 from seq2seq_online.models.softmax import cross_entropy
-from seq2seq_online.text.subwords import END, START
+from seq2seq_online.text.subwords import END
 from tests import equations
+from tests.stepping import searched, stepped
 
 SIZE = 13
 _ATTENTION = {"architecture": "attention", "embedding": 4, "encoder": 3, "decoder": 5}
@@ -129,18 +130,41 @@ def test_no_pairs_give_no_scores(variant):
     assert score(nothing, nothing).shape == (0, 2)
 
 
-def stepped(model):
-    step, state = model.begin(padded(SOURCES, 2))
-    previous, total = tf.fill([3], START), 0
-    for tokens in tf.transpose(padded(TARGETS)):
-        log_probs, state = step(previous, state)
-        chosen = tf.gather(log_probs, tokens, batch_dims=1)
-        previous, total = tokens, total + tf.where(tokens > 0, chosen, 0)
-    return total
+def total(log_probs, target):
+    return tf.reduce_sum(tf.where(target > 0, tf.gather(log_probs, target, batch_dims=2), 0), 1)
 
 
-def test_stepping_equals_the_equations(model):
-    np.testing.assert_allclose(stepped(model), expected(model), atol=1e-4)
+def by_steps(model, at_once=0):
+    return total(stepped(model, padded(SOURCES, 2), padded(TARGETS), at_once), padded(TARGETS))
+
+
+@pytest.mark.parametrize("at_once", [0, 1, 3])
+def test_stepping_equals_the_equations_after_any_number_of_tokens_at_once(model, at_once):
+    np.testing.assert_allclose(by_steps(model, at_once), expected(model), atol=1e-4)
+
+
+def test_reading_along_a_target_equals_the_equations(model):
+    source, target = padded(SOURCES, 2), padded(TARGETS, 1)
+    log_probs, reading = model.predict_along(source, target)[0], model.read_along(source, target)
+    np.testing.assert_allclose(total(log_probs, target), expected(model), atol=1e-4)
+    surprise = tf.reduce_sum(tf.where(target > 0, reading.surprise, 0), axis=1)
+    np.testing.assert_allclose(-surprise, expected(model), atol=1e-4)
+    assert (reading.guess.numpy() == np.argmax(log_probs, axis=2))[target > 0].all()
+
+
+@pytest.mark.parametrize(
+    ("variant", "gathers"), [("refined", True), ("refined", False), ("marian", True), ("t5", True)]
+)
+def test_a_long_search_equals_the_equations_as_its_sentences_drop_out(variant, gathers):
+    model = drawn(variant)
+    if not gathers:  # as an architecture of a user's own may not
+        model.context_of = lambda *_: None
+    found = searched(model, padded(SOURCES), width=3, caps=[11, 20, 9], min_length=9)
+    weights = model.named_variables()
+    for source, results, log_probs in zip(SOURCES, found.ids.numpy(), found.log_probs, strict=True):
+        targets = [[*ids[ids > 0], END] for ids in results]
+        wanted = [equations.log_prob(model.settings, weights, source, ids) for ids in targets]
+        np.testing.assert_allclose(log_probs, wanted, atol=1e-3)
 
 
 def test_gradients_equal_finite_differences_of_the_equations(model):
@@ -214,8 +238,7 @@ def test_a_matrix_in_panels_is_the_same_map(outputs, transposed):
 
 def test_label_smoothing_mixes_in_the_uniform_distribution(model):
     source = padded(SOURCES[:1])
-    step, state = model.begin(source)
-    log_probs = step(tf.constant([START]), state)[0][0].numpy()
+    log_probs = stepped(model, source, tf.constant([[END]]))[0, 0].numpy()
     loss = model.token_losses(source, tf.constant([[END]]), smoothing=0.2)
     assert float(loss[0, 0]) == pytest.approx(-0.8 * log_probs[END] - 0.2 * log_probs.mean(), 1e-5)
 
@@ -244,7 +267,7 @@ def test_an_ensemble_gives_each_token_its_members_mean_probability():
         for pair in zip(SOURCES, TARGETS, strict=True)
     ]
     ensemble = Ensemble(members)
-    np.testing.assert_allclose(stepped(ensemble), wanted, atol=1e-4)
+    np.testing.assert_allclose(by_steps(ensemble, at_once=2), wanted, atol=1e-4)
     forced = ensemble.call((padded(SOURCES), padded(TARGETS, 2)))
     np.testing.assert_allclose(forced, wanted, atol=1e-4)
 

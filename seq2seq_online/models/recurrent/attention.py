@@ -13,7 +13,7 @@ from seq2seq_online.config.settings import AttentionSettings
 from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths, without_alignment
 from seq2seq_online.models.layers import LayerNorm, Linear, Noise, Part, no_noise, reverse
-from seq2seq_online.models.products import Matrix, dot_last
+from seq2seq_online.models.products import Matrix, dot_last, softmax
 from seq2seq_online.models.recurrent.fast_path import scan
 
 _IGNORED = -1e9  # an alignment score that the softmax turns into exactly 0
@@ -72,7 +72,7 @@ def attend(weights: DecoderWeights, state: tf.Tensor) -> tf.Tensor:
     sentences, _, positions, width = dimensions(weights.keys)
     query = tf.reshape(weights.query(state), [sentences, -1, 1, width])
     energies = dot_last(tf.tanh(query + weights.keys), weights.energy)
-    return tf.nn.softmax(tf.reshape(energies + weights.padding, [-1, positions]))
+    return softmax(tf.reshape(energies + weights.padding, [-1, positions]))
 
 
 def transition(
@@ -81,6 +81,11 @@ def transition(
     """The next state, and the context's share in the readout."""
     state, attended, _ = _transition(weights, state, projected)
     return state, attended
+
+
+def _aligned_transition(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
+    state, *outputs = _transition(weights, state, projected)
+    return state, outputs
 
 
 def _transition(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
@@ -147,6 +152,15 @@ class AttentionModel(Seq2Seq):
         state = tf.tanh(self.start.apply(summary))
         return Encoded((state,), self._decoder_weights(annotations, real))
 
+    def context_of(self, sentences: tf.Tensor, context: Nest) -> Nest:
+        return context._replace(
+            keys=tf.gather(context.keys, sentences),
+            energy=tf.gather(context.energy, sentences),
+            padding=tf.gather(context.padding, sentences),
+            to_gru=Matrix(tf.gather(context.to_gru.value, sentences)),
+            to_readout=Matrix(tf.gather(context.to_readout.value, sentences)),
+        )
+
     def stepper(self, context: Nest) -> Step:
         return without_alignment(self.aligning_stepper(context))
 
@@ -169,20 +183,25 @@ class AttentionModel(Seq2Seq):
     ) -> tf.Tensor:
         projected = self.decoder_gru.projection.apply(embedded)
         hidden, attended = scan(transition, encoded.context, encoded.state[0], projected, length)
-        pieces = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
-        return self._maxout(pieces + attended)
+        return self._read_out(hidden, embedded, attended)
+
+    def force_aligned(
+        self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        (state,), context = encoded
+        projected = self.decoder_gru.projection.apply(embedded)
+        hidden, (attended, alignments) = scan(
+            _aligned_transition, context, state, projected, length
+        )
+        return self._read_out(hidden, embedded, attended), alignments
 
     def alignments(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """α for ids [B, S] and [B, T], as [B, T, S]."""
+        return self._aligned_logits(source, target)[1]
 
-        def step(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
-            state, _, alignment = _transition(weights, state, projected)
-            return state, alignment
-
-        (state,), context = self.encode(source)
-        projected = self.decoder_gru.projection.apply(self._previous(tf.transpose(target)))
-        _, alignments = scan(step, context, state, projected, tf.reduce_max(lengths(target)))
-        return tf.transpose(alignments, [1, 0, 2])
+    def _read_out(self, hidden: tf.Tensor, embedded: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
+        pieces = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
+        return self._maxout(pieces + attended)
 
     def _draw_as_published(self) -> None:
         """Appendix B.1 of the paper. Recurrent matrices stay orthogonal, and biases 0."""

@@ -38,7 +38,13 @@ class Adapters(Part):
         ups = tf.split(self.up.value * self.scales.value, self._outputs, axis=1)
 
         def adapted(own: Map, down: tf.Tensor, up: tf.Tensor) -> Map:
-            return lambda x: own(x) + tf.matmul(tf.matmul(x, down), up)
+            def apply(x: tf.Tensor) -> tf.Tensor:
+                change = tf.matmul(tf.matmul(x, down), up)
+                # Side by side, they would only take the cores from each other's threads.
+                with tf.control_dependencies([change]):
+                    return own(x) + change
+
+            return apply
 
         parts = zip(self._names, downs, ups, strict=True)
         return {name: adapted(maps[name], down, up) for name, down, up in parts}

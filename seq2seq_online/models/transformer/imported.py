@@ -11,8 +11,9 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.graph import Nest, dimensions, under_xla
-from seq2seq_online.models.base import Encoded, Step
+from seq2seq_online.models.base import Begun, Encoded, Step
 from seq2seq_online.models.layers import Noise, no_noise
+from seq2seq_online.models.products import batch_product
 from seq2seq_online.models.transformer.model import Transformer
 from seq2seq_online.models.transformer.stack import Pass
 from seq2seq_online.text.subwords import PAD
@@ -81,7 +82,7 @@ class StandIns:
     def passed_on(self, log_probs: tf.Tensor, alignment: tf.Tensor) -> tf.Tensor:
         """`log_probs` [B, Q, V] once the borrowers have their shares, by `alignment` [B, Q, S]."""
         sentences, rows, size = dimensions(log_probs)
-        looks = tf.matmul(tf.stop_gradient(alignment) + _UNSEEN, self._claims) + self._unclaimed
+        looks = batch_product(tf.stop_gradient(alignment) + _UNSEEN, self._claims) + self._unclaimed
         claimed, total = tf.split(looks, 2, axis=2)
         flat = tf.reshape(log_probs, [-1])
         first = tf.reshape(tf.range(sentences * rows) * size, [sentences, rows, 1])
@@ -107,21 +108,31 @@ class ImportedTransformer(Transformer):
         prompt = tf.tile(tf.cast(self.prompt.value, tf.int32)[None], [dimensions(source)[0], 1])
         return super().encode(tf.concat([prompt, self._stand_ins(source).source], axis=1), noise)
 
-    def begin_aligned(self, source: tf.Tensor) -> tuple[Step, Nest]:
-        stand_ins, sentences = self._stand_ins(source), tf.maximum(dimensions(source)[0], 1)
-        advance, state = super().begin_aligned(source)
+    def begin(self, source: tf.Tensor) -> Begun:
+        own = super().begin(source)
 
-        def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
-            shown = stand_ins.shown(tf.reshape(previous, [sentences, -1]))
-            (log_probs, alignment), state = advance(tf.reshape(shown, [-1]), state)
-            size = log_probs.shape[1]
-            log_probs = stand_ins.passed_on(
-                tf.reshape(log_probs, [sentences, -1, size]),
-                tf.reshape(alignment, [sentences, -1, dimensions(source)[1]]),
-            )
-            return (tf.reshape(log_probs, [-1, size]), alignment), state
+        def step_for(sentences: tf.Tensor) -> Step:
+            stand_ins, count = self._stand_ins(tf.gather(source, sentences)), tf.size(sentences)
+            advance = own.step_for(sentences)
 
-        return step, state
+            def step(previous: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
+                shown = stand_ins.shown(tf.reshape(previous, [count, -1]))
+                (log_probs, alignment), state = advance(tf.reshape(shown, [-1]), state)
+                size = log_probs.shape[1]
+                log_probs = stand_ins.passed_on(
+                    tf.reshape(log_probs, [count, -1, size]),
+                    tf.reshape(alignment, [count, -1, dimensions(source)[1]]),
+                )
+                return (tf.reshape(log_probs, [-1, size]), alignment), state
+
+            return step
+
+        def along(target: tf.Tensor) -> tuple[Nest, Nest]:
+            stand_ins = self._stand_ins(source)
+            (log_probs, alignment), state = own.along(stand_ins.shown(target))
+            return (stand_ins.passed_on(log_probs, alignment), alignment), state
+
+        return Begun(own.state, step_for, along)
 
     def token_losses(
         self,

@@ -12,13 +12,15 @@ from seq2seq_online.config.settings import AdapterSettings, TransformerSettings
 from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.models.base import Encoded, Seq2Seq, Step, without_alignment
 from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.history import ABSENT, History
 from seq2seq_online.models.layers import Noise, no_noise
-from seq2seq_online.models.products import with_bias
+from seq2seq_online.models.products import permuted, with_bias
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.stack import (
     IGNORED,
     Attended,
     BoundStack,
+    Earlier,
     Pass,
     Source,
     Stack,
@@ -35,7 +37,6 @@ class Transformer(Seq2Seq):
     settings: TransformerSettings
     attends = True
     has_frozen_base = True
-    reads_in_one_pass = True
     search_compiles = False  # its state grows at each step
 
     def __init__(self, settings: TransformerSettings, source_size: int, target_size: int) -> None:
@@ -78,20 +79,38 @@ class Transformer(Seq2Seq):
 
     def first_state(self, encoded: Encoded) -> Nest:
         """Each layer's keys and values of the tokens so far, of which there are none."""
-        heads, width = self.settings.heads, self.settings.head_width
-        empty = tf.zeros([dimensions(encoded.state[0])[0], heads, 0, width])
-        growing = tf.raw_ops.PlaceholderWithDefault(input=empty, shape=[None, heads, None, width])
-        return [Attended(growing, growing)] * self.settings.decoder_layers
+        sentences, settings = dimensions(encoded.state[0])[0], self.settings
+        empty = tf.zeros([sentences, settings.heads, 0, settings.head_width])
+        return self._history(
+            tf.zeros([sentences, 0], tf.int32), [Attended(empty, empty)] * settings.decoder_layers
+        )
+
+    def context_of(self, sentences: tf.Tensor, context: Nest) -> Nest:
+        source = tf.nest.map_structure(lambda x: tf.gather(x, sentences), context.source)
+        return context._replace(source=source)
 
     def stepper(self, context: Nest) -> Step:
         return without_alignment(self.aligning_stepper(context))
 
     def aligning_stepper(self, context: Nest) -> Step:
-        def step(embedded: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
-            read = context.decoder(embedded[:, None], None, no_noise, context.source, state)
-            alignment = self._alignment(read)
-            by_row = tf.reshape(alignment, [dimensions(embedded)[0], tf.shape(alignment)[2]])
-            return (read.rows, by_row), read.seen
+        sentences = dimensions(context.source.padding)[0]
+
+        def step(embedded: tf.Tensor, history: History) -> tuple[Nest, Nest]:
+            rows, width = dimensions(embedded)
+            each = rows // sentences
+            position = tf.maximum(tf.reduce_max(history.places), ABSENT) + 1
+            is_own = tf.equal(tf.range(rows)[:, None] % each, tf.range(each))
+            places = tf.concat([history.places, tf.where(is_own, position, ABSENT)], axis=1)
+            by_sentence = tf.reshape(places, [sentences, 1, each, -1])
+            read = context.decoder(
+                tf.reshape(embedded, [sentences, each, width]),
+                tf.where(by_sentence > ABSENT, 0.0, IGNORED),
+                no_noise,
+                context.source,
+                Earlier(history.entries, position, by_sentence),
+            )
+            alignment = tf.reshape(self._alignment(read), [rows, -1])
+            return (read.rows, alignment), History(places, read.seen)
 
         return step
 
@@ -120,6 +139,24 @@ class Transformer(Seq2Seq):
         )
         shape = [*dimensions(target), log_probs.shape[1]]
         return [tf.reshape(log_probs, shape), self._alignment(read)]
+
+    def _advance_along(self, embedded: tf.Tensor, encoded: Encoded) -> tuple[Nest, Nest]:
+        by_sentence = permuted(embedded, [1, 0, 2])
+        sentences, length, _ = shape = dimensions(by_sentence)
+        read = self._decode(by_sentence, encoded, no_noise)
+        outputs = tf.reshape(read.rows, shape), self._alignment(read)
+        history = self._history(tf.tile(tf.range(length)[None], [sentences, 1]), read.seen)
+        return tuple(permuted(each, [1, 0, 2]) for each in outputs), history
+
+    def _history(self, places: tf.Tensor, layers: list[Attended]) -> History:
+        """With shapes that let a loop add entries."""
+
+        def growing(x: tf.Tensor, shape: list[int | None]) -> tf.Tensor:
+            return tf.raw_ops.PlaceholderWithDefault(input=x, shape=shape)
+
+        shape = [None, self.settings.heads, None, self.settings.head_width]
+        entries = tf.nest.map_structure(lambda x: growing(x, shape), layers)
+        return History(growing(places, [None, None]), entries)
 
     def _read(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> Pass:
         embedded = noise(tf.transpose(self._previous(tf.transpose(target)), [1, 0, 2]))

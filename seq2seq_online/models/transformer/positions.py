@@ -39,10 +39,12 @@ class Distances(Part):
         self._buckets = buckets.astype(np.int32) + count * (both_ways & (ahead > 0))
 
     def by_offset(self) -> tf.Tensor:
-        """[H, 2·reach + 1], for `biases`."""
-        return tf.transpose(tf.gather(tf.convert_to_tensor(self.table.value), self._buckets))
+        """[H · (2·reach + 1)], for `biases`."""
+        rows = tf.gather(tf.convert_to_tensor(self.table.value), self._buckets)
+        return tf.reshape(tf.transpose(rows), [-1])
 
-    def biases(self, by_offset: tf.Tensor, queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        """[H, Q, K], for the positions [Q] and [K]."""
-        ahead = tf.clip_by_value(keys - queries[:, None], -self._reach, self._reach)
-        return tf.gather(by_offset, ahead + self._reach, axis=1)
+    def biases(self, by_offset: tf.Tensor, ahead: tf.Tensor) -> tf.Tensor:
+        """[B, H, Q, K], for how far each key is `ahead` of each query, [B, 1, Q, K]."""
+        middles = self._reach + len(self._buckets) * np.arange(self.table.shape[1], dtype=np.int32)
+        near = tf.clip_by_value(ahead, -self._reach, self._reach)
+        return tf.gather(by_offset, near + middles[:, None, None])

@@ -13,7 +13,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.graph import dimensions
 from seq2seq_online.models.layers import Linear, Noise, Part
-from seq2seq_online.models.products import Map, with_bias
+from seq2seq_online.models.products import Map, batch_product, permuted, softmax, with_bias
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.positions import Distances, sines
 
@@ -38,6 +38,14 @@ class Source(NamedTuple):
 
     layers: list[Attended]
     padding: tf.Tensor  # [B, 1, 1, K]: 0, or IGNORED
+
+
+class Earlier(NamedTuple):
+    """What a step of the search attends to, beside its own tokens."""
+
+    layers: list[Attended]
+    position: tf.Tensor  # of the step's tokens
+    places: tf.Tensor  # [B, 1, Q, K]: in each hypothesis, of those keys and then of the step's own
 
 
 class Pass(NamedTuple):
@@ -122,39 +130,38 @@ class BoundStack:
     def __call__(
         self,
         embedded: tf.Tensor,
-        mask: tf.Tensor | None,
+        mask: tf.Tensor,
         noise: Noise,
         source: Source | None = None,
-        earlier: list[Attended] | None = None,
+        earlier: Earlier | None = None,
     ) -> Pass:
-        """Reads tokens [B, Q, E] that follow the `earlier` ones. `mask` is added to their scores.
+        """Reads Q tokens of each sentence, [B, Q, E]. `mask` is added to their attention's scores.
 
-        `source` may have fewer sentences than B, each with as many hypotheses as the others.
+        They are a sequence from its start, or with `earlier`, the next of each of Q hypotheses.
         """
         sentences, length, width = dimensions(embedded)
-        start = tf.shape(earlier[0].keys)[2] if earlier else 0
-        positions = tf.range(start, start + length)
+        if earlier:
+            positions, ahead = earlier.position[None], earlier.places - earlier.position
+        else:
+            positions = tf.range(length)
+            ahead = (positions - positions[:, None])[None, None]
         if distances := self._stack.distances:
-            biases = distances.biases(self._by_offset, positions, tf.range(start + length))
-            mask = biases if mask is None else mask + biases
+            mask += distances.biases(self._by_offset, ahead)
         else:
             embedded += sines(self._settings, positions)
         rows, seen, attention = tf.reshape(embedded, [-1, width]), [], []
-        if source:  # a reshape could not work this out for an empty batch
-            sources = dimensions(source.padding)[0]
-            queries_each = length * (sentences // tf.maximum(sources, 1)) if earlier else length
 
         def to_itself(layer: int, x: tf.Tensor) -> tf.Tensor:
             queries, *own = self._heads(self._map(layer, "self_in")(x), sentences, length, 3)
             if earlier:
-                own = [tf.concat(both, 2) for both in zip(earlier[layer], own, strict=True)]
+                own = [tf.concat(both, 2) for both in zip(earlier.layers[layer], own, strict=True)]
             seen.append(Attended(*own))
             return self._map(layer, "self_out")(self._attend(queries, seen[-1], mask)[0])
 
         def to_source(layer: int, x: tf.Tensor) -> tf.Tensor:
             assert source is not None
             x = self._map(layer, "cross_query")(x)
-            (queries,) = self._heads(x, sources, queries_each, parts=1)
+            (queries,) = self._heads(x, sentences, length, parts=1)
             attended, weights = self._attend(queries, source.layers[layer], source.padding)
             attention.append(weights)
             return self._map(layer, "cross_out")(attended)
@@ -193,23 +200,18 @@ class BoundStack:
 
     def _heads(self, rows: tf.Tensor, sentences: Any, length: Any, parts: int) -> list[Any]:
         """[B·Q, parts·H·D] -> `parts` of [B, H, Q, D]."""
-        heads, width = parts * self._settings.heads, self._settings.head_width
-        if isinstance(length, int) and length == 1:
-            split = tf.reshape(rows, [-1, heads, 1, width])
-        else:
-            split = tf.transpose(tf.reshape(rows, [sentences, length, heads, width]), [0, 2, 1, 3])
-        return tf.split(split, parts, axis=1) if parts > 1 else [split]
+        shape = [sentences, length, parts, self._settings.heads, self._settings.head_width]
+        return tf.unstack(permuted(tf.reshape(rows, shape), [2, 0, 3, 1, 4]), parts)
 
-    def _attend(self, queries: tf.Tensor, to: Attended, mask: tf.Tensor | None) -> list[tf.Tensor]:
+    def _attend(self, queries: tf.Tensor, to: Attended, mask: tf.Tensor) -> list[tf.Tensor]:
         """Rows [B·Q, H·D], and the weights [B, H, Q, K] that made them."""
-        scores = tf.matmul(queries, to.keys, transpose_b=True)
+        heads, width = self._settings.heads, self._settings.head_width
+        scores = batch_product(queries, to.keys, transposed=True)
         if self._settings.scaled:
-            scores *= self._settings.head_width**-0.5
-        weights = tf.nn.softmax(scores if mask is None else scores + mask)
-        attended = tf.matmul(weights, to.values)
-        if queries.shape[2] != 1:
-            attended = tf.transpose(attended, [0, 2, 1, 3])
-        return [tf.reshape(attended, [-1, self._settings.heads * to.values.shape[3]]), weights]
+            scores *= width**-0.5
+        weights = softmax(scores + mask)
+        attended = permuted(batch_product(weights, to.values), [0, 2, 1, 3])
+        return [tf.reshape(attended, [-1, heads * width]), weights]
 
 
 def _projection(layer: Linear) -> Map:
