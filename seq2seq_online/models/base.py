@@ -247,7 +247,7 @@ class Seq2Seq(keras.Model):
         return (stacks[0].stack(), stacks[1].stack() if self.attends else None), state
 
     def _logits(self, features: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(self._output()(features), self._output_bias())
+        return with_bias(self._output(), self._output_bias())(features)
 
     def _cross_entropy(self, features: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
         return cross_entropy(self._logits(features), labels, smoothing)

@@ -74,9 +74,8 @@ class Linear(Part):
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        y = self.matrix()(x if flat else as_rows(x))
-        if self.bias is not None:
-            y = tf.nn.bias_add(y, self.bias.value)
+        product = self.matrix() if self.bias is None else with_bias(self.matrix(), self.bias.value)
+        y = product(x if flat else as_rows(x))
         return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])
 
 

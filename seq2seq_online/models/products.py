@@ -85,6 +85,8 @@ class Matrix:
 
 def with_bias(product: Map, bias: tf.Tensor) -> Map:
     """The graph optimiser would fuse an addition into a kernel that copies all the weights."""
+    if under_xla():
+        return lambda x: tf.nn.bias_add(product(x), bias)
     negated = -1.0 * bias
     return lambda x: product(x) - negated
 

@@ -107,7 +107,7 @@ def test_a_sentence_that_is_done_is_stepped_no_further():
     language.step = lambda previous, state, step=language.step: (
         rows.append(len(previous)) or step(previous, state)
     )
-    language.search([1, 2, 3], [2] * 3, [1, 6, 3], min_length=1, penalty=5.0)
+    language.search([1, 2, 3], [2] * 3, [1, 6, 3], min_length=6, penalty=1.0)
     assert rows == [6, 6, 4, 4, 2, 2, 2]
 
 

@@ -55,6 +55,7 @@ def test_the_signatures_are_those_of_the_contract(hosts):
         ),
         "status": ({"ping": "int32"}, {"step": "int64", "state": "string", "metadata": "string"}),
         "update": (texts, learnt),
+        "update_pairs": (texts | {"context": "string"}, learnt),
         "update_sgd": (texts | settings, learnt),
         "update_adagrad": (texts | settings, learnt),
         "update_memory": (texts | settings, learnt),
