@@ -37,8 +37,8 @@ class _Described(NamedTuple):
 
 
 class PairBatches:
-    def __init__(self, model: Any, codec: Codec, memory: Memory, read_pairs: PairReader) -> None:
-        self._model, self._memory, self._read_pairs = model, memory, read_pairs
+    def __init__(self, codec: Codec, memory: Memory, read_pairs: PairReader) -> None:
+        self._memory, self._read_pairs = memory, read_pairs
         self._batch_tokens = min(_BATCH_TOKENS, _BATCH_LOGITS // codec.target.size)
 
     def update(self, state: State) -> Any:
@@ -144,7 +144,7 @@ class PairBatches:
         return _Described(*(tf.gather(column, back) for column in columns))
 
     def _describe(self, source: tf.Tensor, target: tf.Tensor) -> _Described:
-        reading = self._model.read_along(source, target)
+        reading = self._memory.read(source, target)
         text, notes, doubtful = self._memory.describe(source, target, reading)
         loss = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, reading.surprise), axis=1)
         return _Described(text, notes, doubtful, loss)

@@ -136,7 +136,7 @@ def export_model(
     root.slots = {}
     root.memory = memory.store if memory else tf.Module()
     if memory and options.memory:
-        PairBatches(model, codec, memory, read_pairs).preload(options.memory)
+        PairBatches(codec, memory, read_pairs).preload(options.memory)
         root.preloaded = {"records": memory.store.freeze_records()}
 
     def status(ping: tf.Tensor) -> Outputs:
@@ -153,7 +153,7 @@ def export_model(
             root, model, memory, read_pairs, signatures["serving_default"], options
         )
         if "update_pairs" in metadata:
-            signatures["update_pairs"] = PairBatches(model, codec, memory, read_pairs).update(state)
+            signatures["update_pairs"] = PairBatches(codec, memory, read_pairs).update(state)
     keep_when_saved_again(root, signatures)
     return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
 

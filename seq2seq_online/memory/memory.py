@@ -41,8 +41,12 @@ class Memory:
             **_ONE_OPERATION,
         )
         self._recall = tf.function(self._entries, input_signature=[ids], **_ONE_OPERATION)
-        self._read = tf.function(model.read_along, input_signature=[ids, ids], **_ONE_OPERATION)
+        # `read` and `describe` are each stored once, however many signatures call them.
+        self.read = tf.function(model.read_along, input_signature=[ids, ids], **_ONE_OPERATION)
         reading = Reading(ids, tf.TensorSpec([None, None]), tf.TensorSpec([None] * 3))
+        self.describe = tf.function(
+            self._describe, input_signature=[ids, ids, reading], autograph=False
+        )
         inputs = [Segments(*[texts] * 3), ids, ids, reading]
         self._consider = tf.function(self._weigh_up, input_signature=inputs, **_ONE_OPERATION)
 
@@ -73,13 +77,13 @@ class Memory:
 
         A caller that has the model's `reading` of them spares it a pass.
         """
-        return self._consider(edit, source, target, reading or self._read(source, target))
+        return self._consider(edit, source, target, reading or self.read(source, target))
 
-    def describe(
-        self, source: tf.Tensor, target: tf.Tensor, reading: Reading | None = None
+    def _describe(
+        self, source: tf.Tensor, target: tf.Tensor, reading: Reading
     ) -> tuple[tf.Tensor, ...]:
         """The text, notes and doubtfulness, each [N], of pieces with ids [N, S] and [N, T]."""
-        notes = take_notes(reading or self._read(source, target), self._lexicons, source, target)
+        notes = take_notes(reading, self._lexicons, source, target)
         surprise = read_notes(notes, tf.shape(target)[1]).surprise
         return self._text(source), notes, is_doubtful(self._lexicons, source, target, surprise)
 
