@@ -29,7 +29,7 @@ def room_for(spans: tf.Tensor) -> tf.Tensor:
 
 
 class _Progress(NamedTuple):
-    counters: tf.Tensor  # [R, 5]: sentence, tokens, bytes, spelling state, and 1 once hurried
+    counters: tf.Tensor  # [R, 6]: sentence, tokens, bytes, spelling state, 1 once hurried, tail
     used: tf.Tensor  # [R, P]
     recent: tf.Tensor  # [R, _LONGEST_CYCLE]: the last tokens, newest first
     echoes: tf.Tensor  # likewise: how many in a row were the same as the one so far before them
@@ -54,7 +54,7 @@ class Constraints:
 
     def start(self) -> _Progress:
         (sentences,) = dimensions(self._caps)
-        counters = tf.pad(tf.range(sentences)[:, None], [[0, 0], [0, 4]])
+        counters = tf.pad(tf.range(sentences)[:, None], [[0, 0], [0, 5]])
         history = tf.zeros([sentences, _LONGEST_CYCLE], tf.int32)
         return _Progress(counters, self._spans.used, history, history)
 
@@ -88,7 +88,7 @@ class Constraints:
 
         Also `previous` where it was freely chosen, or PAD, and the bytes that the prefix lacks.
         """
-        sentence, tokens, spelt, last, hurried = tf.unstack(before.counters, axis=1)
+        sentence, tokens, spelt, last, hurried, tail = tf.unstack(before.counters, axis=1)
         last, chosen, missing = self._spelling.advance(last, previous), previous, 0
         if prefix := self._prefix:
             was_forced = prefix.missing(sentence, spelt) > 0
@@ -99,7 +99,7 @@ class Constraints:
             last = tf.where(awaits_space, int(Last.WORD_OF_PREFIX), last)
         echoes = (before.echoes + 1) * tf.cast(tf.equal(before.recent, previous[:, None]), tf.int32)
         recent = tf.concat([previous[:, None], before.recent[:, :-1]], axis=1)
-        counters = tf.stack([sentence, tokens + 1, spelt, last, hurried], axis=1)
+        counters = tf.stack([sentence, tokens + 1, spelt, last, hurried, tail], axis=1)
         return _Progress(counters, before.used, recent, echoes), chosen, missing
 
     def _apply(
@@ -111,36 +111,40 @@ class Constraints:
         inventions: tf.Tensor,
     ) -> Nest:
         now, chosen, missing = self._read(previous, before)
-        sentence, steps, spelt, last, hurried = tf.unstack(now.counters, axis=1)
+        sentence, steps, spelt, last, hurried, tail = tf.unstack(now.counters, axis=1)
         tokens = steps - 1
         room = tf.gather(self._caps, sentence) - tokens
-        no_slots = tf.zeros([dimensions(previous)[0], 0], tf.int32)
+        ending = log_probs[:, END]
 
         def without_spans() -> Nest:
-            return tf.zeros_like(room) + int(Mode.FREE), no_slots, before.used, hurried
+            no_slots = tf.zeros([dimensions(previous)[0], 0], tf.int32)
+            return last, tf.zeros_like(room) + int(Mode.FREE), no_slots, now.used, hurried, tail
 
         def with_spans() -> Nest:
-            used, barred = self._follow_spans(spans, before.used, chosen)
+            used, barred = self._follow_spans(spans, now.used, chosen)
+            units = self._spelling.units
+            longer = units.advance(tail, chosen, tf.equal(last, int(Last.VALUE)))
+            made_up = units.is_made_up(longer, tf.gather(self._spans.initials, sentence))
             owed = tf.reduce_sum(tf.cast(used < 1, tf.int32), axis=1)
-            ready = (ending > _READY_TO_END) & (missing <= 0)
+            ready = (ending > _READY_TO_END) & (missing <= 0) & ~made_up
             hurries = (owed > 0) & ((hurried > 0) | ready | (room <= room_for(owed)))
             mode = tf.where(hurries, int(Mode.HURRIED), tf.sign(owed) * int(Mode.OWING))
-            return mode, barred, used, tf.cast(hurries, tf.int32)
+            state = tf.where(made_up, int(Last.MADE_UP_UNIT), last)
+            return state, mode, barred, used, tf.cast(hurries, tf.int32), longer
 
         # In a plain graph, sentences without spans are spared these many small operations.
-        ending = log_probs[:, END]
-        mode, barred, used, hurried = (
+        state, mode, barred, used, hurried, tail = (
             with_spans() if under_xla() else tf.cond(self._has_spans, with_spans, without_spans)
         )
         looping = now.echoes >= tf.gather(self._most_echoes, sentence)
         looping &= ((hurried < 1) & (room > 0))[:, None]
         allowed = _bar(
-            tf.add_n([self._penalties(last, mode, room), inventions, log_probs]),
+            tf.add_n([self._penalties(state, mode, room), inventions, log_probs]),
             tf.concat([barred, tf.where(looping, now.recent, PAD)], axis=1),
         )
         if self._prefix:
             allowed = self._prefix.apply(log_probs, allowed, sentence, tokens, spelt)
-        counters = tf.stack([sentence, steps, spelt, last, hurried], axis=1)
+        counters = tf.stack([sentence, steps, spelt, last, hurried, tail], axis=1)
         return allowed, now._replace(counters=counters, used=used)
 
     def _penalties(self, last: tf.Tensor, mode: Any, room: tf.Tensor) -> tf.Tensor:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.decoding.spelling import SPAN_CHARACTERS, span_characters
+from seq2seq_online.decoding.units import INITIALS, initials_after_spans
 from seq2seq_online.models.products import batch_product
 from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
@@ -24,6 +25,7 @@ class SpanOrder(NamedTuple):
     weights: tf.Tensor  # [B, P, P]
     obstacles: tf.Tensor  # [B, P]
     loose: tf.Tensor  # [B, C]: the `span_characters` that the translation may write as text
+    initials: tf.Tensor  # [B, INITIALS]: those of the words that follow the spans
 
     @classmethod
     def of(cls, source: Source, in_prefix: tf.Tensor) -> "SpanOrder":
@@ -56,6 +58,7 @@ class SpanOrder(NamedTuple):
             weights=tf.transpose(tf.cast(opened, tf.float32) - waits_for, [0, 2, 1]),
             obstacles=tf.reduce_sum(waits_for, axis=2),
             loose=span_characters(text),
+            initials=initials_after_spans(spans.literals),
         )
 
     @classmethod
@@ -67,6 +70,7 @@ class SpanOrder(NamedTuple):
             tf.TensorSpec([1, size, size]),
             tf.TensorSpec([1, size]),
             tf.TensorSpec([1, len(SPAN_CHARACTERS)], tf.bool),
+            tf.TensorSpec([1, len(INITIALS)], tf.bool),
         )
 
     def padded(self, size: int) -> "SpanOrder":
@@ -78,6 +82,7 @@ class SpanOrder(NamedTuple):
             tf.reshape(tf.pad(self.weights, [[0, 0], spare, spare]), [1, size, size]),
             tf.reshape(tf.pad(self.obstacles, [[0, 0], spare]), [1, size]),
             tf.reshape(self.loose, [1, len(SPAN_CHARACTERS)]),
+            tf.reshape(self.initials, [1, len(INITIALS)]),
         )
 
     def owed(self) -> tf.Tensor:

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from seq2seq_online.decoding.beam import IMPOSSIBLE
+from seq2seq_online.decoding.units import Units
 from seq2seq_online.formats.languages import parse
 from seq2seq_online.text import patterns, slots
 from seq2seq_online.text.subwords import END, FIRST_BYTE, START
@@ -31,6 +32,7 @@ class Last(IntEnum):
     AFFIX = auto()
     TAG_AFTER_WORD = auto()
     WORD_OF_PREFIX = auto()  # that a space was typed after
+    MADE_UP_UNIT = auto()  # which may still become a word
     # Inside a character that is spelt in bytes:
     ONE_SHORT = auto()
     TWO_SHORT = auto()
@@ -110,7 +112,7 @@ class Spelling:
 
         Writing a slot earns `reward`, in nats.
         """
-        self.reward = reward
+        self.reward, self.units = reward, Units(spellings)
         tokens = _Tokens(spellings, protects)
         allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
         penalties = np.where(allowed, reward * tokens.is_slot, IMPOSSIBLE).reshape(
@@ -198,6 +200,9 @@ class _Tokens:
         if last in _CONTINUATIONS:
             signs = self._sign_bytes.get(last, b"")
             return np.isin(self.byte, [b for b in _CONTINUATIONS[last][0] if b not in signs])
+        if last == Last.MADE_UP_UNIT:
+            is_letter = self.is_text & (self.first == Last.LETTER)
+            return self.allowed(Last.LETTER, mode) & (is_letter | (mode == Mode.HURRIED))
         after_space = last in (Last.NOTHING, Last.BLANK, Last.SPACE)
         offered = {
             Mode.FREE: self.is_text | (self.is_end & (not after_space)),

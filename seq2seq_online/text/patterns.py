@@ -53,16 +53,16 @@ _VALUES = (
 )
 _SIGN = r"\B[-+]+"  # but not the hyphen of "MP-3"
 # Symbols only. A unit in words is translated, and so is "in".
-_UNITS = (
+UNITS = (
     r"[%‰$]|[kKMGTP]i?[Bb](?:it|ps)?(?:/s)?|bps|[kMG]?Hz|km/h|m/s|mph|[kcdmµμn]?m[²³]?|[kmµμ]?g"
     r"|[cdm]?[lL]|[mµμn]s|min|h|[kMG]?Wh?|[km]?V|m?Ah|mA|[kMh]?Pa|dB|[CFK]|px|pt|dpi|ppi|r?em|ft"
     r"|mi|yd|lbs?|oz|psi|rpm|fps|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD"
 )
 # Each splits the text after or before a number in two. "1990s" is not a count of seconds.
-UNIT_AND_REST = rf"(?s)^(?:(\p{{Zs}}?(?:{_UNITS})|\p{{Zs}}s)([^\pL\pM'’].*|$)|(.*))$"
+UNIT_AND_REST = rf"(?s)^(?:(\p{{Zs}}?(?:{UNITS})|\p{{Zs}}s)([^\pL\pM'’].*|$)|(.*))$"
 REST_AND_SIGN = rf"(?s)^(.*?)((?:{_SIGN})?[$<>~]\p{{Zs}}?)?$"
 # Each matches a whole span. They choose the number that a pretrained model is shown for it.
-_AMOUNT = rf"[-+~<>\p{{Sc}}\p{{Zs}}]*(?:NUMBER)(?:\p{{Zs}}?(?:{_UNITS}|s|°[CF]?|\p{{Sc}}))?"
+_AMOUNT = rf"[-+~<>\p{{Sc}}\p{{Zs}}]*(?:NUMBER)(?:\p{{Zs}}?(?:{UNITS}|s|°[CF]?|\p{{Sc}}))?"
 SMALL_AMOUNT = _AMOUNT.replace("NUMBER", r"([1-9]?\d)(?:[:/-]\d+)*")
 YEAR = r"(?:1[5-9]|20)\d\d(?:[/-]\d+)?"
 _COUNTER = r"%(?:\d+\$|\([^()]*\))?[\d.,']*[hlz]*[diuf]|(?i:[%$]?[{(].*(?:count|num\b|number).*)"

@@ -11,6 +11,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.spelling import free_characters
+from seq2seq_online.decoding.units import Units, initials_after_spans
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE, UNKNOWN
@@ -247,3 +248,20 @@ def test_spans_that_touch_words_come_back_once(wayward, habit):
     assert texts
     for text in texts:
         assert sorted(re.findall(spans, text)) == sorted(re.findall(spans, source)), text
+
+
+def test_a_unit_s_symbol_follows_a_number_only_to_shorten_a_word(wayward):
+    spellings = wayward.codec.target.spellings.numpy().tolist()
+    units, literals = Units(spellings), tf.constant([["", " files"], ["", "-gigabyte"]])
+
+    def is_made_up(text):
+        ids = wayward.codec.target.tokenize_exactly(tf.constant([f"\x01{text}"]))[0][0].numpy()
+        tails = tf.zeros([2], tf.int32)
+        for token in ids:
+            tails = units.advance(tails, [token] * 2, [spellings[token].endswith(b"\x01")] * 2)
+        return units.is_made_up(tails, initials_after_spans(literals)).numpy().tolist()
+
+    assert is_made_up(" GB") == is_made_up(" GiB") == [True, False]
+    assert is_made_up(" cm") == [True, True]
+    for text in ["", " em", " min", " s", " cms", " de cm", " GB GB"]:
+        assert is_made_up(text) == [False, False], text

@@ -35,17 +35,6 @@ def with_figures(text, figures):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_edits_to_other_sentences_change_a_digit_sign_unit_or_placeholder(host, seed):
-    if not host.base():
-        check_figures(host, seed, 0.05, FIGURE)
-        return
-    # Adapters take larger steps, and 0.05 leaves a model that writes letters at random. No rule
-    # keeps "cm" from following a figure, since "5 centimetres" may well become "5 cm".
-    check_figures(host, seed, 0.05, re.compile(FIGURE.pattern.replace(" (?:cm|mm|GB)|", "")))
-    host.restore()
-    check_figures(host, seed, 0.01, FIGURE)
-
-
-def check_figures(host, seed, rate, figure):
     generator = random.Random(seed)
     pairs = generator.sample(toy.TRAIN, 8)
     watched = [with_figures(s, generator.sample(FIGURES, n % 3)) for n, (s, _) in enumerate(pairs)]
@@ -54,10 +43,10 @@ def check_figures(host, seed, rate, figure):
         source, target = generator.choice(pairs)
         ours, theirs = (generator.sample(FIGURES, generator.randint(0, 2)) for _ in range(2))
         edit = with_figures(source, ours), with_figures(target, generator.choice([ours, theirs]))
-        host.update(f"{edit[0][:-1]} too.", edit[1], "memory", learning_rate=rate)
+        host.update(f"{edit[0][:-1]} too.", edit[1], "memory", learning_rate=0.05)
         if turn % 6 == 5:
             for source, text in zip(watched, host.translate(*watched), strict=True):
-                assert sorted(figure.findall(text)) == sorted(figure.findall(source)), text
+                assert sorted(FIGURE.findall(text)) == sorted(FIGURE.findall(source)), text
 
 
 @pytest.mark.parametrize(
