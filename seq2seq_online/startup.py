@@ -21,7 +21,7 @@ def start_tensorflow(own_process: bool = False, for_clients: bool = False) -> No
     Only in a process of our own does it also silence TensorFlow, tune the allocators, name the
     GPUs and override Keras's settings. In another's, Keras settings that do not suit are refused.
 
-    `for_clients` is for a process that opens and closes models, and wants their memory back.
+    `for_clients` is for a process in which models come and go, and are called side by side.
     """
     is_first = "tensorflow" not in sys.modules
     if is_first:
@@ -30,9 +30,7 @@ def start_tensorflow(own_process: bool = False, for_clients: bool = False) -> No
         # Or the first process would take all of a GPU's memory.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
         if for_clients:
-            # With oneDNN, large tensors otherwise come from a pool that never shrinks. That pool
-            # is a little faster for large batches.
-            os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
+            _prepare_for_clients()
         if own_process:
             os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
             _use_keras_defaults()
@@ -64,6 +62,15 @@ def return_freed_memory() -> None:
     """To the system. By itself glibc keeps whatever lies below a block that is still in use."""
     if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         malloc_trim(0)
+
+
+def _prepare_for_clients() -> None:
+    # With oneDNN, large tensors otherwise come from a pool that never shrinks. That pool is a
+    # little faster for large batches.
+    os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
+    # A search keeps one of these threads to its end. By default there is one for each core, and
+    # that many batches would leave an edit none.
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(8, 2 * (os.cpu_count() or 1))))
 
 
 def _use_keras_defaults() -> None:
