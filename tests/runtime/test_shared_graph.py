@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -138,6 +139,22 @@ def test_threads_that_open_a_version_at_once_load_it_once_and_the_last_frees_it(
     assert shared() is None
 
 
+def test_first_calls_wait_for_one_blank_row_and_then_run_together(model, graph, monkeypatch):
+    function, events = graph.host.loaded.signatures["score"], []
+    together, call = threading.Barrier(3, timeout=PATIENCE), function._call_flat
+
+    def noted(inputs, captured):
+        is_blank = inputs[0].numpy()[0] == b""
+        time.sleep(0.05) if is_blank else together.wait()
+        events.append("blank" if is_blank else "real")
+        return call(inputs, captured)
+
+    monkeypatch.setattr(function, "_call_flat", noted)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda _: model.call("score", source=[A[0]], target=[A[1]]), range(3)))
+    assert events == ["blank", "real", "real", "real"]
+
+
 def test_a_version_that_was_replaced_is_loaded_anew(models, loads, tmp_path):
     variables = models / "1/variables"
     with closing(InProcessModel(Export.find(models))) as old:
@@ -194,9 +211,10 @@ def test_a_stop_ends_reading_but_no_update(model):
 def test_a_stop_ends_a_loop_that_is_under_way(model, graph, monkeypatch):
     steps = tf.Variable(0)
 
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32, "most")], autograph=False)
-    def count(most):
-        return {"n": tf.while_loop(lambda n: n < most[0], lambda _: [steps.assign_add(1)], [0])[0]}
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
+    def count(text):
+        most = tf.strings.length(text[0])
+        return {"n": tf.while_loop(lambda n: n < most, lambda _: [steps.assign_add(1)], [0])[0]}
 
     def request_once_begun():
         while not steps.numpy():
@@ -206,5 +224,5 @@ def test_a_stop_ends_a_loop_that_is_under_way(model, graph, monkeypatch):
     monkeypatch.setattr(graph.host.loaded, "signatures", {"count": count.get_concrete_function()})
     with ThreadPoolExecutor(1) as threads, Stop() as stop, pytest.raises(Stopped):
         threads.submit(request_once_begun)
-        model.call("count", most=[10**7])
+        model.call("count", text=["a" * 10**7])
     assert 0 < steps.numpy() < 10**7

@@ -44,9 +44,9 @@ class InProcessModel:
         writes = signature.startswith("update")
         if writes and self._variables.are_shared:
             self._take(self._graph.values(self._variables))
-        may_stop = not writes and signature != "status"
+        may_be_long = not writes and signature != "status"
         try:
-            outputs = self._graph.call(signature, encoded, self._variables, may_stop)
+            outputs = self._graph.call(signature, encoded, self._variables, may_be_long)
         except tf.errors.InvalidArgumentError as error:
             if refusal := _REFUSAL.search(error.message):
                 raise RefusedError(*refusal.groups()) from None

@@ -14,7 +14,7 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.eager import cancellation, context
@@ -25,15 +25,10 @@ from seq2seq_online.errors import ModelError
 from seq2seq_online.runtime.hosts.stopping import check_stopped, on_stop
 
 Tensors = Sequence[tf.Tensor]  # a handle or a value for each of `SharedGraph.initial`, in order
+Inputs, Outputs = Mapping[str, list[Any]], dict[str, tf.Tensor]
 
 _graphs: "weakref.WeakValueDictionary[Hashable, SharedGraph]" = weakref.WeakValueDictionary()
 _graphs_lock = threading.Lock()
-
-
-class _Signature(NamedTuple):
-    function: Any
-    inputs: dict[str, tf.DType]  # in the function's order
-    captured: list[tf.Tensor | int]  # a number stands for that one of the client's handles
 
 
 class Variables:
@@ -53,6 +48,37 @@ class Variables:
 
     def left_by(self, user: object) -> None:
         self._users.discard(id(user))
+
+
+class _Signature:
+    def __init__(self, function: Any, places: Mapping[int, int]) -> None:
+        """`places` has the number, among a client's handles, for the id of each loaded one."""
+        self._function = function
+        specs = tf.nest.flatten(function.structured_input_signature)
+        self._dtypes = {spec.name: spec.dtype for spec in specs}  # in the function's order
+        self._captured = [places.get(id(tensor), tensor) for tensor in function.captured_inputs]
+        self._preparing, self._is_prepared = threading.Lock(), False
+
+    def __call__(self, inputs: Inputs, variables: Variables, may_be_long: bool) -> Outputs:
+        """A first call optimises the function, for seconds and with hundreds of megabytes.
+
+        Each thread that came meanwhile would do the same, so they wait for it. If it may be long,
+        a blank row goes first in its stead.
+        """
+        with self._preparing:
+            if not self._is_prepared:
+                self._is_prepared = True
+                if not may_be_long:
+                    return self._run(inputs, variables)
+                self._run({key: _blank(rows[:1]) for key, rows in inputs.items()}, variables)
+        run = functools.partial(self._run, inputs, variables)
+        return _until_stopped(run) if may_be_long else run()
+
+    def _run(self, inputs: Inputs, variables: Variables) -> Outputs:
+        return self._function._call_flat(
+            [tf.constant(inputs[key], dtype) for key, dtype in self._dtypes.items()],
+            [variables.handles[each] if isinstance(each, int) else each for each in self._captured],
+        )
 
 
 class SharedGraph:
@@ -94,16 +120,14 @@ class SharedGraph:
         """All that the `variables` of a version with this state would hold."""
         return self._unchanging | dict(zip(self.initial, self.values(variables), strict=True))
 
-    def call(
-        self, name: str, inputs: Mapping[str, list[Any]], variables: Variables, may_stop: bool
-    ) -> dict[str, tf.Tensor]:
-        function, dtypes, captured = self._signature(name)
-        run = functools.partial(
-            function._call_flat,
-            [tf.constant(inputs[key], dtype) for key, dtype in dtypes.items()],
-            [variables.handles[each] if isinstance(each, int) else each for each in captured],
-        )
-        return _until_stopped(run) if may_stop else run()
+    def call(self, name: str, inputs: Inputs, variables: Variables, may_be_long: bool) -> Outputs:
+        """A call that `may_be_long` writes nothing, and can be stopped."""
+        if name not in self._signatures:
+            function = self._loaded.signatures.get(name)
+            if function is None:  # it was saved again without this signature
+                (function,) = getattr(self._loaded.functions, name).concrete_functions
+            self._signatures.setdefault(name, _Signature(function, self._places))
+        return self._signatures[name](inputs, variables, may_be_long)
 
     def _load(self, version: Path) -> None:
         collecting = gc.isenabled()
@@ -124,19 +148,6 @@ class SharedGraph:
         self.specs = {key: tf.TensorSpec(v.shape, v.dtype) for key, v in state.items()}
         self.first_variables = self.new_variables(values).used_by(self)
         self._loaded = loaded
-
-    def _signature(self, name: str) -> _Signature:
-        if name not in self._signatures:
-            function = self._loaded.signatures.get(name)
-            if function is None:  # it was saved again without this signature
-                (function,) = getattr(self._loaded.functions, name).concrete_functions
-            specs = tf.nest.flatten(function.structured_input_signature)
-            self._signatures[name] = _Signature(
-                function,
-                {spec.name: spec.dtype for spec in specs},
-                [self._places.get(id(tensor), tensor) for tensor in function.captured_inputs],
-            )
-        return self._signatures[name]
 
 
 def _identity(version: Path) -> Hashable:
@@ -173,7 +184,11 @@ def _state_functions(kinds: tuple[tuple[tf.DType, tf.TensorShape, str], ...]) ->
     )
 
 
-def _until_stopped(run: Callable[[], dict[str, tf.Tensor]]) -> dict[str, tf.Tensor]:
+def _blank(rows: list[Any]) -> list[Any]:
+    return [b"" if isinstance(value, bytes) else value for value in rows]
+
+
+def _until_stopped(run: Callable[[], Outputs]) -> Outputs:
     manager = cancellation.CancellationManager()  # one for each call, since a refusal cancels it
     try:
         with on_stop(manager.start_cancel), cancellation.CancellationManagerContext(manager):
