@@ -148,15 +148,19 @@ class Client:
         except (HTTPException, httpx2.HTTPError, OSError) as error:
             self.faults[f"{action}: {error!r}"] += 1
 
-    def check(self, state_dir: Path) -> None:
-        """The journal has each edit once and no other, and the model gives each one back."""
+    def check(self, state_dir: Path, asked: int | None) -> int:
+        """The journal has each edit once and no other, and the model gives them back.
+
+        It is asked for all, or for `asked` of them, spread from the last to the first.
+        """
         with read_journal(state_dir / MEMORIES / str(self.memory)) as journal:
             found = Counter((entry.source, entry.target) for entry in journal.entries())
         wanted = Counter(self.held.items())
         self.faults += Counter(lost=(wanted - found).total(), extra=(found - wanted).total())
-        sources = list(self.held)
+        sources = list(self.held)[:: -max(len(self.held) // asked, 1) if asked else -1][:asked]
         for at in range(0, len(sources), CHECKED):
             self._expect(sources[at : at + CHECKED])
+        return len(sources)
 
     def _translate(self) -> None:
         self._expect([self._random.choice([*self.held][-5:] + [self._unseen[-1].source] * 5)])
@@ -247,14 +251,16 @@ def through_serve(
     with start() as (address, process), watching(process, first):
         clients = [Client(address, options, pairs) for _ in range(count)]
         work(clients)
-    print(f"Checking after a restart. So far: {first}", file=sys.stderr, flush=True)
+    faults = sum((client.faults for client in clients), Counter())
+    print(f"Checking after a restart. So far: {first}, {faults}", file=sys.stderr, flush=True)
     with start() as (address, process), watching(process, second):
         for client in clients:
             client.address = address
-            client.check(folder)
+        asked = sum(client.check(folder, options.asked) for client in clients)
     times = {name: [t for client in clients for t in client.times[name]] for name in MIX}
     return {
-        "edits_checked": sum(len(client.held) for client in clients),
+        "edits_looked_up": sum(len(client.held) for client in clients),
+        "edits_translated": asked,
         "faults": sum((client.faults for client in clients), Counter()),
         **first,
         "peak_mb_after_restart": second["peak_mb"],
@@ -309,6 +315,7 @@ def main() -> None:
     parser.add_argument("--edits", type=int, default=200, help="many: for each client")
     parser.add_argument("--minutes", type=float, default=30, help="load")
     parser.add_argument("--pause", type=float, default=5, help="load: mean seconds between calls")
+    parser.add_argument("--asked", type=int, help="edits a client translates at the end; else all")
     parser.add_argument("--serve_flag", action="append", default=[], help="given to `serve`")
     options = parser.parse_args()
     options.languages = Export.find(options.model).languages
