@@ -25,7 +25,8 @@ from seq2seq_online.errors import ModelError
 from seq2seq_online.runtime.hosts.stopping import check_stopped, on_stop
 
 Tensors = Sequence[tf.Tensor]  # a handle or a value for each of `SharedGraph.initial`, in order
-Inputs, Outputs = Mapping[str, list[Any]], dict[str, tf.Tensor]
+Inputs = Mapping[str, list[Any]]
+Outputs = dict[str, tf.Tensor]
 
 _graphs: "weakref.WeakValueDictionary[Hashable, SharedGraph]" = weakref.WeakValueDictionary()
 _graphs_lock = threading.Lock()
