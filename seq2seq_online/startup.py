@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seq2seq_online.errors import ConfigError
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 _NVIDIA_DEVICES = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
 
 
@@ -34,7 +34,7 @@ def start_tensorflow(own_process: bool = False, for_clients: bool = False) -> No
         if own_process:
             os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
             _use_keras_defaults()
-            _keep_freed_memory()
+            _keep_freed_memory(few_heaps=for_clients)
             gc.set_threshold(100_000)  # or looking for cycles takes a third of loading a graph
     with _silenced_stderr() if is_first and own_process else nullcontext():
         _import_keras()
@@ -97,11 +97,13 @@ def _import_keras() -> None:
         )
 
 
-def _keep_freed_memory() -> None:
+def _keep_freed_memory(few_heaps: bool) -> None:
     """Otherwise glibc returns each large tensor to the system, and the next one faults it in."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        if few_heaps:  # by default there are eight for each core, and each keeps its own
+            mallopt(_M_ARENA_MAX, os.cpu_count() or 1)
 
 
 @contextmanager

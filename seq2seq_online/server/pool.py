@@ -6,6 +6,7 @@ what it has learnt since it was loaded, so the process's RAM is measured rather 
 
 import os
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from seq2seq_online.startup import return_freed_memory
 
 WAIT_SECONDS = 30.0
 _RETRY_SECONDS = 2
+_KEPT_SECONDS = 10  # for which freed memory is kept, since the next call may want it
 _RAM_SHARE = 2 / 3  # the rest is for calls under way, and for other programs
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -31,6 +33,7 @@ class Pool:
         self._load, self._most = load, most
         self._ram = ram or _RAM_SHARE * _machine_bytes()
         self._shedding = threading.Lock()  # or every caller would close one
+        self._next_return = time.monotonic() + _KEPT_SECONDS
         self._changed = threading.Condition()
         self._loaded: dict[int, Translator] = {}  # the least recently used first
         self._users: Counter[int] = Counter()
@@ -75,11 +78,16 @@ class Pool:
                 self._changed.notify_all()
 
     def _shed(self, sparing: int) -> None:
-        """Only a caller who is about to load one more waits for another's shedding."""
-        if resident_bytes() <= self._ram or not self._shedding.acquire(sparing not in self._loaded):
+        """Returns freed memory now and then, and closes idle memories while that is not enough.
+
+        Only a caller who is about to load one more waits while another does this.
+        """
+        is_due = time.monotonic() >= self._next_return or resident_bytes() > self._ram
+        if not (is_due and self._shedding.acquire(blocking=sparing not in self._loaded)):
             return
         try:
-            return_freed_memory()  # which may be enough, after a large batch
+            self._next_return = time.monotonic() + _KEPT_SECONDS
+            return_freed_memory()
             while resident_bytes() > self._ram:
                 with self._changed:
                     if not (idle := [id for id in self._idle() if id != sparing]):

@@ -1,12 +1,13 @@
 """Models on one version share its graph and nothing that they learn. A plain host is the oracle."""
 
+import gc
 import os
 import shutil
 import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -226,3 +227,16 @@ def test_a_stop_ends_a_loop_that_is_under_way(model, graph, monkeypatch):
         threads.submit(request_once_begun)
         model.call("count", text=["a" * 10**7])
     assert 0 < steps.numpy() < 10**7
+
+
+def test_a_state_is_freed_on_closing_without_a_collection_even_after_a_refusal(model):
+    gc.disable()
+    try:
+        with closing(model.fork()) as fork:
+            learn(fork, A)
+            with suppress(RefusedError):
+                learn(fork, ("", ""))
+            handle = weakref.ref(fork._variables.handles[0])
+        assert handle() is None
+    finally:
+        gc.enable()

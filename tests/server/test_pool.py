@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,6 +66,17 @@ def test_idle_models_are_closed_while_the_process_holds_too_much(shelf, monkeypa
         costs[1] = 500  # and one that is in use stays, whatever it costs
         with models.use(2):
             assert shelf.open == [1, 2]
+
+
+def test_freed_memory_is_returned_now_and_then(shelf, monkeypatch):
+    now, returned = 0, []
+    monkeypatch.setattr(pool, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(pool, "return_freed_memory", lambda: returned.append(now))
+    models = pool.Pool(shelf.load, 1, ram=1e15)
+    for now in 1, 9, 11, 12, 25:  # noqa: B007
+        with models.use(1):
+            pass
+    assert returned == [11, 25]
 
 
 def test_the_ram_that_is_measured_rises_with_what_is_held():
