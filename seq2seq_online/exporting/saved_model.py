@@ -174,9 +174,7 @@ def _weights_and_base(model: Seq2Seq | Ensemble, options: ExportOptions) -> list
     """The variables that belong to a client's state, and those that never change."""
     if isinstance(model, Ensemble) or not model.has_frozen_base:
         return [model.named_variables(), {}]
-    if options.read_only:
-        return [{}, model.named_variables()]
-    model.freeze_base(options.adapting)
+    model.freeze_base(None if options.read_only else options.adapting)
     weights = model.learnable_variables()
     return [weights, {k: v for k, v in model.named_variables().items() if k not in weights}]
 
@@ -193,12 +191,15 @@ def _learning_signatures(
     vector = Vector(list(weights.values()))
     measure = ranking_loss(vector, gradients)
     updates, signatures = Updates(read_pairs, root.state, memory), {}
+    compiled_step = None
     for name, settings in options.learners().items():
         rule = load_rule(name)
         if isinstance(rule, MarginRule):
             learn = updates.by_margin(name, settings, Rounds(rule, vector), measure, translate)
         else:
-            descent = Descent(rule, weights)
+            compiles = options.xla and rule.remembers  # the others are one kernel already
+            descent = Descent(rule, weights, compiles)
+            compiled_step = descent if compiles else compiled_step
             root.slots[name] = descent.slots
             learn = updates.by_descent(name, descent, gradients, rule.remembers)
             if rule.remembers:
@@ -209,9 +210,12 @@ def _learning_signatures(
             signatures["update"] = fixing(learn, context="", **chosen)
             signatures["update_in_context"] = fixing(learn, **chosen)
     if compiled := gradients.compiled:
-        signatures["warm_up_learning"] = _warm_up(
-            lambda ids: compiled([w.read_value() for w in weights.values()], ids, ids)[0]
-        )
+
+        def learn_nothing(ids: tf.Tensor) -> tf.Tensor:
+            loss = compiled([w.read_value() for w in weights.values()], ids, ids)[0]
+            return compiled_step.warm_up(model.lookup_tables(), loss) if compiled_step else loss
+
+        signatures["warm_up_learning"] = _warm_up(learn_nothing)
     return signatures
 
 

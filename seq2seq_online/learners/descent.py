@@ -1,6 +1,6 @@
 """Applies a rule to a model: everything is computed first, and written last."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import AbstractContextManager
 
 import tensorflow as tf
@@ -20,8 +20,11 @@ Permission = Callable[[tf.Tensor], AbstractContextManager[None]]
 class Descent:
     """One rule, with its state for each of `weights`."""
 
-    def __init__(self, rule: Rule, weights: dict[str, tf.Variable]) -> None:
+    def __init__(self, rule: Rule, weights: dict[str, tf.Variable], xla: bool = False) -> None:
         self._rule = rule
+        self._compiled = (
+            tf.function(self._moved, jit_compile=True, autograph=False) if xla else None
+        )
         self.slots = {
             name: {slot: tf.Variable(tf.zeros(weight.shape)) for slot in rule.slots}
             for name, weight in weights.items()
@@ -31,6 +34,15 @@ class Descent:
 
     def weights(self) -> list[tf.Tensor]:
         return [group[0].read_value() for group in self._groups]
+
+    def warm_up(self, sparse: Container[str], rate: tf.Tensor) -> tf.Tensor:
+        """Compiles the step of all but the `sparse` weights. Writes nothing, and gives a number."""
+        stand_ins = [
+            Gradient(weight, tf.constant([0]) if name in sparse else None)
+            for name, weight in zip(self.slots, self.weights(), strict=True)
+        ]
+        moved = self._dense_moves(stand_ins, rate, rate).values()
+        return tf.add_n([tf.reshape(step, [-1])[0] for step, *_ in moved])
 
     def __call__(
         self,
@@ -59,10 +71,13 @@ class Descent:
         rows = [gradient.rows for gradient in gradients]  # the same in every iteration
 
         def once() -> tf.Tensor:
-            with permission(finite):
+            moved = self._dense_moves(gradients, scale, learning_rate)
+            with tf.control_dependencies(tf.nest.flatten(moved)), permission(finite):
                 writes = [
-                    self._step(group, gradient, scale, learning_rate)
-                    for group, gradient in zip(self._groups, gradients, strict=True)
+                    _move(group, *moved[place])
+                    if place in moved
+                    else self._step(group, gradients[place], scale, learning_rate)
+                    for place, group in enumerate(self._groups)
                 ]
             return _after(writes, loss)
 
@@ -95,6 +110,29 @@ class Descent:
 
         return tf.cond(iterations > 1, repeatedly, once)
 
+    def _dense_moves(
+        self, gradients: list[Gradient], scale: tf.Tensor, rate: tf.Tensor
+    ) -> dict[int, list[tf.Tensor]]:
+        """With XLA, which needs only one pass: `_moved` of the weights that change whole."""
+        if not self._compiled:
+            return {}
+        dense = {
+            place: [tf.ensure_shape(values, weight.shape), *(slot.read_value() for slot in slots)]
+            for place, ((values, rows), (weight, *slots)) in enumerate(
+                zip(gradients, self._groups, strict=True)
+            )
+            if rows is None
+        }
+        return self._compiled(dense, tf.reshape(scale, []), tf.reshape(rate, []))
+
+    def _moved(self, dense: Nest, scale: tf.Tensor, rate: tf.Tensor) -> Nest:
+        """From each weight's gradient and slots, what to add to it and its new slots."""
+        moved = {}
+        for place, (gradient, *slots) in dense.items():
+            step, *changes = self._rule.change(scale * gradient, slots, rate)
+            moved[place] = [step, *map(tf.add, slots, changes)]
+        return moved
+
     def _step(
         self, group: list[tf.Variable], gradient: Gradient, scale: tf.Tensor, rate: tf.Tensor
     ) -> Nest:
@@ -124,6 +162,11 @@ def _changed(variable: tf.Variable, rows: tf.Tensor | None, change: tf.Tensor) -
     if rows is None:
         return variable.read_value() + change
     return tf.tensor_scatter_nd_add(variable.read_value(), rows[:, None], change)
+
+
+def _move(group: list[tf.Variable], step: tf.Tensor, *slots: tf.Tensor) -> Nest:
+    writes = [old.assign(new, read_value=False) for old, new in zip(group[1:], slots, strict=True)]
+    return [group[0].assign_add(step, read_value=False), *writes]
 
 
 def _add(group: list[tf.Variable], rows: tf.Tensor | None, changes: list[tf.Tensor]) -> Nest:

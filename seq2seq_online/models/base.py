@@ -183,8 +183,8 @@ class Seq2Seq(keras.Model):
         """Those of `named_variables` that a gradient step moves."""
         return {weight.path: weight.value for weight in self.trainable_weights}
 
-    def freeze_base(self, settings: AdapterSettings) -> None:
-        """Where it `has_frozen_base`, makes new and small weights the only learnable ones."""
+    def freeze_base(self, settings: AdapterSettings | None) -> None:
+        """Where it `has_frozen_base`, makes new and small weights, if any, the only learnable."""
 
     def count_params_with(self, source_size: int, target_size: int) -> int:
         """The count of parameters, were the vocabularies of these sizes."""

@@ -7,7 +7,15 @@ import keras
 import tensorflow as tf
 
 from seq2seq_online.graph import dimensions
-from seq2seq_online.models.products import Map, Matrix, as_rows, permuted, with_bias
+from seq2seq_online.models.products import (
+    Map,
+    Matrix,
+    as_rows,
+    first_columns,
+    permuted,
+    widened,
+    with_bias,
+)
 
 Noise = Callable[[tf.Tensor], tf.Tensor]
 
@@ -61,11 +69,25 @@ class Linear(Part):
         bias: Any = None,
     ) -> None:
         super().__init__(name=name)
+        self._outputs = outputs
         self.kernel = self.add_weight((inputs, outputs), initializer, name="kernel")
         self.bias = None if bias is None else self.add_weight((outputs,), bias, name="bias")
 
     def matrix(self) -> Matrix:
         return Matrix(self.kernel.value)
+
+    def freeze(self) -> None:
+        """Stores the kernel as products read it fastest. Only `bound` and `apply` then work."""
+        self.trainable = False
+        if (wide := widened(self.kernel.value)).shape != self.kernel.shape:
+            self._untrack_variable(self.kernel)
+            self.kernel = self.add_weight(wide.shape, "zeros", name="kernel", trainable=False)
+            self.kernel.assign(wide)
+
+    def bound(self) -> Map:
+        """`apply` for rows [R, I], with the weights read now."""
+        product = first_columns(self.matrix(), self._outputs)
+        return product if self.bias is None else with_bias(product, self.bias.value)
 
     def for_search(self) -> Map:
         """`apply` for rows [R, I], to be made before the search's loop."""
@@ -74,8 +96,7 @@ class Linear(Part):
 
     def apply(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        product = self.matrix() if self.bias is None else with_bias(self.matrix(), self.bias.value)
-        y = product(x if flat else as_rows(x))
+        y = self.bound()(x if flat else as_rows(x))
         return y if flat else tf.reshape(y, [*dimensions(x)[:-1], y.shape[-1]])
 
 

@@ -22,6 +22,7 @@ from seq2seq_online.graph import dimensions, under_xla
 Map = Callable[[tf.Tensor], tf.Tensor]
 
 _PANEL = 16  # columns: one cache line
+_SLOW_WIDTH = 1024  # oneDNN takes twice as long over a matrix whose width is a multiple of this
 _PRECISION = ContextVar("precision", default=tf.float32)
 
 
@@ -69,9 +70,12 @@ class Matrix:
 
     def for_search(self) -> Map:
         """The same map, for a loop that applies it to a few rows and takes no gradient."""
-        if self.value.shape.rank == 3 or not under_xla():
-            return self.for_loops()
-        return _in_panels(self.for_loops().value)
+        if self.value.shape.rank == 3:
+            return self
+        value = self.for_loops().value
+        if under_xla():
+            return _in_panels(value)
+        return first_columns(Matrix(widened(value)), value.shape[1])
 
     def gradient(self, xs: tf.Tensor, dys: tf.Tensor) -> tf.Tensor:
         """The sum of outer products over steps [T, R, I] and [T, R, O]."""
@@ -81,6 +85,16 @@ class Matrix:
         else:
             total = tf.matmul(as_rows(left), as_rows(right), transpose_a=True)
         return tf.cast(total, xs.dtype)
+
+
+def widened(matrix: tf.Tensor) -> tf.Tensor:
+    """With a few more columns of zeros, if its width is a slow one."""
+    return matrix if matrix.shape[1] % _SLOW_WIDTH else tf.pad(matrix, [[0, 0], [0, _PANEL]])
+
+
+def first_columns(matrix: Matrix, count: int) -> Map:
+    """The map of a matrix as it was before it was `widened`."""
+    return matrix if matrix.value.shape[1] == count else lambda x: matrix(x)[:, :count]
 
 
 def with_bias(product: Map, bias: tf.Tensor) -> Map:

@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from seq2seq_online.config.settings import AdapterSettings
+from seq2seq_online.models import products
 from tests.models.test_models import SOURCES, TARGETS, by_steps, drawn, expected, padded
 
 BATCH = padded(SOURCES, 1), padded(TARGETS, 1)
@@ -35,6 +36,19 @@ def test_freezing_changes_no_result_and_leaves_only_new_weights_to_learn(variant
     learnt = gradients(model)
     assert learnt and not base & learnt.keys()
     assert all(gradient.numpy().any() for gradient in learnt.values())
+
+
+def test_a_matrix_of_a_slow_width_is_stored_wider_with_the_same_results(monkeypatch):
+    plain = adapted("marian")
+    monkeypatch.setattr(products, "_SLOW_WIDTH", 6)
+    wide = adapted("marian")
+    assert wide.named_variables().keys() == plain.named_variables().keys()
+    assert wide.count_params() > plain.count_params()
+    np.testing.assert_allclose(by_steps(wide), expected(plain), atol=1e-4)
+    for found, wanted in zip(gradients(wide).values(), gradients(plain).values(), strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-3)
+    recurrent = drawn("refined")
+    np.testing.assert_allclose(by_steps(recurrent), expected(recurrent), atol=1e-4)
 
 
 @both

@@ -53,13 +53,15 @@ class Transformer(Seq2Seq):
         self.encoder, self.decoder = Stack(settings, "encoder"), Stack(settings, "decoder")
         self.output_shift, self._shift_gain = None, 0.0
 
-    def freeze_base(self, settings: AdapterSettings) -> None:
+    def freeze_base(self, settings: AdapterSettings | None) -> None:
         for weight in self.weights:
             weight.trainable = False
-        if rank := settings.adapter_rank:
-            for stack in (self.encoder, self.decoder):
+        for stack in (self.encoder, self.decoder):
+            if settings and (rank := settings.adapter_rank):
                 stack.adapters = Adapters(stack.projections, rank, f"{stack.name}_adapters")
-        if settings.bias_gain:
+            for projection in stack.projections:
+                projection.freeze()
+        if settings and settings.bias_gain:
             self._shift_gain = settings.bias_gain
             self.output_shift = self.add_weight(self.output_bias.shape, "zeros", name="shift")
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.graph import dimensions
 from seq2seq_online.models.layers import Linear, Noise, Part
-from seq2seq_online.models.products import Map, batch_product, permuted, softmax, with_bias
+from seq2seq_online.models.products import Map, batch_product, permuted, softmax
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.positions import Distances, sines
 
@@ -107,7 +107,7 @@ class Stack(Part):
 
     def bound(self) -> "BoundStack":
         """Reads the weights, which a search does once and not at each of its steps."""
-        maps = {each.name: _projection(each) for each in self.projections}
+        maps = {each.name: each.bound() for each in self.projections}
         if self.adapters:
             maps = self.adapters.added_to(maps)
         return BoundStack(self, maps | {each.name: each.bound() for each in self.norms})
@@ -212,7 +212,3 @@ class BoundStack:
         weights = softmax(scores + mask)
         attended = permuted(batch_product(weights, to.values), [0, 2, 1, 3])
         return [tf.reshape(attended, [-1, heads * width]), weights]
-
-
-def _projection(layer: Linear) -> Map:
-    return layer.matrix() if layer.bias is None else with_bias(layer.matrix(), layer.bias.value)
