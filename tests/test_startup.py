@@ -81,3 +81,29 @@ print(before - resident_bytes())
 @pytest.mark.exhaustive
 def test_a_process_for_clients_gives_freed_tensors_back_to_the_system():
     assert int(subprocess.check_output([sys.executable, "-c", FREEING])) > 0.9 * 49 * 4_000_000
+
+
+CROWDED = """
+import os, threading, time
+from seq2seq_online.startup import start_tensorflow
+start_tensorflow(own_process=True, for_clients=True)
+import tensorflow as tf
+steps = [tf.Variable(0, dtype=tf.int64) for _ in range(os.cpu_count())]
+
+def loop(step):
+    return tf.while_loop(lambda n: n >= 0, lambda _: [step.assign_add(1)], [step.read_value()])
+
+for step in steps:
+    endless = tf.function(loop, autograph=False).get_concrete_function(step)
+    threading.Thread(target=endless, args=[step]).start()
+    while not step.numpy():
+        time.sleep(0.01)
+threading.Timer(20, os._exit, [1]).start()
+tf.function(lambda x: tf.matmul(x, x), autograph=False)(tf.ones([9, 9]))
+os._exit(0)
+"""
+
+
+@pytest.mark.exhaustive
+def test_a_short_call_passes_as_many_endless_ones_as_there_are_cores():
+    subprocess.run([sys.executable, "-c", CROWDED], check=True, timeout=300)
