@@ -39,7 +39,7 @@ from seq2seq_online.runtime.state.folder import (
     kept_still,
     stored_journal,
 )
-from seq2seq_online.runtime.state.journal import PAIRS, Entry, Texts
+from seq2seq_online.runtime.state.journal import PAIRS, Entry, Past
 from seq2seq_online.storage.database import check_database, copy_database, files_of
 from seq2seq_online.storage.permissions import make_private
 
@@ -59,8 +59,7 @@ class Carried(NamedTuple):
 class _Memory(NamedTuple):
     place: Path  # inside the whole folder: "." for the default one
     edits: list[Entry]
-    withdrawn: list[Entry]
-    unwanted: set[Texts]
+    past: Past
 
 
 class Carry:
@@ -117,7 +116,7 @@ class Carry:
                 )
             edits = journal.entries() + journal.pending
             place = folder.relative_to(self._old)
-            return _Memory(place, edits, journal.withdrawn(), journal.unwanted())
+            return _Memory(place, edits, journal.past())
 
     def _mark_now(self) -> dict[str, str]:
         """Tells this job from one with another folder or model, or whose folder has gone on."""
@@ -158,11 +157,10 @@ class Carry:
                 for call in in_calls(entries, self._export):
                     refused += [(olds[entry], error) for entry, error in _learn(replica, call)]
                     shown.update(len(call))
-            set_aside = memory.withdrawn + [entry for entry, _ in refused]
-            folder.journal.set_withdrawals(set_aside, memory.unwanted)
+            folder.journal.inherit(memory.past, [entry for entry, _ in refused])
             edits = folder.journal.entries()
         doubtful = [entry for entry in edits if entry.doubtful]
-        return Carried(path, len(edits), len(memory.withdrawn), refused, doubtful)
+        return Carried(path, len(edits), len(memory.past.withdrawn), refused, doubtful)
 
     def _entry_for(self, old: Entry) -> Entry:
         entry = self._learner.entry(self._export, old.id, old.texts, old.time)

@@ -127,6 +127,29 @@ def test_imported_pairs_arrive_as_a_batch_around_one_that_is_refused(monkeypatch
     assert calls == [("update_pairs", rows) for rows in (4, 2, 1, 1, 2)]
 
 
+def test_the_new_folder_knows_what_the_old_one_published_and_imported(monkeypatch):
+    a, b, c, d = toy.HELD_OUT[:4]
+    shutil.rmtree(OLD)
+    with Translator.load("model", OLD) as translator:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            failing_at(d.source, KeyboardInterrupt, patch)
+            translator.learn_all([d])
+        translator.learn(*a, id="refused")
+        translator.learn(*b, id="published")
+        version = translator.publish("readers").resolve()
+        translator.learn(*c, id="later")
+        translator.learn(d.source, "Abra el recibo.")
+    metadata = version / "assets.extra/metadata.json"  # as if the old model were another
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"export_id": "old"}))
+    with monkeypatch.context() as patch:
+        failing_at(a.source, RefusedError("TOO_LONG", "it is over a limit."), patch)
+        assert cli.run(CARRY) == 0
+    with Translator.load("model", NEW) as translator:
+        assert translator.learn_all([d]) == []  # the correction came after its import began
+        named = [translator.erase(id).versions for id in ("later", "published", "refused")]
+    assert named == [[], [version], [version]]
+
+
 def other_languages():
     metadata = Path("model/1/assets.extra/metadata.json")
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"languages": ["en", "fr"]}))

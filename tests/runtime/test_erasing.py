@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from seq2seq_online import Translator, UnknownEditError
+from seq2seq_online import ConfigError, Translator, UnknownEditError
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.runtime.state.snapshots import Snapshots
@@ -82,6 +82,18 @@ def test_just_the_versions_that_hold_the_text_are_named(models, state, tmp_path)
     with Translator.load(models, state) as translator:
         assert translator.erase("secret").versions == [models / "3", readers / "1"]
     assert (holders(models), holders(readers)) == ({"3"}, {"1"})
+
+
+@pytest.mark.usefixtures("filled")
+def test_a_folder_of_versions_that_cannot_be_searched_is_named(models, state, tmp_path, caplog):
+    readers = tmp_path / "readers"
+    with Translator.load(models, state) as translator:
+        with pytest.raises(ConfigError):
+            translator.publish(tmp_path / "never [used]")
+        translator.publish(readers)
+        readers.rename(tmp_path / "moved")
+        assert translator.erase("secret").versions == []
+    assert [message.split(" was ")[0] for message in caplog.messages] == [str(readers)]
 
 
 @pytest.mark.usefixtures("filled")

@@ -206,7 +206,7 @@ def test_a_segment_stays_confirmed_if_a_new_model_refuses_its_edit(two_memories,
         folder.mkdir()
         with closing(Journal(folder / JOURNAL)) as new:  # as `carry` leaves it
             new.begin("another model", old.base)
-            new.set_withdrawals(old.entries(), unwanted=[])
+            new.inherit(old.past(), refused=old.entries())
     assert (document.file(), document.segments("remark")) == (f"{A}\n", ["Kept, but not learnt."])
 
 

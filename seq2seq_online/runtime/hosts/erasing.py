@@ -3,15 +3,18 @@
 Each step can be repeated, and the ids go last. So the same call finishes one that was killed.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seq2seq_online.artifact.folder import Export, sync
-from seq2seq_online.errors import StateError
+from seq2seq_online.errors import ConfigError, StateError
 from seq2seq_online.runtime.hosts.restoring import RestorePoints
 from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import SNAPSHOTS, StateFolder
 from seq2seq_online.runtime.state.journal import Journal
+
+_log = logging.getLogger(__name__)
 
 
 def erase_withdrawn(
@@ -23,7 +26,7 @@ def erase_withdrawn(
 ) -> Erased:
     """Those of `ids`, or all, with any withdrawn copies of their texts under other ids.
 
-    `replay` is the slow end of the withdrawal, which the texts need not wait for.
+    `replay` finishes the withdrawal. It is slow, so the texts are removed before it.
     """
     journal, wanted = folder.journal, set(ids or ())
     withdrawn = journal.withdrawn()
@@ -47,9 +50,17 @@ def erase_withdrawn(
 
 
 def _versions(export: Export, journal: Journal) -> dict[Path, Status]:
-    """Those beside `export`, and wherever the journal has been published to."""
+    """Those beside `export`, and wherever the journal, or one carried into it, was published."""
     found = export.relatives()
     for export_dir in journal.export_dirs():
-        found += [version for version in Export.all_in(export_dir) if version.id == export.id]
+        try:
+            export_dir.stat()  # or a missing folder would pass for an empty one
+            found += Export.all_in(export_dir)
+        except (OSError, ConfigError):
+            _log.warning(
+                "%s was published to, and cannot be searched now. Its versions may hold the text, "
+                "unless they were deleted.",
+                export_dir,
+            )
     found.sort(key=lambda each: (each.folder.parent, len(each.folder.name), each.folder.name))
     return {version.folder.resolve(): Status(*version.learnt) for version in found}

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import Export
+from seq2seq_online.artifact.folder import Export, check_export_dir
 from seq2seq_online.artifact.publishing import publish
 from seq2seq_online.errors import Error, RefusedError, StateError
 from seq2seq_online.runtime.hosts.backlog import Backlog
@@ -140,7 +140,7 @@ class LocalReplica(Replica):
         return self.erase_withdrawn(ids, self.catch_up)
 
     def erase_withdrawn(self, ids: Sequence[str] | None, replay: Callable[[], object]) -> Erased:
-        with self._publishing:  # a version that is being written may hold them
+        with self._publishing:  # waits for a version that is being written, which may hold them
             pass
         return erase_withdrawn(ids, self.export, self.folder, self._points, replay)
 
@@ -149,6 +149,7 @@ class LocalReplica(Replica):
             pass
 
     def publish(self, export_dir: Path, read_only: bool, is_swap: bool = False) -> Path:
+        check_export_dir(export_dir)  # before the journal notes it
         with self._publishing:
             with self._caught_up() as held:
                 self.journal.note_publishing(export_dir.resolve(), held)
@@ -191,7 +192,7 @@ class LocalReplica(Replica):
         return entries
 
     def _leave_to_replay(self, entries: list[Entry]) -> list[Entry]:
-        """Tries them on a fork, for any refusal or doubt. The replay then finds them."""
+        """Journals them for the replay to learn, once a fork has shown that it takes them."""
         assert self._held
         with closing(self._model.fork()) as fork:
             tried = apply(fork, entries, self._held)
@@ -251,7 +252,10 @@ class LocalReplica(Replica):
     def _advance(
         self, fork: InProcessModel, held: Status, gives_up: Callable[[], bool]
     ) -> Status | None:
-        """One round, after which `fork` takes over, unless a withdrawal has made it worthless."""
+        """Replays one round on `fork`, which then takes over. Returns the state that it reached.
+
+        That is None, and `fork` is dropped, if an edit in it was withdrawn meanwhile.
+        """
         unsaved, began = self._unsaved_seconds, time.monotonic()
         with closing(fork):
             try:

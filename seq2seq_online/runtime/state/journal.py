@@ -53,6 +53,7 @@ _INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_WITHDRAWN = _INSERT.replace("edits", "withdrawn")
 _INSERT_UNWANTED = "INSERT OR IGNORE INTO unwanted VALUES (?, ?, ?)"
 _DELETE_UNWANTED = "DELETE FROM unwanted WHERE source = ? AND target = ? AND context = ?"
+_CARRIED_TABLES = "unwanted", "imports", "export_dirs", "published", "published_withdrawn"
 
 PAIRS = "update_pairs"  # the signature that stores many pairs at once, and moves no weight
 Texts = tuple[str, str, str]  # source, target and context
@@ -93,6 +94,14 @@ class Entry(NamedTuple):
         return Edit(
             self.id, self.source, self.target, loss, *self.status, time, self.context, self.doubtful
         )
+
+
+class Past(NamedTuple):
+    """What a journal knows beside its edits, for one that takes over from it."""
+
+    base_step: int
+    withdrawn: list[Entry]
+    tables: dict[str, list[sqlite3.Row]]
 
 
 class Journal:
@@ -215,14 +224,7 @@ class Journal:
             database.executemany(_INSERT, moved)
             database.executemany(_INSERT_WITHDRAWN, gone)
             database.executemany(_INSERT_UNWANTED, [entry.texts for entry in gone])
-            for state, step in self._rows("SELECT * FROM published WHERE step >= ?", first):
-                held = [(entry.id, state) for entry in gone if entry.step <= step]
-                database.executemany(
-                    "INSERT OR IGNORE INTO published_withdrawn VALUES (coalesce(?, ''), ?)", held
-                )
-                database.execute(
-                    "UPDATE published SET step = ? WHERE state = ?", [step - len(held), state]
-                )
+            self._note_versions_holding(gone)
 
     def reset(self) -> None:
         """Sets every edit aside. It is a fresh start, so any file can be imported again."""
@@ -232,7 +234,7 @@ class Journal:
             database.execute("DELETE FROM imports")
 
     def blank(self, withdrawn: Sequence[Entry]) -> None:
-        """Leaves no byte of these texts. Their rows stay, so that a kill leaves a sign of them."""
+        """Leaves no byte of these texts. Their ids stay, so that an erasure can be resumed."""
         pairs = {entry.texts[:2] for entry in withdrawn}
         update = "UPDATE withdrawn SET source = '', target = '', context = '' WHERE rowid = ?"
         with self._database.transaction() as database:
@@ -283,15 +285,36 @@ class Journal:
         with self._database.transaction() as database:
             database.executemany(_DELETE_UNWANTED, texts)
 
-    def set_withdrawals(self, withdrawn: Iterable[Entry], unwanted: Iterable[Texts]) -> None:
-        """For a journal that takes over from another."""
+    def past(self) -> Past:
+        tables = {name: self._rows(f"SELECT * FROM {name}") for name in _CARRIED_TABLES}
+        return Past(self.base.step, self.withdrawn(), tables)
+
+    def inherit(self, past: Past, refused: Sequence[Entry]) -> None:
+        """For a journal that has learnt another's edits, all but `refused`. It can be repeated."""
         with self._database.transaction() as database:
             database.execute("DELETE FROM withdrawn")
-            database.executemany(_INSERT_WITHDRAWN, withdrawn)
-            database.executemany(_INSERT_UNWANTED, unwanted)
+            database.executemany(_INSERT_WITHDRAWN, [*past.withdrawn, *refused])
+            for name, rows in past.tables.items():
+                database.execute(f"DELETE FROM {name}")
+                for row in rows:
+                    places = ", ".join("?" * len(row))
+                    database.execute(f"INSERT INTO {name} VALUES ({places})", tuple(row))
+            self._note_versions_holding([entry for entry in refused if entry.step])  # not pending
+            shift = self.base.step - past.base_step
+            database.execute("UPDATE published SET step = step + ?", [shift])
 
     def close(self) -> None:
         self._database.close()
+
+    def _note_versions_holding(self, gone: Sequence[Entry]) -> None:
+        """For edits that leave the journal. Once the others close up, no step can tell this."""
+        insert = "INSERT OR IGNORE INTO published_withdrawn VALUES (coalesce(?, ''), ?)"
+        update = "UPDATE published SET step = step - ? WHERE state = ?"
+        with self._database.transaction() as database:
+            for state, step in self._rows("SELECT state, step FROM published"):
+                if held := [(entry.id, state) for entry in gone if entry.step <= step]:
+                    database.executemany(insert, held)
+                    database.execute(update, [len(held), state])
 
 
 def now() -> str:
