@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 METADATA = Path("assets.extra/metadata.json")
 # An empty file, in a version that nobody asked for: it was written only to make Serving load it.
 SWAP_MARK = Path("assets.extra/swap")
+DRAFT = ".draft-"  # starts the name of a version that is being written
 IN_CONTEXT = "_in_context"  # ends the name of a signature that also takes a context
 _NEEDED = {"export_id", "languages", "limits", "default_learner", "learners", "xla"}
 
@@ -63,7 +64,7 @@ def new_version(
     try:
         with (
             folder_to_fill(export_dir),
-            tempfile.TemporaryDirectory(prefix=".draft-", dir=export_dir) as scratch,
+            tempfile.TemporaryDirectory(prefix=DRAFT, dir=export_dir) as scratch,
         ):
             draft = Path(scratch, "model")
             write(draft)

@@ -27,6 +27,7 @@ class Import:
         self._replica, self._journal, self._learner = replica, replica.journal, learner
         self._skipped, self._skip_refused = skipped, skip_refused
         self._stores_pairs = learner.stores_pairs(replica.export)
+        self._undone_before = self._journal.unwanted()
 
     def run(
         self,
@@ -36,7 +37,7 @@ class Import:
         relearn_withdrawn: bool,
     ) -> list[Entry]:
         export, corrections = self._replica.export, _Corrections(self._journal)
-        unwanted = set() if relearn_withdrawn else self._journal.unwanted()
+        unwanted = set() if relearn_withdrawn else self._undone_before
         units, passed = plan(pairs, self._journal.entries(), unwanted)
         for refusal in refusals(units, export.metadata["limits"], score):
             if refusal.error and not self._skip_refused:
@@ -72,15 +73,20 @@ class Import:
         self, batch: list[PendingPair], corrections: "_Corrections"
     ) -> Iterator[Entry | Skipped]:
         """A refusal names no row, so a refused batch is halved until one is left."""
-        chosen: list[PendingPair] = []
+        passed: list[Skipped] = []
 
         def choose() -> list[Entry]:
             corrections.look()
-            entries = {unit: self._entry(unit.id, unit.texts) for unit in batch}
-            for unit, entry in entries.items():
-                if not (corrections.outrank(unit) or self._replica.repeats(entry)):
-                    chosen.append(unit)
-            return [entries[unit] for unit in chosen]
+            chosen = []
+            for unit in batch:
+                entry = self._entry(unit.id, unit.texts)
+                if self._was_undone_meanwhile(unit):
+                    passed.append(Skipped(unit.number, unit.source, "withdrawn"))
+                elif corrections.outrank(unit) or self._replica.repeats(entry):
+                    passed.append(Skipped(unit.number, unit.source, "known"))
+                else:
+                    chosen.append(entry)
+            return chosen
 
         try:
             learnt = self._replica.update(choose)
@@ -92,14 +98,19 @@ class Import:
                 yield batch[0].refused(error)
         else:
             yield from learnt
-            yield from (Skipped(u.number, u.source, "known") for u in batch if u not in chosen)
+            yield from passed
+
+    def _was_undone_meanwhile(self, unit: PendingPair) -> bool:
+        """What was undone without a context is unwanted in any."""
+        forms = {unit.texts, (unit.source, unit.target, "")} - self._undone_before
+        return any(map(self._journal.is_unwanted, forms))
 
     def _entry(self, id: str | None, texts: Texts) -> Entry:
         entry = self._learner.entry(self._replica.export, id, texts, now())
         return entry.as_pair if self._stores_pairs else entry
 
     def _take_back(self, entries: Sequence[Entry]) -> None:
-        """Unlike `undo`, this says nothing against the texts."""
+        """Unlike `undo`, this leaves the pairs free to be imported again."""
         if entries:
             self._replica.withdraw([str(entry.id) for entry in entries])
             self._journal.allow(entry.texts for entry in entries)

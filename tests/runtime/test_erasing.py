@@ -85,15 +85,16 @@ def test_just_the_versions_that_hold_the_text_are_named(models, state, tmp_path)
 
 
 @pytest.mark.usefixtures("filled")
-def test_a_folder_of_versions_that_cannot_be_searched_is_named(models, state, tmp_path, caplog):
+def test_a_folder_that_cannot_be_searched_and_a_draft_are_named(models, state, tmp_path, caplog):
     readers = tmp_path / "readers"
     with Translator.load(models, state) as translator:
         with pytest.raises(ConfigError):
             translator.publish(tmp_path / "never [used]")
         translator.publish(readers)
         readers.rename(tmp_path / "moved")
+        draft = translator.publish(models).rename(models / ".draft-killed")
         assert translator.erase("secret").versions == []
-    assert [message.split(" was ")[0] for message in caplog.messages] == [str(readers)]
+    assert {message.split()[0] for message in caplog.messages} == {str(readers), str(draft)}
 
 
 @pytest.mark.usefixtures("filled")

@@ -169,6 +169,19 @@ def test_a_correction_is_seen_though_an_undo_has_moved_the_steps(export, graph):
         assert [edit[1:3] for edit in translator.learn_all([A, B, C], correct)] == [A, B]
 
 
+@pytest.mark.usefixtures("two_a_batch")
+def test_an_import_does_not_bring_back_what_was_undone_while_it_ran(export, graph):
+    def undo(done, total):
+        if done == 2:
+            translator.undo(translator.learn(*C, id="mistake").id)
+
+    skipped = []
+    with Translator.load(export) as translator:
+        learnt = translator.learn_all([A, B, (*C, "a key"), D], undo, skipped=skipped.append)
+    assert [edit[1:3] for edit in learnt] == [A, B, D]
+    assert [(pair.number, pair.reason) for pair in skipped] == [(3, "withdrawn")]
+
+
 def test_batches_move_no_weight_and_are_replayed_as_batches(export, state, graph, monkeypatch):
     def spy(model, signature, **inputs):
         if any(inputs.get("target", [])):

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import Export, sync
+from seq2seq_online.artifact.folder import DRAFT, Export, sync
 from seq2seq_online.errors import ConfigError, StateError
 from seq2seq_online.runtime.hosts.restoring import RestorePoints
 from seq2seq_online.runtime.results import Erased, Status
@@ -56,6 +56,8 @@ def _versions(export: Export, journal: Journal) -> dict[Path, Status]:
         try:
             export_dir.stat()  # or a missing folder would pass for an empty one
             found += Export.all_in(export_dir)
+            for draft in export_dir.glob(f"{DRAFT}*"):
+                _log.warning("%s is an unfinished version, and may hold the text.", draft)
         except (OSError, ConfigError):
             _log.warning(
                 "%s was published to, and cannot be searched now. Its versions may hold the text, "

@@ -175,6 +175,10 @@ class Journal:
         """What has been undone since the last reset, and not learnt again."""
         return {tuple(row) for row in self._rows("SELECT * FROM unwanted")}
 
+    def is_unwanted(self, texts: Texts) -> bool:
+        query = "SELECT 1 FROM unwanted WHERE source = ? AND target = ? AND context = ?"
+        return bool(self._rows(query, *texts))
+
     def set_languages(self, languages: tuple[str, str]) -> None:
         with self._database.transaction() as database:
             database.execute("DELETE FROM languages")
