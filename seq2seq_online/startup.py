@@ -69,8 +69,8 @@ def _prepare_for_clients() -> None:
     # little faster for large batches.
     os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
     # A search keeps one of these threads to its end. By default there is one for each core, and
-    # that many batches would leave an edit none.
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(8, 2 * (os.cpu_count() or 1))))
+    # that many batches would leave an edit none. Each costs RAM: it keeps its own oneDNN kernels.
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str((os.cpu_count() or 1) + 2))
 
 
 def _use_keras_defaults() -> None:
