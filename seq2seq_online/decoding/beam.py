@@ -13,7 +13,7 @@ from seq2seq_online.text.subwords import END, PAD, START
 
 IMPOSSIBLE = -1e30  # finite, so that sums and replies stay finite
 _STEPS_A_ROUND = 8  # at most, for a model whose history must be pruned between rounds
-_SENTENCES_A_DROPOUT = 16  # a round ends when one in so many has finished
+_SENTENCES_A_DROPOUT = 16  # a round ends once 1/16 of its sentences have finished
 
 
 class Hypotheses(NamedTuple):

@@ -29,7 +29,7 @@ def room_for(spans: tf.Tensor) -> tf.Tensor:
 
 
 class _Progress(NamedTuple):
-    counters: tf.Tensor  # [R, 6]: sentence, tokens, bytes, spelling state, 1 once hurried, tail
+    counters: tf.Tensor  # [R, 6]: sentence, tokens, bytes, `Last`, 1 once hurried, `Units` tail
     used: tf.Tensor  # [R, P]
     recent: tf.Tensor  # [R, _LONGEST_CYCLE]: the last tokens, newest first
     echoes: tf.Tensor  # likewise: how many in a row were the same as the one so far before them

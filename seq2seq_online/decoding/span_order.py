@@ -9,7 +9,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.decoding.spelling import SPAN_CHARACTERS, span_characters
-from seq2seq_online.decoding.units import INITIALS, initials_after_spans
+from seq2seq_online.decoding.units import INITIALS, founded_initials
 from seq2seq_online.models.products import batch_product
 from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
@@ -25,7 +25,7 @@ class SpanOrder(NamedTuple):
     weights: tf.Tensor  # [B, P, P]
     obstacles: tf.Tensor  # [B, P]
     loose: tf.Tensor  # [B, C]: the `span_characters` that the translation may write as text
-    initials: tf.Tensor  # [B, INITIALS]: those of the words that follow the spans
+    initials: tf.Tensor  # [B, INITIALS]: what a unit's symbol after a value may begin with
 
     @classmethod
     def of(cls, source: Source, in_prefix: tf.Tensor) -> "SpanOrder":
@@ -58,7 +58,7 @@ class SpanOrder(NamedTuple):
             weights=tf.transpose(tf.cast(opened, tf.float32) - waits_for, [0, 2, 1]),
             obstacles=tf.reduce_sum(waits_for, axis=2),
             loose=span_characters(text),
-            initials=initials_after_spans(spans.literals),
+            initials=founded_initials(spans.literals),
         )
 
     @classmethod

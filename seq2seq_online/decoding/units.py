@@ -1,7 +1,7 @@
 """Notices a unit's symbol that a translation makes up after a number, as in "5 GB" for "5".
 
-A source's own symbol is part of its number's span. So one that the model spells out is made up,
-unless it shortens a word of the source, as "5 cm" does "5 centimetres".
+A symbol that follows a number in the source is part of that number's span. So one that the model
+spells out is made up, unless the source gives a reason for it: see `founded_initials`.
 B: sentences, R: hypotheses, V: vocabulary.
 """
 
@@ -25,7 +25,7 @@ class Units:
 
     def __init__(self, spellings: Sequence[bytes]) -> None:
         texts = [re.sub(r"\s", " ", each.decode(errors="replace")) for each in spellings]
-        # For each token: what it multiplies a tail by, what it adds, and the tails that have room.
+        # Appending a token makes a tail `tail * scale + added`, if it is below `limit`.
         self._steps = tf.constant(
             [
                 [scale, _number(text) - scale, 2 * _BASE**_LONGEST // scale]
@@ -45,21 +45,30 @@ class Units:
         return tf.where(after_value, 1, longer)
 
     def is_made_up(self, tails: tf.Tensor, initials: tf.Tensor) -> tf.Tensor:
-        """[R], for tails [R] and the `initials_after_spans` of each one's source."""
+        """[R], for tails [R] and the `founded_initials` of each one's source."""
         unfounded = ~tf.gather(initials, self._initials, axis=1)
         return tf.reduce_any(tf.equal(tails[:, None], self._tails) & unfounded, axis=1)
 
 
-def initials_after_spans(literals: tf.Tensor) -> tf.Tensor:
-    """[B, INITIALS]: those of the words that follow spans, from the texts round them [B, P + 1]."""
-    words = tf.strings.lower(tf.strings.regex_replace(literals[:, 1:], r"^[\p{Zs}-]+", ""))
-    first = tf.io.decode_raw(words, tf.uint8, fixed_length=1)
-    return tf.reduce_any(tf.equal(first, list(INITIALS)), axis=1)
+def founded_initials(literals: tf.Tensor) -> tf.Tensor:
+    """[B, INITIALS]: what a symbol may begin with, from the texts round the spans [B, P + 1].
+
+    It may shorten a word that follows a span ("5 centimetres"), or be one that the source has
+    elsewhere ("USD 5"). A word in another script ("5 км", "5公里") may stand for any symbol.
+    """
+    words = tf.strings.regex_replace(literals[:, 1:], r"^[\p{Zs}-]+", "")
+    last_symbol = rf"(?s)^(?:.*\b({'|'.join(_symbols())})\b)?.*$"
+    symbols = tf.strings.regex_replace(literals, last_symbol, r"\1")
+    reasons = tf.strings.lower(tf.concat([words, symbols], axis=1))
+    first = tf.io.decode_raw(reasons, tf.uint8, fixed_length=1)
+    in_other_script = tf.strings.regex_full_match(words, r"(?s)[^\PL\p{Latin}].*")
+    founded = tf.reduce_any(tf.equal(first, list(INITIALS)), axis=1)
+    return founded | tf.reduce_any(in_other_script, axis=1, keepdims=True)
 
 
 @functools.cache
 def _symbols() -> list[str]:
-    """Those that are no word in any language, unlike "em", "min" and "s"."""
+    """Those of two or three letters with no small vowel, so not "em" or "min", which are words."""
     letters = (itertools.product(string.ascii_letters, repeat=n) for n in range(2, _LONGEST))
     known = filter(re.compile(patterns.UNITS).fullmatch, map("".join, itertools.chain(*letters)))
     return [symbol for symbol in known if not re.search("[aeiouy](?!B)", symbol)]

@@ -11,7 +11,7 @@ import tensorflow as tf
 from seq2seq_online.config.settings import DecodingSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.spelling import free_characters
-from seq2seq_online.decoding.units import Units, initials_after_spans
+from seq2seq_online.decoding.units import INITIALS, Units, founded_initials
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE, UNKNOWN
@@ -259,9 +259,24 @@ def test_a_unit_s_symbol_follows_a_number_only_to_shorten_a_word(wayward):
         tails = tf.zeros([2], tf.int32)
         for token in ids:
             tails = units.advance(tails, [token] * 2, [spellings[token].endswith(b"\x01")] * 2)
-        return units.is_made_up(tails, initials_after_spans(literals)).numpy().tolist()
+        return units.is_made_up(tails, founded_initials(literals)).numpy().tolist()
 
     assert is_made_up(" GB") == is_made_up(" GiB") == [True, False]
     assert is_made_up(" cm") == [True, True]
     for text in ["", " em", " min", " s", " cms", " de cm", " GB GB"]:
         assert is_made_up(text) == [False, False], text
+
+
+def test_a_symbol_may_come_from_elsewhere_in_the_source_or_from_another_script():
+    every = INITIALS.decode()
+    for literals, expected in [
+        (["It costs USD ", "."], "u"),
+        (["Size in MB:\n", " files"], "fm"),
+        (["The USDA has ", " élèves"], ""),
+        (["Размер: ", " ГБ"], every),
+        (["距离", "公里"], every),
+        (["Размер: ", "."], ""),
+        (["No span"], ""),
+    ]:
+        (founded,) = founded_initials(tf.constant([literals])).numpy()
+        assert "".join(np.array(list(every))[founded]) == expected, literals
