@@ -30,7 +30,7 @@ _LEAST_SIZE = 40  # characters that a segment counts as, since it has a beam of 
 
 
 class Call:
-    """To a memory's key, what belongs to another memory is exactly as if it had never been."""
+    """With a memory's key, what belongs to another memory gets the 404 of what does not exist."""
 
     def __init__(self, request: Request, key: Key | None) -> None:
         """Without a `key`, the caller may see everything."""
@@ -113,7 +113,7 @@ class Call:
                 raise wrong_key()
             return work()
 
-        if not self.sees(memory):  # a second fence, for a route that has not asked
+        if not self.sees(memory):  # in case a route has forgotten to check
             raise no_memory(memory)
         return lane.submit(self.own if self.key else memory, if_still_allowed, queue)
 

@@ -158,7 +158,7 @@ class Eraser:
     def _undone_copies(
         self, memory: int, translator: Translator, texts: set[_Text], gone: set[_Text]
     ) -> set[_Text]:
-        """The same pairs under other ids, unless they stand. A Translator erases those too."""
+        """The same pairs under other ids, if they are undone. A Translator erases those too."""
         pairs = {text[1:] for text in gone}
         query = f"SELECT * FROM revisions WHERE state = 'kept' AND {_IN_MEMORY}"
         kept = set(map(_text, self._records(query, memory)))
@@ -178,7 +178,7 @@ class Eraser:
                 WHERE others.document = revisions.document)
             WHERE id = ? AND target = ? AND {_IN_MEMORY}"""
         removal = "DELETE FROM removals WHERE id = ? AND target = ? AND memory = ?"
-        # With the rows `ID HASH`, of the texts that the string was confirmed with.
+        # Also the rows `ID HASH` of the string's confirmed texts: a hex hash sorts before 'g'.
         delivery = "DELETE FROM deliveries WHERE memory = ? AND id BETWEEN ?2 AND ?2 || ' g'"
         suggestions = self._suggestions_without(memory, gone)
         with self._records.transaction():

@@ -107,7 +107,8 @@ class Imports:
             job.progress, self._jobs[job.id] = 1.0, job
             self._unfinished.pop(job.id, None)
             self._finished.setdefault(job.memory, deque()).append(job.id)
-            if len(self._jobs) > _FINISHED_KEPT:  # the busiest memory's, so none loses another's
+            if len(self._jobs) > _FINISHED_KEPT:
+                # From the memory that has most, so a busy one cannot push out another's jobs.
                 del self._jobs[max(self._finished.values(), key=len).popleft()]
         return job
 

@@ -25,7 +25,7 @@ class Lane:
         self.name, self.threads, self.share, self.queue = name, threads, share, queue
         self._executor = ThreadPoolExecutor(threads, name)
         self._changed = threading.Condition()
-        self._waiting: dict[int, dict[Future[Any], Callable[[], Any]]] = {}  # both in turn order
+        self._waiting: dict[int, dict[Future[Any], Callable[[], Any]]] = {}  # first is next
         self._running: Counter[int] = Counter()
 
     @property
@@ -52,6 +52,7 @@ class Lane:
         self._executor.shutdown()
 
     def _advance(self) -> None:
+        """Gives each free thread the oldest call of the next memory that is under its share."""
         while self._running.total() < self.threads:
             memory = next((m for m in self._waiting if self._running[m] < self.share), None)
             if memory is None:
@@ -92,7 +93,7 @@ class Lanes:
         self.long = Lane("long translations", _CORES, _CORES // 2, limits.WAITING_LONG_CALLS)
         self.edits = Lane("edits", 32, 1, limits.WAITING_EDITS)  # so in the order of arrival
         self.records = Lane("lookups", 32, 4, limits.WAITING_LOOKUPS)
-        self.files = Lane("uploads and deletions", 16, 2, limits.WAITING_LONG_CALLS)
+        self.files = Lane("uploads and deletions", 16, 2, limits.WAITING_UPLOADS)
         # Closed to memories' keys, so that none can keep its own revocation waiting.
         self.administration = Lane("administrative calls", 16, 4, limits.WAITING_LOOKUPS)
         self.all: list[Lane] = list(vars(self).values())

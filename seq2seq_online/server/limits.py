@@ -12,8 +12,9 @@ KEYS_A_MEMORY = 100
 
 SHORT_CALL_CHARACTERS = 2000  # a call with more is done in parts, and gives way to short ones
 # For each memory.
-WAITING_TRANSLATIONS = 64
-WAITING_LONG_CALLS = 16
+WAITING_TRANSLATIONS = 128  # more than the 100 connections that HTTP clients commonly pool
+WAITING_LONG_CALLS = 128
+WAITING_UPLOADS = 16
 WAITING_EDITS = 256
 WAITING_WEBHOOKS = 10_000  # Weblate sends none again
 WAITING_LOOKUPS = 128

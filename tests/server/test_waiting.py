@@ -86,6 +86,8 @@ def test_a_flood_is_refused_at_once_bars_nobody_else_and_ends_with_its_callers(
     client = start(webhook=SECRET)
     client.data("POST", "/memories", json={"name": "B"})
     lane, asked = getattr(client.services.lanes, kind), {"q": source} | EN_ES
+    assert lane.queue >= 100  # or a client with the usual pool of connections would be refused
+    lane.queue = 8
     flood = [send(client, "/translate", asked) for _ in range(lane.share + lane.queue)]
     wait_until(lambda: (len(gate.begun), lane.waiting) == (lane.share, lane.queue))
     for path, fields in ("/translate", asked), ("/editor/suggestions", {"sources": [source]}):
