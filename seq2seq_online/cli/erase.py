@@ -65,9 +65,11 @@ def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
     start_tensorflow(own_process=True)
     with Translator(export, None, flags.state_dir) as translator:
         erased = translator.erase_all() if flags.all else translator.erase(*flags.id)
-        texts = {text for edit in erased.edits for text in (edit.source, edit.target)}
-        alike = [str(e.id) for e in translator.history() if {e.source, e.target} & texts]
-    _report(len({edit.id for edit in erased.edits}), erased.versions, [], sorted(set(alike)))
+    with read_journal(flags.state_dir) as journal:
+        others = journal.entries() + journal.withdrawn()
+    texts = {text for edit in erased.edits for text in (edit.source, edit.target)}
+    alike = {str(other.id) for other in others if {other.source, other.target} & texts}
+    _report(len({edit.id for edit in erased.edits}), erased.versions, [], sorted(alike))
 
 
 def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from seq2seq_online import ConfigError, Translator, UnknownEditError
+from seq2seq_online import ConfigError, Translator, UnknownEditError, cli
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.runtime.state.snapshots import Snapshots
@@ -64,6 +64,16 @@ def test_erasing_all_takes_the_withdrawn_too(models, state, graph):
         assert graph.holds(base) and translator.erase_all() == ([], [])
     assert holders(state) == set()
     assert A.target.encode() not in (state / "journal.sqlite").read_bytes()
+
+
+@pytest.mark.usefixtures("filled")
+def test_the_command_names_an_undone_edit_that_keeps_the_source(models, state, capsys):
+    with Translator.load(models, state) as translator:
+        translator.undo(translator.learn(SECRET[0], "Abra el recibo.", id="typo").id)
+    command = ["erase", f"--model={models}", f"--state_dir={state}"]
+    assert cli.run([*command, "--id=secret"]) == 0 and holders(state) == {"journal.sqlite"}
+    assert "erase that with --id=typo" in capsys.readouterr().out
+    assert cli.run([*command, "--id=typo"]) == 0 and holders(state) == set()
 
 
 def test_just_the_versions_that_hold_the_text_are_named(models, state, tmp_path):
