@@ -53,6 +53,7 @@ class Matrix:
             y = tf.cast(_product(_lowered(x), self._operand, self.transposed), x.dtype)
 
         def backward(dy: tf.Tensor) -> list[tf.Tensor]:
+            dy = tf.convert_to_tensor(dy)  # a gather's gradient comes as slices
             return [self.adjoint()(dy), self.gradient(x[None], dy[None])]
 
         record.record_operation("Matrix", [y], [x, self.value], backward)

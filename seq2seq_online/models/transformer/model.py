@@ -21,6 +21,7 @@ from seq2seq_online.models.transformer.stack import (
     Attended,
     BoundStack,
     Earlier,
+    Packing,
     Pass,
     Source,
     Stack,
@@ -70,7 +71,7 @@ class Transformer(Seq2Seq):
         real = tf.cast(tf.not_equal(source, PAD), tf.float32)
         padding = ((1 - real) * IGNORED)[:, None, None]
         embedded = noise(self.source_embedding.apply(source))
-        rows = self.encoder.bound()(embedded, padding, noise).rows
+        rows = self.encoder.bound()(embedded, padding, noise, packing=Packing.of(real > 0)).rows
         outputs = tf.reshape(rows, dimensions(embedded))
         total = tf.reduce_sum(outputs * real[:, :, None], axis=1)
         decoder = self.decoder.bound()

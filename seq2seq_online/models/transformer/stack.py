@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.config.settings import TransformerSettings
-from seq2seq_online.graph import dimensions
+from seq2seq_online.graph import dimensions, under_xla
 from seq2seq_online.models.layers import Linear, Noise, Part
 from seq2seq_online.models.products import Map, batch_product, permuted, softmax
 from seq2seq_online.models.transformer.adapters import Adapters
@@ -46,6 +46,21 @@ class Earlier(NamedTuple):
     layers: list[Attended]
     position: tf.Tensor  # of the step's tokens
     places: tf.Tensor  # [B, 1, Q, K]: in each hypothesis, of those keys and then of the step's own
+
+
+class Packing(NamedTuple):
+    """Leaves a batch's padding out of all but attention, which needs rows of one length."""
+
+    pack: Map = tf.identity  # [B·Q, ...] -> those of the real tokens
+    unpack: Map = tf.identity  # and back, with a copy of some real token's for padding
+
+    @classmethod
+    def of(cls, is_real: tf.Tensor) -> "Packing":
+        if under_xla() or is_real.shape[0] == 1:
+            return cls()
+        flat = tf.reshape(is_real, [-1])
+        kept, back = tf.where(flat)[:, 0], tf.maximum(tf.cumsum(tf.cast(flat, tf.int32)) - 1, 0)
+        return cls(lambda rows: tf.gather(rows, kept), lambda rows: tf.gather(rows, back))
 
 
 class Pass(NamedTuple):
@@ -134,6 +149,7 @@ class BoundStack:
         noise: Noise,
         source: Source | None = None,
         earlier: Earlier | None = None,
+        packing: Packing | None = None,
     ) -> Pass:
         """Reads Q tokens of each sentence, [B, Q, E]. `mask` is added to their attention's scores.
 
@@ -149,14 +165,16 @@ class BoundStack:
             mask += distances.biases(self._by_offset, ahead)
         else:
             embedded += sines(self._settings, positions)
-        rows, seen, attention = tf.reshape(embedded, [-1, width]), [], []
+        pack, unpack = packing or Packing()
+        rows, seen, attention = pack(tf.reshape(embedded, [-1, width])), [], []
 
         def to_itself(layer: int, x: tf.Tensor) -> tf.Tensor:
-            queries, *own = self._heads(self._map(layer, "self_in")(x), sentences, length, 3)
+            x = unpack(self._map(layer, "self_in")(x))
+            queries, *own = self._heads(x, sentences, length, parts=3)
             if earlier:
                 own = [tf.concat(both, 2) for both in zip(earlier.layers[layer], own, strict=True)]
             seen.append(Attended(*own))
-            return self._map(layer, "self_out")(self._attend(queries, seen[-1], mask)[0])
+            return self._map(layer, "self_out")(pack(self._attend(queries, seen[-1], mask)[0]))
 
         def to_source(layer: int, x: tf.Tensor) -> tf.Tensor:
             assert source is not None
@@ -173,7 +191,7 @@ class BoundStack:
             rows = self._block(layer, "wide_norm", self._feed_forward, rows, noise)
         if self._settings.pre_norm:
             rows = self._maps[f"{self._stack.name}_norm"](rows)
-        return Pass(rows, seen, attention)
+        return Pass(unpack(rows), seen, attention)
 
     def _map(self, layer: int, role: str) -> Map:
         return self._maps[f"{self._stack.name}_{layer}_{role}"]
