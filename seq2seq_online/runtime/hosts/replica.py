@@ -6,6 +6,7 @@ each edit. So the state alone tells how many of the edits a model, a snapshot or
 
 import itertools
 import json
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -122,8 +123,9 @@ class Replica(ABC):
         if not (count := max(end - held.step, 0)):
             return
         self._check_can_replay(count)
-        shown = tqdm(None, "replaying", count, unit="edit", delay=_QUIET_SECONDS, mininterval=1)
-        with shown:
+        unwatched = threading.current_thread() is not threading.main_thread()  # as in a server
+        timing = {"delay": _QUIET_SECONDS, "mininterval": 1}
+        with tqdm(None, "replaying", count, unit="edit", disable=unwatched, **timing) as shown:
             while following := self.journal.after(held.step, min(most, end - held.step)):
                 entries = next(in_calls(following, self.export))
                 try:
