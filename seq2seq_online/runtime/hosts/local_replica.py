@@ -95,7 +95,12 @@ class LocalReplica(Replica):
 
     def status(self) -> Status:
         with self._writing():
-            return self.journal.head if self._behind() else status_of(self._model)
+            if not self._behind():
+                return status_of(self._model)
+            if not (head := self.journal.head).state:  # an undo's replay has yet to get there
+                return head
+        with self._caught_up() as held:  # so that a state is named only once the model is in it
+            return held
 
     def update(self, choose: Choose) -> list[Entry]:
         with self._admitting.reading(), self._writing():

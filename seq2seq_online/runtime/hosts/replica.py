@@ -123,9 +123,17 @@ class Replica(ABC):
         if not (count := max(end - held.step, 0)):
             return
         self._check_can_replay(count)
-        unwatched = threading.current_thread() is not threading.main_thread()  # as in a server
-        timing = {"delay": _QUIET_SECONDS, "mininterval": 1}
-        with tqdm(None, "replaying", count, unit="edit", disable=unwatched, **timing) as shown:
+        is_unwatched = threading.current_thread() is not threading.main_thread()  # as in a server
+        shown = tqdm(
+            None,
+            "replaying",
+            count,
+            unit="edit",
+            delay=_QUIET_SECONDS,
+            mininterval=1,
+            disable=is_unwatched,
+        )
+        with shown:
             while following := self.journal.after(held.step, min(most, end - held.step)):
                 entries = next(in_calls(following, self.export))
                 try:
