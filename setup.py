@@ -33,6 +33,7 @@ setup(
         "sacrebleu>=2.6,<3",
         "absl-py>=2.3,<3",
         "babel>=2.19,<3",
+        "google-re2>=1.1,<2",  # so that Python reads the same patterns as the graph
         "httpx2>=2,<3",  # the errors that huggingface_hub lets through
         "huggingface_hub>=2.8,<3",
         "langcodes>=3.5,<4",

@@ -5,7 +5,7 @@ B: segments, N: their pieces, P: places for spans, K: results.
 
 import tensorflow as tf
 
-from seq2seq_online.text import patterns
+from seq2seq_online.grammar import patterns
 from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
 from seq2seq_online.text.sentences import MOST_PIECES, UNSPACED_END, Cuts, enumerate_pieces
 from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places

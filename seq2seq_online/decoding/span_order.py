@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from seq2seq_online.decoding.spelling import SPAN_CHARACTERS, span_characters
 from seq2seq_online.decoding.units import INITIALS, founded_initials
+from seq2seq_online.grammar import patterns
 from seq2seq_online.models.products import batch_product
-from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import places
 from seq2seq_online.text.subwords import FIRST_BYTE, PAD

@@ -14,7 +14,8 @@ import tensorflow as tf
 from seq2seq_online.decoding.beam import IMPOSSIBLE
 from seq2seq_online.decoding.units import Units
 from seq2seq_online.formats.languages import parse
-from seq2seq_online.text import patterns, slots
+from seq2seq_online.grammar import patterns
+from seq2seq_online.text import slots
 from seq2seq_online.text.subwords import END, FIRST_BYTE, START
 
 

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from seq2seq_online.text import patterns
+from seq2seq_online.grammar import patterns
 
 INITIALS = string.ascii_lowercase.encode()
 _BASE = 128  # a tail is a 1 and then its ASCII characters, as the digits of one number

@@ -5,8 +5,8 @@ B: segments, P and Q: places for spans in a source and in its translation.
 
 import tensorflow as tf
 
+from seq2seq_online.grammar import patterns
 from seq2seq_online.memory.store import Store
-from seq2seq_online.text import patterns
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import (
     FindSpans,

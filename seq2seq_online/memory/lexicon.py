@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.text.patterns import WORD_CHARACTER
+from seq2seq_online.grammar.patterns import WORD_CHARACTER
 from seq2seq_online.text.strings import contains
 from seq2seq_online.text.tokenizer import Tokenizer
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.text.patterns import UNSPACED
+from seq2seq_online.grammar.patterns import UNSPACED
 
 ORDERS = 3  # words, pairs of words, and triples
 _MOST_WORDS = 64

@@ -16,8 +16,9 @@ import sentencepiece
 import tensorflow as tf
 from sentencepiece import sentencepiece_model_pb2
 
+from seq2seq_online.grammar import patterns
 from seq2seq_online.pretrained.checkpoint import NativeVocabulary
-from seq2seq_online.text import patterns, slots
+from seq2seq_online.text import slots
 from seq2seq_online.text.subwords import END, MARK_ESCAPE, PAD, SPACE_MARK, START, UNKNOWN
 from seq2seq_online.text.tokenizer import Tokenizer
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.text import patterns, slots
+from seq2seq_online.grammar import patterns
+from seq2seq_online.text import slots
 from seq2seq_online.text.spans import (
     FindSpans,
     SpanFinder,

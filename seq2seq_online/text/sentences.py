@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.text import patterns
-from seq2seq_online.text.patterns import SPACE
+from seq2seq_online.grammar import patterns
+from seq2seq_online.grammar.patterns import SPACE
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.strings import between, filler, split
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.text import patterns
+from seq2seq_online.grammar import patterns
 from seq2seq_online.text.strings import after, before, interleave, split, valid_utf8
 
 MOST_SPANS = 128  # in one sentence; the work on them grows with the square of this

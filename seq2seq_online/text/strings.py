@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from seq2seq_online.text.patterns import SPACE
+from seq2seq_online.grammar.patterns import SPACE
 
 
 def valid_utf8(text: tf.Tensor, errors: str = "replace") -> tf.Tensor:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from seq2seq_online.grammar.placeholders import COUNT, IN_TURN, PLACEHOLDERS
+
 SPACE = r"\t-\r\x1c-\x1f\x{85}\p{Z}"  # for a character class: what Python's `str.strip` removes
 # Scripts in which a tag or a number stands against a letter as a matter of course.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\x{30fc}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -18,15 +20,6 @@ _BLOCKS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|tr|td|th"
 BLOCK_TAG = rf"(?i:</?(?:{_BLOCKS})(?:[\s/](?s:.*))?>)|{_CDATA}"
 SPACE_ENTITY = "&(?:nbsp|ensp|emsp|thinsp|#160|#[xX]0*[Aa]0);"
 
-_WIDTH = r"(?:\d+|\*(?:\d+\$)?)"
-_PRECISION = rf"(?:\.{_WIDTH}?)?"
-_CONVERSION = r"(?:(?:hh|ll|[hlLjztq])[diouxXeEfFgGaAcsn]|[A-Za-z@]|<PRI\w+>)"
-# Flags count only where they mean something, which leaves "100%-compatible" as text.
-_FORMAT = (
-    rf"(?:(?:[-+#0]*{_WIDTH}|[+#0]*){_PRECISION}{_CONVERSION}"
-    rf"|[,']\d*{_PRECISION}l*[dfiu]\b|-[A-Za-z]\b)"
-)
-_BRACES = r"\{(?:[^{}]|" * 5 + r"\{[^{}]*\}" + r")*\}" * 5  # ICU messages nest
 _SYMBOL = r"[\p{So}•]|[^\P{Sc}$]|[^\P{Sm}\x00-\x7f]"
 _EMOJI_PART = r"[\x{200d}\x{fe0f}\x{1f3fb}-\x{1f3ff}\x{e0020}-\x{e007f}]"
 EMOJI = rf"(?:[\x{{2600}}-\x{{27bf}}\x{{1f000}}-\x{{1faff}}]{_EMOJI_PART}*)+"
@@ -37,10 +30,7 @@ _CODE_TAIL = r"[A-Za-z0-9]*(?:[-_.][A-Za-z]*\d[A-Za-z0-9]*|[-_][A-Z]+\b)*"
 _VALUES = (
     r"[\x00-\x08\x0e-\x1b]",  # control characters, some of which stand for spans in the model
     r"&(?:[A-Za-z][A-Za-z0-9]*|#\d+|#[xX][0-9A-Fa-f]+);",
-    r"%%|%[A-Z][A-Z_]{2,}\b%?|%[A-Za-z]\w{3,}%\B|%L\d+|%\d+![a-zA-Z]+!|%(?:\d+\$)?#@\w+@",
-    rf"%(?:\d+\$|\([^()]*\)|<\w+>)?{_FORMAT}|%\d+",
-    rf"[$%#]?{_BRACES}|\$t\([^()]*\)|\$[A-Za-z_]\w*|<%(?s:.*?)%>|\B:[a-z]\w{{2,}}",
-    r"\[X\d+X\]",
+    *PLACEHOLDERS,
     r"`[^`\n]+`|\B--[a-z][\w-]*\w",
     r"\B(?:~|\.\.?)?(?:/[\w.-]*\w){2,}\b/?|\b[A-Z]:\\[\w\\.-]*\w",  # paths
     rf"(?:{_SYMBOL}){_EMOJI_PART}*",
@@ -65,10 +55,9 @@ REST_AND_SIGN = rf"(?s)^(.*?)((?:{_SIGN})?[$<>~]\p{{Zs}}?)?$"
 _AMOUNT = rf"[-+~<>\p{{Sc}}\p{{Zs}}]*(?:NUMBER)(?:\p{{Zs}}?(?:{UNITS}|s|°[CF]?|\p{{Sc}}))?"
 SMALL_AMOUNT = _AMOUNT.replace("NUMBER", r"([1-9]?\d)(?:[:/-]\d+)*")
 YEAR = r"(?:1[5-9]|20)\d\d(?:[/-]\d+)?"
-_COUNTER = r"%(?:\d+\$|\([^()]*\))?[\d.,']*[hlz]*[diuf]|(?i:[%$]?[{(].*(?:count|num\b|number).*)"
-ANY_AMOUNT = _AMOUNT.replace("NUMBER", rf"\d[\d.,:/-]*|{_COUNTER}")
+ANY_AMOUNT = _AMOUNT.replace("NUMBER", rf"\d[\d.,:/-]*|{COUNT}")
 # Matches a span that holds a placeholder which takes the next argument, whichever that is.
-POSITIONAL = rf"(?s:.*(?:%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}).*)"
+POSITIONAL = rf"(?s:.*(?:{IN_TURN}).*)"
 
 
 def span_pattern(extra: Sequence[str] = ()) -> str:
