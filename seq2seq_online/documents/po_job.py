@@ -83,7 +83,6 @@ class Document:
                     source,
                     draft_in(source, draft),
                     note=" · ".join(filter(None, [form, entry.msgctxt, entry.comment])),
-                    sigils=sigils_of(entry.flags),
                     context=tidy(entry.msgctxt or ""),
                 )
                 for source, draft, form in zip(

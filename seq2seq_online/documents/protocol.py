@@ -1,27 +1,48 @@
 """What pre-translating and post-editing need from a format: a document, and its open units."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from seq2seq_online.formats.units import Languages, Skip
+from seq2seq_online.grammar import checks
+from seq2seq_online.grammar.checks import Problem
 
 
-class Passage(NamedTuple):
-    """A source text that is translated on its own."""
+def _not_given(translation: str) -> list[Problem]:
+    return []
+
+
+@dataclass
+class Passage:
+    """A source text that is translated on its own.
+
+    `problems` gives all that is wrong with a translation of it. A format that has rules of its own
+    passes a function that applies both those and the general checks, which are the default.
+    """
 
     source: str
     draft: str = ""  # the unconfirmed translation that the file already has
     note: str = ""  # what the file tells translators about it
-    sigils: str = ""  # the characters that start a placeholder in it
-    accepts: Callable[[str], bool] = bool  # whether the file can hold this translation
     context: str = ""  # its msgctxt, or its key in a resource file
+    max_length: int | None = None  # of the translation, in characters
+    problems: Callable[[str], list[Problem]] = field(default=_not_given, compare=False)
+    accepts: Callable[[str], bool] = bool
+
+    def __post_init__(self) -> None:
+        if self.problems is _not_given:
+            self.problems = partial(checks.problems, self.source, max_length=self.max_length)
 
 
 class OpenUnit(NamedTuple):
-    """A unit that waits for a translation: a passage for each sentence or plural form."""
+    """A unit that waits for a translation: a passage for each sentence or plural form.
+
+    `write` refuses only what the file cannot hold, or what its compiler would reject.
+    """
 
     passages: list[Passage]
-    write: Callable[[list[str]], bool]  # False, and nothing changed, if the translations do not fit
+    write: Callable[[list[str]], bool]  # False if it refuses, and then nothing has changed
     place: str = ""  # where it is in the file, for a report
 
 

@@ -330,9 +330,9 @@ def _check_target(passage: Passage, target: str, force: bool) -> None:
         raise invalid("target: the translation is blank.")
     if stray := set(NOT_IN_XML.findall(target)) - set(passage.source):
         raise invalid(f"The translation holds the control character U+{ord(min(stray)):04X}.")
-    wanted = " ".join(placeholders(passage.source, passage.sigils)) or "none"
+    wanted = " ".join(placeholders(passage.source)) or "none"
     if not passage.accepts(target):
         raise invalid(f"The file needs the source's tags, each once and well nested: {wanted}")
-    if not force and not intact(passage.source, target, passage.sigils):
+    if not force and not intact(passage.source, target):
         message = f"The placeholders differ from the source's, which are: {wanted}."
         raise RequestError(400, "Placeholder", message)
