@@ -2,15 +2,25 @@
 
 import codecs
 import gzip
+import io
 import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from seq2seq_online.errors import CorpusError
+
+MIB = 2**20
+# The limits that all readers share. docs/files.md states them.
+UNPACKED_BYTES = 64 * MIB  # a gzip file may unpack to this,
+UNPACKED_RATIO = 100  # or to this many times its size: text packs to a third, XML to a twentieth
+WHOLE_BYTES = 256 * MIB  # of a file that is loaded whole
+LINE_CHARACTERS = 4_000_000
+NESTING = 100  # levels of elements, arrays or objects
 
 _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
 
@@ -28,6 +38,9 @@ def extension(path: Path) -> str:
 def open_binary(path: Path) -> Iterator[BinaryIO]:
     """Opens a file for reading, and unpacks it if its name ends in `.gz`."""
     try:
+        if is_gzipped(path) and path.is_file():
+            status = path.stat()
+            _check_packing(path, (status.st_ino, status.st_size, status.st_mtime_ns))
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
             yield cast(BinaryIO, file)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -36,6 +49,35 @@ def open_binary(path: Path) -> Iterator[BinaryIO]:
         raise CorpusError(
             f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
         ) from error
+
+
+@lru_cache(maxsize=16)  # a table is opened several times
+def _check_packing(path: Path, version: tuple[int, ...]) -> None:
+    """A pass of its own, since unpacking takes a small part of the time that parsing does."""
+    with path.open("rb") as packed, gzip.open(packed) as file:
+        while file.read(MIB):
+            if file.tell() > max(UNPACKED_BYTES, UNPACKED_RATIO * packed.tell()):
+                raise CorpusError(
+                    f"{path}: unpacks to over {UNPACKED_BYTES // MIB} MiB and {UNPACKED_RATIO} "
+                    "times its size, which is the limit. If you trust it, unpack it first."
+                )
+
+
+def read_whole(path: Path, most: int = WHOLE_BYTES) -> bytes:
+    """The unpacked content, for a format that cannot be streamed."""
+    content = io.BytesIO()
+    with open_binary(path) as file:
+        while path.stat().st_size <= most and content.tell() <= most:
+            if not content.write(file.read(MIB)):
+                return content.getvalue()
+    raise CorpusError(f"{path}: holds over {most // MIB} MiB, which is the limit. Split it.")
+
+
+def line_too_long(place: str) -> CorpusError:
+    return CorpusError(
+        f"{place}: longer than {LINE_CHARACTERS:,} characters, which is the limit. "
+        "Give one segment a line."
+    )
 
 
 def read_lines(path: Path | None) -> Iterator[str]:
@@ -49,7 +91,9 @@ def decoded_lines(path: Path | None) -> Iterator[str]:
     """Lines with their ends. Splitting bytes keeps U+2028 or a lone CR from shifting a corpus."""
     name = path or "standard input"
     with open_binary(path) if path else _standard_input() as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(iter(lambda: file.readline(LINE_CHARACTERS + 1), b""), 1):
+            if len(line) > LINE_CHARACTERS:
+                raise line_too_long(f"{name}, line {number}")
             try:
                 yield line.decode("utf-8-sig")
             except UnicodeDecodeError as error:
