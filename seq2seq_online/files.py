@@ -4,11 +4,13 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -23,6 +25,16 @@ LINE_CHARACTERS = 4_000_000
 NESTING = 100  # levels of elements, arrays or objects
 
 _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
+_UNDECODED = "\udfff"  # stands for bytes that are not text, so that their line can be named
+codecs.register_error("undecoded", lambda error: (_UNDECODED, cast(UnicodeDecodeError, error).end))
+_LINE_END = re.compile(r"(?<=\r)(?!\n|\r\n|$)|(?<=\n)")
+# How files start that would pass for text, or be refused for the wrong cause.
+_NOT_TEXT = {
+    rb"\x1f\x8b": "is compressed. Unpack it, or end its name in .gz",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is an Office document or an archive. Save it as text or CSV",
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "is UTF-32. Save it as UTF-8",
+    rb"([^\0]\0){3}|(\0[^\0]){3}": "seems to be UTF-16 without its mark. Save it as UTF-8",
+}
 
 
 def is_gzipped(path: Path) -> bool:
@@ -80,42 +92,71 @@ def line_too_long(place: str) -> CorpusError:
     )
 
 
-def read_lines(path: Path | None) -> Iterator[str]:
-    """Streams the lines of a UTF-8 file, or of standard input, without their LF or CRLF."""
+def read_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
+    """Streams the lines of a text file, or of standard input, without their ends."""
     if path is not None and (path.is_dir() or not path.exists()):
         raise CorpusError(f"{path}: no such file. Give the path of a text file.")
-    return (line.removesuffix("\n").removesuffix("\r") for line in decoded_lines(path))
+    return (line.rstrip("\r\n") for line in decoded_lines(path, only_lf=only_lf))
 
 
-def decoded_lines(path: Path | None) -> Iterator[str]:
-    """Lines with their ends. Splitting bytes keeps U+2028 or a lone CR from shifting a corpus."""
-    name = path or "standard input"
+def decoded_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
+    """Lines with their ends, which are LF or CRLF: U+2028 or a stray CR must not shift a corpus.
+
+    Unless `only_lf`, CR ends them in a file that has no LF before its end, as on old Macs.
+    """
+    name = str(path or "standard input")
     with open_binary(path) if path else _standard_input() as file:
-        for number, line in enumerate(iter(lambda: file.readline(LINE_CHARACTERS + 1), b""), 1):
-            if len(line) > LINE_CHARACTERS:
+        encoding = encoding_of(cast(io.BufferedReader, file).peek(8), name)
+        text = io.TextIOWrapper(file, encoding, "undecoded", newline="\n")
+        lines = iter(partial(text.readline, LINE_CHARACTERS + 2), "")
+        if not only_lf:
+            lines = _with_cr(lines, may_wait=not (path and path.is_file()))
+        for number, line in enumerate(lines, 1):
+            if len(line) > LINE_CHARACTERS and line[LINE_CHARACTERS:] not in ("\n", "\r", "\r\n"):
                 raise line_too_long(f"{name}, line {number}")
-            try:
-                yield line.decode("utf-8-sig")
-            except UnicodeDecodeError as error:
-                marked = line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                found = "UTF-16, not UTF-8" if marked else "not UTF-8"
+            if _UNDECODED in line:
                 raise CorpusError(
-                    f"{name}, line {number}: the text is {found}. Save it as UTF-8."
-                ) from error
+                    f"{name}, line {number}: the text is not {encoding}. Save it as UTF-8."
+                )
+            yield line.removeprefix("\ufeff")  # of any line, since files get joined
+
+
+def encoding_of(start: bytes, name: str) -> str:
+    """UTF-8, unless the file starts with the mark of UTF-16, as Excel's "Unicode text" does."""
+    for sign, problem in _NOT_TEXT.items():
+        if re.match(sign, start):
+            raise CorpusError(f"{name}: {problem}.")
+    return "UTF-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
+
+
+def split_at_cr(text: str) -> list[str]:
+    """Lines with their ends, of any kind. The last is what follows the last sure end."""
+    return _LINE_END.split(text)
+
+
+def _with_cr(chunks: Iterator[str], may_wait: bool) -> Iterator[str]:
+    """`chunks` end at LF or at the limit. A pipe's first line must not wait for its second."""
+    start = list(islice(chunks, 1))
+    has_cr = any("\r" in chunk.rstrip("\r\n") for chunk in start)
+    if has_cr and start[0].endswith("\n"):
+        start += [] if may_wait else islice(chunks, 1)
+        has_cr = not may_wait and len(start) == 1
+    if not has_cr:
+        yield from chain(start, chunks)
+        return
+    rest = ""
+    for chunk in chain(start, chunks):
+        *lines, rest = split_at_cr(rest + chunk)
+        yield from lines
+        if len(rest) > LINE_CHARACTERS:
+            break
+    if rest:
+        yield rest
 
 
 def _standard_input() -> BinaryIO:
     """A reader of our own: Python aborts at exit if a thread is waiting inside sys.stdin."""
     return open(sys.stdin.fileno(), "rb", closefd=False)
-
-
-def record_lines(path: Path) -> Iterator[str]:
-    """As `decoded_lines`, but in a file without any LF, CR ends lines, as in Excel for Mac."""
-    for number, line in enumerate(decoded_lines(path), 1):
-        if number == 1 and not line.endswith("\n"):
-            yield from (f"{part}\n" for part in line.removesuffix("\r").split("\r"))
-        else:
-            yield line
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

@@ -11,7 +11,7 @@ from seq2seq_online.cli.scoring import scores
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import read_lines, record_lines
+from seq2seq_online.files import read_lines
 from seq2seq_online.formats.n_best import parse_n_best
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
@@ -29,7 +29,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     export, sources = Export.find(flags.model), list(read_lines(flags.input))
     name = str(flags.n_best_file)
-    listed = list(parse_n_best(record_lines(flags.n_best_file), name, len(sources)))
+    listed = list(parse_n_best(read_lines(flags.n_best_file), name, len(sources)))
     if not listed:
         raise CorpusError(f"{name} lists no translation. Check that it is the right file.")
     numbers, entries = zip(*listed, strict=True)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 
 _LARGEST_WINDOW = 2048
+_MOST_CHARACTERS = 2**22  # a window ends at this, and reading waits, however few the lines
 _GROWTH = 8  # windows start at one line, so that the first answer comes at once
 
 
@@ -14,20 +15,26 @@ def windows(lines: Iterable[str]) -> Iterator[list[str]]:
 
     def read() -> None:
         try:
+            ahead = 0
             for line in lines:
                 arrived.put(line)
+                if (ahead := ahead + len(line)) > _MOST_CHARACTERS:
+                    arrived.join()
+                    ahead = 0
             arrived.put(None)
         except Exception as error:
             arrived.put(error)
 
     threading.Thread(target=read, daemon=True).start()
     window: list[str] = []
-    size = 1
+    size, characters = 1, 0
     while isinstance(item := arrived.get(), str):
         window.append(item)
-        if len(window) == size or arrived.empty():
+        arrived.task_done()
+        characters += len(item)
+        if len(window) == size or characters > _MOST_CHARACTERS or arrived.empty():
             yield window
-            window, size = [], min(size * _GROWTH, _LARGEST_WINDOW)
+            window, size, characters = [], min(size * _GROWTH, _LARGEST_WINDOW), 0
     if window:
         yield window
     if item:

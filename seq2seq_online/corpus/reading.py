@@ -22,6 +22,8 @@ from seq2seq_online.formats.units import (
     tidy,
 )
 
+_TABLE = FORMATS[".tsv"]  # which a .txt file is read as, though elsewhere that means plain text
+
 
 def check_data(data: Data) -> None:
     """Raises CorpusError unless `data` is a file of a known format, a folder or a prefix."""
@@ -29,7 +31,7 @@ def check_data(data: Data) -> None:
         if not (path.is_dir() or _is_known(path) or aligned.files_of(path)):
             problem = "unknown format" if path.exists() else "no such file, folder or prefix"
             raise CorpusError(
-                f"{path}: {problem}. Give a file ({', '.join(FORMATS)}), a folder, "
+                f"{path}: {problem}. Give a file ({', '.join(FORMATS)}, .txt), a folder, "
                 "or the prefix of two line-aligned files (`train` for train.en and train.es)."
             )
 
@@ -144,7 +146,7 @@ def _records_at(
 
 def _units(data: Path, languages: Languages) -> Iterator[Unit]:
     if _is_known(data):
-        yield from load(FORMATS[extension(data)].module).read(data, languages)
+        yield from load(FORMATS.get(extension(data), _TABLE).module).read(data, languages)
     elif data.is_dir():
         yield from _folder(data, languages)
     else:
@@ -159,8 +161,10 @@ def _folder(folder: Path, languages: Languages) -> Iterator[Unit]:
         prefix = aligned.prefix_of(file)
         if extension(file) == ".mo" and prefix in catalogues:
             yield Skip(Reason.OTHER_FILE, f"{file}: its PO file is read instead")
-        elif _is_known(file):
+        elif extension(file) in FORMATS:
             yield from _units(file, languages)
+        elif extension(file) == ".txt" and (table := load(_TABLE.module)).is_unicode_text(file):
+            yield from table.read(file, languages)
         elif not aligned.is_side(file, languages):
             yield Skip(Reason.OTHER_FILE, str(file))
         elif prefix not in done:
@@ -183,4 +187,6 @@ def _nothing_usable(data: Path, languages: Languages, report: Report) -> CorpusE
 
 
 def _is_known(path: Path) -> bool:
+    if extension(path) == ".txt":  # unless it is the prefix of `a.txt.en` and `a.txt.es`
+        return path.is_file() and len(aligned.files_of(path)) < 2
     return extension(path) in FORMATS and path.is_file()

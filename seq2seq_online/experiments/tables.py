@@ -5,6 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from seq2seq_online.formats.cells import guarded
+
 
 class Table(NamedTuple):
     header: Sequence[str]
@@ -43,5 +45,4 @@ def shown(setting: Any) -> str:
 
 
 def _cell(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return guarded(value) if isinstance(value, str) else value

@@ -47,19 +47,20 @@ def sides(prefix: Path, languages: Languages) -> list[Path]:
 
 def read(prefix: Path, languages: Languages) -> Iterator[Unit]:
     source_path, target_path = sides(prefix, languages)
-    sources = targets = 0
-    for source, target in zip_longest(read_lines(source_path), read_lines(target_path)):
-        sources += source is not None
-        targets += target is not None
-        if sources == targets:
-            yield row(source, target, f"{prefix}, line {sources}")
-    if sources != targets:
+    sources = targets = 0  # the last line of each that has text
+    is_uneven = False
+    lines = zip_longest(read_lines(source_path), read_lines(target_path))
+    for number, (source, target) in enumerate(lines, 1):
+        sources = number if source and not source.isspace() else sources
+        targets = number if target and not target.isspace() else targets
+        is_uneven = source is None or target is None
+        if not is_uneven:
+            yield row(source, target, f"{prefix}, line {number}")
+    if is_uneven and sources != targets:
         raise CorpusError(
             f"{source_path} has {sources} lines but {target_path} has {targets}. "
             "Give one translation a line; look for a stray or missing line break."
         )
-    if sources == 1 and "\r" in source and "\r" in target:
-        raise CorpusError(f"{source_path}: lines end in CR alone. Save both files with LF or CRLF.")
 
 
 def outputs(prefix: Path, languages: Languages) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from babel import Locale, localedata
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.formats.languages import UNMISTAKABLE, best_matches, parse
+from seq2seq_online.formats.languages import UNMISTAKABLE, agrees, best_matches, parse
 from seq2seq_online.formats.units import Languages
 
 _ENGLISH_ROLES = (
@@ -27,6 +28,21 @@ _FILLER = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_TEXTS.union(*_ROLES)))})
 _CODE = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST_LABEL = 60
+_OFFICE_LANGUAGES = ("de", "es", "fr", "it", "ja", "nl", "pl", "pt", "ru", "zh")
+# What people and Windows call a language, beside its names and their first three letters.
+_NICKNAMES = {
+    "en": "enu",
+    "es": "castellano castilian esn sp",
+    "ja": "jp",
+    "ko": "kr",
+    "pt-BR": "ptb",
+    "zh-Hans": "chs cn",
+    "zh-Hant": "cht",
+}
+_ANY_REGION = {"neutral", "neutro", "international", "internacional", "standard", "castilian"}
+# No header has these, though they or their translations (`In, En`) may be codes of languages.
+_SMALL_WORDS = {"at", "by", "in", "inside", "into", "of", "on", "within"}
+_WORDS_IF_CAPITALISED = {"am", "an", "as", "be", "he", "is", "it", "my", "no", "or", "so", "to"}
 
 
 class Columns(NamedTuple):
@@ -40,14 +56,19 @@ class _Meaning(NamedTuple):
     side: int | None = None  # or else its side: 0 or 1
 
 
+_NOTHING = _Meaning()
+
+
 def find_columns(labels: Sequence[str], languages: Languages, place: str) -> Columns | None:
     """The positions of the source and the target, or None unless the labels name both."""
-    meanings = [_meaning(label, languages) for label in labels]
-    if all(meaning == _Meaning() for meaning in meanings):
+    each = ((i, _meaning(label, languages)) for i, label in enumerate(labels) if label)
+    meanings = [(i, meaning) for i, meaning in each if meaning != _NOTHING]
+    if not meanings:
         return None
-    named = best_matches([meaning.code for meaning in meanings], languages)
+    named = best_matches([meaning.code for _, meaning in meanings], languages)
     sources, targets = (
-        matches or [i for i, meaning in enumerate(meanings) if meaning.side == side]
+        [meanings[match][0] for match in matches]
+        or [i for i, meaning in meanings if meaning.side == side]
         for side, matches in enumerate(named)
     )
     if targets and not sources:  # as in `Text, Translation`
@@ -64,7 +85,7 @@ def find_columns(labels: Sequence[str], languages: Languages, place: str) -> Col
 
 
 def can_name_a_side(label: str, languages: Languages) -> bool:
-    return _meaning(label, languages) != _Meaning() or label.strip().lower() == "text"
+    return _meaning(label, languages) != _NOTHING or label.strip().lower() == "text"
 
 
 def resembles_header(labels: Sequence[str], languages: Languages) -> bool:
@@ -73,6 +94,13 @@ def resembles_header(labels: Sequence[str], languages: Languages) -> bool:
     True of `en, de`, `key, en` and `Our translation, Theirs`, but not of `English, Inglés` or
     `Target folder, Carpeta de destino`, where one cell translates the other.
     """
+    english = [
+        label
+        for label, code in zip(labels, languages, strict=False)
+        if agrees((code, ""), ("en", ""))
+    ]
+    if len(labels) == 2 and any(map(_is_small_word, english)):
+        return list(map(_fold, labels)) == ["to", "from"]
     meanings = [_meaning(label, languages) for label in labels if label.strip()]
     codes = [meaning.code for meaning in meanings if meaning.code]
     if len(set(codes)) > 1 or (len(codes) == 1 and any(best_matches(codes, languages))):
@@ -107,8 +135,15 @@ def names_other_languages(labels: Sequence[str], languages: Languages) -> bool:
     return len(ours) == len(others) == 1 and is_in_one_tongue(labels, languages)
 
 
+def _is_small_word(label: str) -> bool:
+    word = label.strip()
+    return word.lower() in _SMALL_WORDS or (
+        word.istitle() and word.lower() in _WORDS_IF_CAPITALISED
+    )
+
+
 def _meaning(label: str, languages: Languages) -> _Meaning:
-    return _Meaning() if len(label) > _LONGEST_LABEL else _short_label(label, languages)
+    return _NOTHING if len(label) > _LONGEST_LABEL else _short_label(label, languages)
 
 
 @lru_cache(maxsize=1024)
@@ -131,17 +166,22 @@ def _code(bracket: str, name: str, languages: Languages) -> str:
         # Most three-letter words are also the code of some small language.
         known = len(language.language or "") == 2
         code = text if known or any(best_matches([text], languages)) else ""
-    code = code or _with_region(text, languages)
+    code = code or _short_names(languages).get(text, "") or _with_region(text, languages)
+    if name and (territory := _territories().get(bracket)) and code.isalpha() and bracket != code:
+        return f"{code}-{territory}"
     return bracket if code and re.match(f"{re.escape(code)}[-_]", bracket) else code
 
 
 def _with_region(text: str, languages: Languages) -> str:
     """The code for `Spanish - MX`, `US English` or `Spanish, Mexico`."""
-    words = _words(text)
+    words = [word for word in _words(text) if word not in ("de", "do", "for")]
     for name, region in (words[:1], words[1:]), (words[-1:], words[:-1]):
-        code = _names(languages).get("".join(name))
-        if code and (territory := _territories().get(" ".join(region))):
-            return f"{code}-{territory}"
+        if code := _names(languages).get("".join(name)):
+            place = " ".join(region)
+            if place in _ANY_REGION:
+                return code
+            if territory := _territories().get(place) or _adjectives().get(place):
+                return f"{code}-{territory}"
     return ""
 
 
@@ -158,23 +198,69 @@ def _sides_mentioned(label: str, languages: Languages) -> set[int]:
 
 @cache
 def _names(languages: Languages) -> dict[str, str]:
-    """The code of each language by its name in English and in the two languages of the pair."""
-    locales = ["en", *(language.language for language in map(parse, languages) if language)]
+    """The code of each language by its name in English and in the two languages of the pair.
+
+    Those two have their names in other common languages too, since a third party may head a sheet.
+    """
+    ours = _bare_codes(languages)
+    abroad = {
+        _fold(Locale(locale).languages[code]): code
+        for locale in _OFFICE_LANGUAGES
+        for code in ours
+        if code in Locale(locale).languages
+    }
     names = {
         _fold(name): code
-        for locale in locales
-        if locale and localedata.exists(locale)
+        for locale in ("en", *ours)
+        if localedata.exists(locale)
         for code, name in Locale(locale).languages.items()
     }
-    return names | ({"castellano": "es"} if "es" in locales else {})
+    nicknames = {
+        name: code
+        for code, text in _NICKNAMES.items()
+        for name in text.split()
+        if code.partition("-")[0] in ours
+    }
+    return abroad | names | nicknames
+
+
+@cache
+def _short_names(languages: Languages) -> dict[str, str]:
+    """`ESP` and `Ing.`: the start of a name of one of the pair, in English or in either of them."""
+    ours = _bare_codes(languages)
+    starts = {
+        (_fold(Locale(locale).languages.get(code, ""))[:3], code)
+        for locale in ("en", *ours)
+        if localedata.exists(locale)
+        for code in ours
+    }
+    counts = Counter(start for start, _ in starts)
+    clear = {start: code for start, code in starts if len(start) == 3 and counts[start] == 1}
+    return clear | {f"{start}.": code for start, code in clear.items()}
+
+
+def _bare_codes(languages: Languages) -> list[str]:
+    return [found.language for found in map(parse, languages) if found and found.language]
+
+
+@cache
+def _adjectives() -> dict[str, str]:
+    """`Colombian`, `Chilean`, `Peruvian`: those that are made of a territory's name."""
+    return {
+        name + ending: code
+        for name, code in _territories().items()
+        if len(name) > 3
+        for ending in ("n", "an", "ian", "vian")
+    }
 
 
 @cache
 def _territories() -> dict[str, str]:
-    """The code of each territory, by that code and by its name in English."""
-    names = {str(code): name for code, name in Locale("en").territories.items()}
-    by_name = {" ".join(_words(name)): code for code, name in names.items()}
-    return by_name | {code.lower(): code for code in names} | {"uk": "GB", "latam": "419"}
+    """Each territory's code, by itself and by its name in English, Spanish or Portuguese."""
+    names = [pair for locale in ("es", "pt", "en") for pair in Locale(locale).territories.items()]
+    by_name = {" ".join(_words(name)): str(code) for code, name in names}
+    by_code = {code.lower(): code for code in by_name.values()}
+    return by_name | by_code | {"uk": "GB", "usa": "US", "latam": "419"}
 
 
 def _words(text: str) -> list[str]:

@@ -2,12 +2,14 @@
 
 import json
 import re
+import reprlib
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeGuard
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import record_lines, write_packed
+from seq2seq_online.files import NESTING, decoded_lines, write_packed
 from seq2seq_online.formats.contexts import field_name
 from seq2seq_online.formats.headers import find_columns
 from seq2seq_online.formats.path_languages import other_language
@@ -15,11 +17,13 @@ from seq2seq_online.formats.rows import row, row_by_roles
 from seq2seq_online.formats.units import Languages, Translation, Unit
 
 _EXAMPLE = 'Give one {"source": "...", "target": "..."} a line.'
+# A segment may be a number, and pandas writes NaN for an empty cell.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     other = other_language(path, languages)
-    for number, line in enumerate(record_lines(path), 1):
+    for number, line in enumerate(decoded_lines(path), 1):
         if not line.strip():
             continue
         place = f"{path}, line {number}"
@@ -51,14 +55,26 @@ def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> Non
 
 
 def _record(line: str, place: str) -> dict[str, object]:
+    if _is_too_deep(line):
+        raise CorpusError(f"{place}: nested over {NESTING} levels, which is the limit. {_EXAMPLE}")
     try:
-        record = json.loads(line, parse_int=str, parse_float=str)  # a segment may be a number
+        record = _DECODER.decode(line)
     except json.JSONDecodeError as error:
+        if line.strip() in ("{", "[", "[{"):
+            raise CorpusError(f"{place}: JSON that runs over several lines. {_EXAMPLE}") from error
         raise CorpusError(f"{place}: not JSON ({error.msg}). {_EXAMPLE}") from error
     if not isinstance(record, dict):
         raise CorpusError(f"{place}: not a JSON object. {_EXAMPLE}")
     nested = record.get("translation")  # the layout of Hugging Face data sets
     return nested if isinstance(nested, dict) else record
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("[") + line.count("{") <= NESTING:  # for speed
+        return False
+    outside_strings = "".join(re.sub(r"\\.", "", line).split('"')[::2])
+    steps = (1 if sign in "[{" else -1 for sign in outside_strings if sign in "[{}]")
+    return any(depth > NESTING for depth in accumulate(steps))
 
 
 def _sides(record: dict[str, object], languages: Languages, place: str) -> tuple[str, str, bool]:
@@ -68,7 +84,8 @@ def _sides(record: dict[str, object], languages: Languages, place: str) -> tuple
         return "source", "target", False
     if columns := find_columns(keys, languages, place):
         return keys[columns.source], keys[columns.target], columns.by_language
-    raise CorpusError(f"{place}: no {' and '.join(languages)} among {keys}. {_EXAMPLE}")
+    found = reprlib.repr(keys)
+    raise CorpusError(f"{place}: no {' and '.join(languages)} among {found}. {_EXAMPLE}")
 
 
 def _text(record: dict[str, object], key: str, place: str) -> str:

@@ -38,7 +38,8 @@ def best_matches(codes: Sequence[str], languages: Languages) -> tuple[list[int],
         ranks = [_rank(code, wanted) for code in codes]
         # Between en-US and en-GB, a code belongs only to the side that it suits better.
         ranks = [r if r > _rank(code, other) else 0 for r, code in zip(ranks, codes, strict=True)]
-        sides.append([index for index, rank in enumerate(ranks) if rank == max(ranks) > 0])
+        best = max(ranks, default=0)
+        sides.append([index for index, rank in enumerate(ranks) if rank == best > 0])
     return sides[0], sides[1]
 
 

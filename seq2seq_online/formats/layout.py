@@ -1,13 +1,14 @@
-"""Which rows of a table are titles and headers, and which columns hold the pairs under each."""
+"""Which rows of a table are titles, headers and footers, and which columns hold the pairs."""
 
 import re
+import reprlib
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.formats.cells import Row, width
+from seq2seq_online.formats.cells import Row, filled, width
 from seq2seq_online.formats.headers import (
     Columns,
     can_name_a_side,
@@ -16,38 +17,84 @@ from seq2seq_online.formats.headers import (
     names_other_languages,
     resembles_header,
 )
-from seq2seq_online.formats.units import Languages
+from seq2seq_online.formats.units import Languages, Reason
 
 TOP_ROWS = 30  # where the first header and the separator are looked for
 _MOST_DETAILS = 3  # rows such as `Client, Acme` in a block of titles
+_MOST_REMARKS = 5  # rows of a footer, or of a joined table's title
+_MOST_HELD = 10_000  # such rows, with the blank ones among and after them
+_LETTER = re.compile(r"[^\W\d_]")
+_RULE = re.compile(r"\s*:?[-=_]{3,}:?\s*")  # under a header, as in Markdown
+_TOTAL = re.compile(r"\s*(?:grand )?total(?:es|s)?\b", re.IGNORECASE)
 _LABEL = re.compile(r"\s*(?:\S{1,20}\s+){0,3}\S{0,30}[^\s.?!]\s*")
 
 
 class Layout(NamedTuple):
     header: list[str]
     columns: Columns
+    has_header: bool = True
 
 
-_NO_HEADER = Layout(["", ""], Columns(0, 1))
+# A row's place and cells, and the layout that it is under, or else why it is no pair.
+Placed = tuple[str, list[str], Layout | Reason]
 
 
-def laid_out(
-    rows: Iterator[Row], path: Path, languages: Languages
-) -> Iterator[tuple[str, list[str], Layout | None]]:
-    """Each row's place and cells, and the layout that it is under: None for a title or header."""
+def laid_out(rows: Iterator[Row], path: Path, languages: Languages) -> Iterator[Placed]:
+    """A remark is held back until it is known whether a pair, a header or the end follows it."""
+    held: list[Placed] = []
+    remarks, has_pair, after_blank = 0, False, False
+    for placed in _under_headers(rows, path, languages):
+        place, cells, layout = placed
+        is_blank = not width(cells)
+        if isinstance(layout, Reason):
+            yield from _as(Reason.HEADING, held)
+            held, remarks = [], 0
+        elif is_blank and 0 < len(held) < _MOST_HELD:
+            held.append((place, [], layout))
+        elif has_pair and remarks < _MOST_REMARKS and _is_remark(cells, layout, after_blank):
+            held.append(placed)
+            remarks += 1
+        else:
+            yield from held
+            held, remarks, has_pair = [], 0, has_pair or not is_blank
+        if not held:
+            yield placed
+        after_blank = is_blank or (after_blank and bool(held))
+    yield from _as(Reason.FOOTER, held)
+
+
+def _as(reason: Reason, held: list[Placed]) -> Iterator[Placed]:
+    return ((place, cells, reason) for place, cells, _ in held if cells)
+
+
+def _is_remark(cells: list[str], layout: Layout, is_set_apart: bool) -> bool:
+    """True of a lone cell, of `Total, 31`, and of `Exported, 2024-05-01` after a blank row."""
+    is_short = len(cells) <= max(layout.columns[:2])
+    if not (is_short or is_set_apart or _TOTAL.match(cells[0] or cells[min(layout.columns[:2])])):
+        return False
+    texts = filled(cells)
+    if len(texts) < 2:
+        return is_short and bool(texts)
+    return bool(_LETTER.search(texts[0])) and not any(map(_LETTER.search, texts[1:]))
+
+
+def _under_headers(rows: Iterator[Row], path: Path, languages: Languages) -> Iterator[Placed]:
     top = list(islice(rows, TOP_ROWS))
     start, layout = _first_layout(top, path, languages)
     for number, cells in top[:start]:
         if width(cells):
-            yield f"{path}, line {number}", cells, None
+            yield f"{path}, line {number}", cells, Reason.HEADING
     has_data = False  # under the current header
     for number, cells in chain(top[start:], rows):
         place = f"{path}, line {number}"
         if following := _next_layout(cells, layout, has_data, place, languages):
             layout, has_data = following, False
-            yield place, cells, None
+            yield place, cells, Reason.HEADING
             continue
         if not has_data and width(cells):
+            if layout.has_header and all(map(_RULE.fullmatch, filled(cells))):
+                yield place, cells, Reason.HEADING
+                continue
             _check_first_row(cells, layout, place)
             has_data = True
         yield place, cells, layout
@@ -59,14 +106,20 @@ def _first_layout(top: list[Row], path: Path, languages: Languages) -> tuple[int
         if columns := find_columns(cells, languages, f"{path}, line {number}"):
             _check_titles(top[:index], top[index], path, languages)
             return index + 1, Layout(cells, columns)
-    first = next((i for i, (_, cells) in enumerate(top) if width(cells) > 1), None)
-    if first is None:
-        return 0, _NO_HEADER
-    number, cells = top[first]
-    if resembles_header(cells, languages):
+    full = [index for index, (_, cells) in enumerate(top) if len(filled(cells)) > 1]
+    if not full:
+        return 0, Layout(["", ""], Columns(0, 1), has_header=False)
+    number, cells = top[full[0]]
+    if resembles_header(filled(cells), languages):
         raise _not_our_header(cells, f"{path}, line {number}", languages)
-    titles = [i for i, (_, cells) in enumerate(top[:first]) if len(cells) == width(cells) == 1]
-    return max(titles, default=-1) + 1, _NO_HEADER
+    source, target, *_ = (index for index, cell in enumerate(cells) if cell.strip())
+    titles = [
+        index
+        for index, (_, cells) in enumerate(top[: full[0]])
+        if width(cells) and (len(cells) <= target or width(cells) <= source)
+    ]
+    layout = Layout([""] * (target + 1), Columns(source, target), has_header=False)
+    return max(titles, default=-1) + 1, layout
 
 
 def _check_titles(above: list[Row], header: Row, path: Path, languages: Languages) -> None:
@@ -79,15 +132,15 @@ def _check_titles(above: list[Row], header: Row, path: Path, languages: Language
     is_set_apart = bool(above) and not width(above[-1][1]) and len(pairs) <= _MOST_DETAILS
     if pairs and not is_set_apart:
         raise CorpusError(
-            f"{path}, line {number}: {labels} looks like a header, but line {pairs[0]} above it "
-            f"looks like a pair. Start the file with a header ({', '.join(languages)}) if it is "
-            "one, and otherwise delete the rows above the header."
+            f"{path}, line {number}: {_shown(labels)} looks like a header, but line {pairs[0]} "
+            f"above it looks like a pair. Start the file with a header ({', '.join(languages)}) "
+            "if it is one, and otherwise delete the rows above the header."
         )
 
 
 def _is_wordy(cells: list[str]) -> bool:
     """True of a pair, but not of `Exported, 2024-05-01` or `Client:, Acme`."""
-    texts = [cell.strip() for cell in cells if re.search(r"[^\W\d_]", cell)]
+    texts = [cell.strip() for cell in cells if _LETTER.search(cell)]
     return len(texts) > 1 and texts[0].endswith(":") == texts[1].endswith(":")
 
 
@@ -95,7 +148,7 @@ def _next_layout(
     cells: list[str], layout: Layout, has_data: bool, place: str, languages: Languages
 ) -> Layout | None:
     """What holds from this row on, if it is a header: of a joined table, or under a title."""
-    if layout is not _NO_HEADER and cells == layout.header:
+    if layout.has_header and cells == layout.header:
         return layout
     if not _has_two_labels(cells, languages):  # for speed: most rows stop here
         return None
@@ -118,19 +171,20 @@ def _next_layout(
         if not has_data and layout.columns.by_language and not columns.by_language:
             return Layout(cells, _in_order_of(layout.columns, columns))
         return Layout(cells, columns)
-    if not has_data and layout is not _NO_HEADER and not same:
+    if not has_data and layout.has_header and not same:
         return Layout(cells, columns)
     if {*columns[:2]} == {*layout.columns[:2]} and not same:
         raise CorpusError(
-            f"{place}: {cells} may be a pair, or a header that swaps the columns. "
+            f"{place}: {_shown(cells)} may be a pair, or a header that swaps the columns. "
             f"Delete it, or write it with codes ({', '.join(languages)})."
         )
     return None
 
 
 def _has_two_labels(cells: list[str], languages: Languages) -> bool:
-    spare = len(cells) - 2
-    for cell in cells:
+    texts = filled(cells)
+    spare = len(texts) - 2
+    for cell in texts:
         if spare < 0:
             break
         spare -= not (_LABEL.fullmatch(cell) and can_name_a_side(cell, languages))
@@ -148,17 +202,21 @@ def _in_order_of(languages: Columns, roles: Columns) -> Columns:
 
 def _check_first_row(cells: list[str], layout: Layout, place: str) -> None:
     """A title that names the languages must not pass for the header of a wider table."""
-    if layout is _NO_HEADER or width(cells) <= width(layout.header):
+    if not layout.has_header or width(cells) <= width(layout.header):
         return
     if re.fullmatch(r"\s*(?:\d+|id|key|#)\s*", cells[min(layout.columns[:2])], re.IGNORECASE):
         raise CorpusError(
-            f"{place}: has {width(cells)} columns, but {layout.header} above it names only "
-            f"{width(layout.header)}. Give each column its name in one header."
+            f"{place}: has {width(cells)} columns, but {_shown(layout.header)} above it "
+            f"names only {width(layout.header)}. Give each column its name in one header."
         )
 
 
 def _not_our_header(cells: list[str], place: str, languages: Languages) -> CorpusError:
     return CorpusError(
-        f"{place}: {cells} looks like a header, but not for {' and '.join(languages)}, or an "
-        "unclear one. Check the languages, or start the file with a header that names them."
+        f"{place}: {_shown(cells)} looks like a header, but not for {' and '.join(languages)}, "
+        "or an unclear one. Check the languages, or start the file with a header that names them."
     )
+
+
+def _shown(cells: list[str]) -> str:
+    return reprlib.repr(filled(cells))

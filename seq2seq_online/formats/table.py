@@ -1,16 +1,26 @@
-"""CSV and TSV: two columns, or any number under a header that names the languages."""
+"""CSV, TSV and Excel's "Unicode text": two columns, or any number under a header."""
 
 import codecs
 import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import extension, record_lines, write_packed
-from seq2seq_online.formats.cells import Row, is_quoted, plain_rows, quoted_rows, width
+from seq2seq_online.files import decoded_lines, extension, open_binary, write_packed
+from seq2seq_online.formats.cells import (
+    Row,
+    filled,
+    guarded,
+    is_quoted,
+    plain_rows,
+    quoted_rows,
+    trial_rows,
+    unguarded,
+    width,
+)
 from seq2seq_online.formats.contexts import field_name
 from seq2seq_online.formats.headers import find_columns
 from seq2seq_online.formats.layout import TOP_ROWS, Layout, laid_out
@@ -19,19 +29,20 @@ from seq2seq_online.formats.rows import row, row_by_roles
 from seq2seq_online.formats.spool import Spool
 from seq2seq_online.formats.units import Languages, Reason, Skip, Translation, Unit
 
-# An apostrophe keeps a spreadsheet from running a cell as a formula. Other people's text may
-# start with one ('--help' lists...), so it is taken off only under the header written here.
-_FORMULA = re.compile(r"'*[=+\-@]")
+# Other people's text may start with an apostrophe ('--help' lists...), so the one that guards a
+# formula is taken off only under the header written here.
 _OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)(\1context)?\s*")
 # Weblate's way with such a cell is to put it between apostrophes, and to escape its bars.
 _WEBLATES_FORMULA = re.compile(r"'((?:[=+\-@%]|\\\|).*)'", re.DOTALL)
+_SEP_LINE = re.compile(r'"?sep=([^\s"]|\t)"?[\s,;]*', re.IGNORECASE)  # Excel's
+_DELIMITERS = "\t;,|"  # a header is not taken for one if it holds an earlier one of these
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     other = other_language(path, languages)
     for place, cells, layout in laid_out(_rows(path, languages), path, languages):
-        if layout is None:
-            yield Skip(Reason.HEADING, place)
+        if isinstance(layout, Reason):
+            yield Skip(layout, place)
         elif not width(cells):
             yield row("", "", place)
         else:
@@ -51,32 +62,46 @@ def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> Non
         writer = csv.writer(text, delimiter="\t" if extension(path) == ".tsv" else ",")
         writer.writerow([f"source ({languages[0]})", f"target ({languages[1]})", "context"][:width])
         for cells in rows:
-            writer.writerow([_guard(cell) for cell in cells[:width]])
+            writer.writerow([guarded(cell) for cell in cells[:width]])
+
+
+def is_unicode_text(path: Path) -> bool:
+    """Whether a .txt file is a sheet as Excel saves it, and not a folder's notes."""
+    with open_binary(path) as file:
+        if file.read(2) != codecs.BOM_UTF16_LE:
+            return False
+    rows = [cells for _, cells in islice(trial_rows(path, "\t"), TOP_ROWS) if width(cells)]
+    return sum(len(filled(cells)) > 1 for cells in rows) > len(rows) / 2
 
 
 def _rows(path: Path, languages: Languages) -> Iterator[Row]:
-    first = next(record_lines(path), "")
-    if told := _OWN_HEADER.fullmatch(first) or re.fullmatch(r"sep=([^\s\"]|\t)\s*", first):
+    first = next(decoded_lines(path), "")
+    if told := _OWN_HEADER.fullmatch(first):
         return quoted_rows(path, told[1])
+    if told := _SEP_LINE.fullmatch(first):
+        return chain([(1, ["sep"])], islice(quoted_rows(path, told[1]), 1, None))
     delimiter = _delimiter(path, languages)
-    if delimiter == "\t" and not is_quoted(record_lines(path)):
-        return plain_rows(path)
+    if delimiter in "\t|" and not is_quoted(path, delimiter):
+        return plain_rows(path, delimiter)
     return quoted_rows(path, delimiter)
 
 
 def _delimiter(path: Path, languages: Languages) -> str:
     """The separator that reveals a header, or else the one that gives most rows of two cells."""
-    pairs = {}
-    for delimiter, stronger in ("\t", ""), (";", "\t"), (",", "\t;"):
-        top = list(islice(quoted_rows(path, delimiter, strict=False), TOP_ROWS))
-        # "English, Spanish" in a sentence is no header if the row has a stronger separator.
-        whole = [(n, cells) for n, cells in top if set(stronger).isdisjoint("".join(cells))]
-        if any(find_columns(cells, languages, f"{path}, line {n}") for n, cells in whole):
-            return delimiter
-        pairs[delimiter] = sum(width(cells) == 2 for _, cells in top)
-    if extension(path) == ".tsv":
+    pairs, split = {}, {}
+    for rank, delimiter in enumerate(_DELIMITERS):
+        top = list(islice(trial_rows(path, delimiter), TOP_ROWS))
+        for number, cells in top:
+            # "English, Spanish" in a sentence is no header if the row has a stronger separator.
+            text = "".join(cells)
+            is_whole = not any(stronger in text for stronger in _DELIMITERS[:rank])
+            if is_whole and find_columns(cells, languages, f"{path}, line {number}"):
+                return delimiter
+        pairs[delimiter] = sum(len(filled(cells)) == 2 for _, cells in top)
+        split[delimiter] = sum(len(cells) > 1 for _, cells in top)
+    if extension(path) != ".csv":
         return "\t"
-    best, second, _ = sorted(",;\t", key=lambda delimiter: -pairs[delimiter])
+    best, second, *_ = sorted(",;\t|", key=lambda each: (-pairs[each], -split[each]))
     if pairs[best] == pairs[second] > 0:
         raise CorpusError(
             f"{path}: the separator could be {best!r} or {second!r}. "
@@ -91,13 +116,17 @@ def _taken_apart(
     """The source, the target and the other fields of a row."""
     header, columns = layout.header, layout.columns[:2]
     overflows = len(cells) > len(header) and width(cells) > max(2, width(header))
+    if len(cells) > 2 and not layout.has_header:  # its empty columns must stay so
+        overflows = any(cell.strip() for i, cell in enumerate(cells) if i not in columns)
     if overflows or len(cells) <= max(columns):
+        expected = width(header) if layout.has_header else 2
+        found = max(width(cells), 1) if layout.has_header else len(filled(cells))
         raise CorpusError(
-            f"{place}: expected {len(header)} columns, found {len(cells)}. Look for a stray "
+            f"{place}: expected {expected} columns, found {found}. Look for a stray "
             f"or missing separator, or name the columns in a header ({', '.join(languages)})."
         )
     if _OWN_HEADER.fullmatch("\t".join(header[:2])):
-        cells = list(map(_unguard, cells))
+        cells = list(map(unguarded, cells))
     elif "fuzzy" in header:
         cells = list(map(_unguard_weblates, cells))
     if len(cells) == 2:  # for speed
@@ -105,14 +134,6 @@ def _taken_apart(
     named = enumerate(zip(header, cells, strict=False))
     fields = {field_name(label): cell for i, (label, cell) in named if cell and i not in columns}
     return cells[columns[0]], cells[columns[1]], fields
-
-
-def _guard(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
-
-
-def _unguard(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def _unguard_weblates(cell: str) -> str:

@@ -62,6 +62,7 @@ class Reason(StrEnum):
 
     BLANK = "blank side"
     HEADING = "title or header"
+    FOOTER = "footer"
     OTHER_LANGUAGES = "other languages"
     UNTRANSLATED = "untranslated"
     MARK = "a tool's mark for a missing translation"

@@ -16,6 +16,13 @@ def test_endless_input_is_not_read_far_ahead():
     assert next(counter) - taken <= 2050
 
 
+def test_long_lines_are_not_read_far_ahead():
+    counter, line = itertools.count(), "a" * 2**20
+    taken = list(map(len, itertools.islice(windows(line for _ in counter), 8)))
+    assert max(taken) <= 5
+    assert next(counter) - sum(taken) <= 10
+
+
 def test_a_reading_error_follows_the_good_lines():
     def lines():
         yield from "abc"

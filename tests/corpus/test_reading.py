@@ -64,8 +64,32 @@ def test_byte_order_mark_is_not_part_of_the_first_word(tmp_path):
 
 
 def test_lines_ended_by_cr_alone_are_not_one_long_pair(tmp_path):
-    with pytest.raises(CorpusError, match="CR alone"):
-        read_pairs(aligned(tmp_path, "one\rtwo\r", "uno\rdos\r"), EN_ES)
+    data = aligned(tmp_path, "one\rtwo\r", "uno\rdos\r")
+    assert read_pairs(data, EN_ES) == [("one", "uno"), ("two", "dos")]
+
+
+@pytest.mark.parametrize("ends", [("\n\n\n", ""), ("\n", "\r\n \r\n"), ("", "\n\xa0\n")])
+def test_blank_lines_at_the_end_of_one_side_are_ignored(tmp_path, ends):
+    data = aligned(tmp_path, "one\ntwo" + ends[0], "uno\ndos" + ends[1])
+    assert read_segments(data, EN_ES) == [("one", "uno"), ("two", "dos")]
+
+
+def test_blank_lines_at_the_end_do_not_hide_a_missing_line(tmp_path):
+    with pytest.raises(CorpusError, match=r"has 3 lines but .* has 2"):
+        read_pairs(aligned(tmp_path, "one\ntwo\nthree\n", "uno\ntres\n\n\n"), EN_ES)
+
+
+def test_a_folders_text_files_are_read_only_if_they_are_excels_sheets(tmp_path):
+    (tmp_path / "a.txt").write_text("one\tuno\r\n", "utf-16")
+    (tmp_path / "notes.txt").write_text("From the client.\r\n", "utf-16")
+    (tmp_path / "readme.txt").write_text("Name\tSize\n")
+    assert read_pairs(tmp_path, EN_ES) == [("one", "uno")]
+
+
+def test_a_text_file_may_also_be_a_prefix(tmp_path):
+    for name, text in {"a.txt": "Notes", "a.txt.en": "one", "a.txt.es": "uno"}.items():
+        (tmp_path / name).write_text(text)
+    assert read_pairs(tmp_path / "a.txt", EN_ES) == [("one", "uno")]
 
 
 def test_file_names_may_have_regional_codes(tmp_path):

@@ -1,9 +1,11 @@
 import csv
 import io
+import json
+import time
 
 import pytest
 
-from seq2seq_online.corpus import Reason, read_pairs, read_segments, survey
+from seq2seq_online.corpus import Reason, Report, read_pairs, read_segments, survey, write_pairs
 from seq2seq_online.errors import CorpusError
 
 EN_ES = ("en", "es")
@@ -29,6 +31,15 @@ def save(tmp_path):
         "en\tes\n",
         "\ufeffEN-us \tes_MX\n",
         "eng\tspa\n",
+        "ENG\tESP\n",
+        "Ing.\tEsp.\n",
+        "ENU\tESN\n",
+        "English\tCastellano\n",
+        "US English\tMexican Spanish\n",
+        "British English\tColombian Spanish\n",
+        "International English\tNeutral Spanish\n",
+        "Inglés\tEspañol de México\n",
+        "Englisch\tSpanisch\n",
         "English\tSpanish\n",
         "Inglés\tEspanol\n",
         "English (US)\tSpanish (Mexico)\n",
@@ -58,6 +69,18 @@ def test_headers_and_titles_are_not_pairs(save, header):
         TABS.replace("\t", ";"),
         "sep=|\n" + TABS.replace("\t", "|"),
         "id;es;en;note\n1;Buenos días.;Good morning.\n2;Sí, señor.;Yes, sir.;formal\n",
+        COMMAS.replace("\n", "\r", 1),
+        COMMAS.replace("\n", "\r\r\n"),
+        "en,es\r" + COMMAS.replace("\n", "\r") + "\n",
+        "en\tes\n" + TABS.replace("\n", "\r"),
+        "en|es\n" + TABS.replace("\t", "|"),
+        TABS.replace("\t", "|"),
+        TABS.replace("\t", " ||| "),
+        "| en | es |\n|---|:---|\n|Good morning.|Buenos días.|\n|Yes, sir.|Sí, señor.|\n",
+        '"sep=;"\n' + TABS.replace("\t", ";"),
+        "".join(f",{line}\n" for line in COMMAS.splitlines()),
+        "Glossary,,\n,,\n" + "".join(f",{line}\n" for line in COMMAS.splitlines()),
+        TABS.replace("\t", ";;"),
         COMMAS.replace("í", "i\u0301"),
     ],
 )
@@ -90,7 +113,13 @@ def test_tsv_text_is_told_from_quoting(save, text, pairs):
         ("a.csv", "Yes, sir;Sí\n", "could be ',' or ';'"),
         ("a.csv", "en,es\nGo,Ve\nYes, sir,Sí\n", "line 3: expected 2 columns, found 3"),
         ("a.csv", 'en,es\n"Go,Ve\nNo,No\n', "line 2: a stray quotation mark"),
-        ("a.tsv", "Go\tVe\nStop\n", "line 2: expected 2 columns, found 1"),
+        ("a.tsv", "Go\tVe\nStop\nNo\tNo\n", "line 2: expected 2 columns, found 1"),
+        ("a.tsv", "Go\tVe\n" + "No,No\n" * 6, "line 2: expected 2 columns, found 1"),
+        ("a.csv", ",Go,Ve\nNote,No,No\n", "line 2: expected 2 columns, found 3"),
+        ("a.csv", "File|Open,Abrir\n", "could be ',' or '[|]'"),
+        ("a.csv", "it,es\nVai,Ve\n", "line 1: .* not for en and es"),
+        ("a.csv", "En,It\nGo,Vai\n", "line 1: .* not for en and es"),
+        ("a.jsonl", '[\n {"source": "a", "target": "b"}\n]', "line 1: JSON that runs over several"),
         ("a.tsv", "1\tGo\tVe\n", "line 1: expected 2 columns, found 3"),
         ("a.tsv", "en\tde\nGo\tGeh\n", "line 1: .* not for en and es"),
         ("a.tsv", "key\tSpanish\nk1\tVe\n", "line 1: .* not for en and es"),
@@ -126,6 +155,7 @@ def test_json_lines_layouts(save):
         '{"es-MX": "dos", "EN": "two"}\n'
         '{"translation": {"en": "three", "es": "tres"}}\n'
         '{"source": "four", "target": null}\n'
+        '{"source": "five", "target": NaN}\n'
         '{"Source": 5.10, "Target": "5,10"}'
     )
     assert read_pairs(save("a.jsonl", text), EN_ES) == [
@@ -148,6 +178,8 @@ SWAPPED = "Buenos días.\tGood morning.\nSí, señor.\tYes, sir.\n"
         "Mexican Spanish\tUS English",
         "Spanish, Latin America\tEnglish, UK",
         "Castellano\tEnglish",
+        "ESP\tENG",
+        "Espagnol\tAnglais",
         "translatedText\tsourceText",
         "Texto traducido\tTexto original",
         "Übersetzung\tQuelle",
@@ -251,3 +283,93 @@ def test_rows_that_name_their_own_languages_are_read_by_them(save):
     assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("Yes", "Sí")]
     path = save("b.csv", "locale,source,target\nde,Go,Geh\nes,Go,Ve\nen,No,No\n")
     assert read_pairs(path, EN_ES) == [("Go", "Ve"), ("No", "No")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv", "a.csv"])
+@pytest.mark.parametrize("header", [[], [("English", "Spanish")]])
+def test_excels_unicode_text_is_read(tmp_path, name, header):
+    pairs = [*PAIRS, ('Say "go"\nnow', 'Di "ve"\nya')]
+    with (tmp_path / name).open("w", encoding="utf-16", newline="") as file:
+        csv.writer(file, "excel-tab").writerows(header + pairs)
+    assert read_pairs(tmp_path / name, EN_ES) == pairs
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_rows_may_end_in_cr_while_cells_hold_lf(save, delimiter):
+    pairs = [("One\ntwo\nthree", "Uno\ndos\ntres"), *PAIRS]
+    rows = (delimiter.join(f'"{cell}"' for cell in pair) for pair in [EN_ES, *pairs])
+    assert read_pairs(save("a.csv", "\r".join(rows)), EN_ES) == pairs
+
+
+@pytest.mark.parametrize("header", ["", "en,es\n"])
+@pytest.mark.parametrize(
+    ("footer", "rows"),
+    [("End\n", 1), ("\n2 rows\nBy Ana\n\n,\n", 2), ("Total,2\n", 1), (",\nDate,2024-05-01\n", 1)],
+)
+def test_footers_are_counted_and_are_not_pairs(save, header, footer, rows):
+    report = Report()
+    assert read_pairs(save("a.csv", header + COMMAS + footer), EN_ES, report=report) == PAIRS
+    assert report.skipped[Reason.FOOTER] == rows
+
+
+def test_a_row_like_a_footer_is_a_pair_if_others_follow(save):
+    path = save("a.tsv", "Go\tVe\n\nTen\t10\n\nTotal\tTotal\n")
+    assert read_segments(path, EN_ES)[::2] == [("Go", "Ve"), ("Ten", "10"), ("Total", "Total")]
+
+
+def test_a_joined_table_may_have_a_title(save):
+    path = save("a.tsv", f"en\tes\n{TABS * 20}\nSecond part\nes\ten\n{SWAPPED}")
+    assert read_pairs(path, EN_ES) == PAIRS * 21
+
+
+@pytest.mark.parametrize("pair", ["In,En", "in,en", "On,En", "Is,Es", "It,Es", "No,No", "Of,De"])
+def test_a_first_pair_may_be_words_that_are_also_codes(save, pair):
+    path = save("a.csv", f"{pair}\n{COMMAS}")
+    assert read_pairs(path, EN_ES) == [tuple(pair.split(",")), *PAIRS]
+
+
+def test_a_regions_name_chooses_between_columns(save):
+    path = save("a.csv", "English,Spanish (Spain),Spanish (Mexico)\nCar,Coche,Carro\n")
+    assert read_pairs(path, ("en", "es-MX")) == [("Car", "Carro")]
+
+
+@pytest.mark.parametrize("header", ["", "en,es\n"])
+def test_commas_out_to_excels_last_column_take_little_time(save, header):
+    path = save("a.csv", (header + COMMAS * 15).replace("\n", "," * 16_382 + "\n"))
+    start = time.process_time()
+    assert read_pairs(path, EN_ES) == PAIRS * 15
+    assert time.process_time() - start < 5
+
+
+def test_columns_past_the_limit_are_refused_unless_empty(save):
+    assert read_pairs(save("a.csv", "Go,Ve" + "," * 20_000), EN_ES) == [("Go", "Ve")]
+    assert len(read_pairs(save("a.tsv", "Go\tVe" + ",a" * 20_000), EN_ES)) == 1
+    with pytest.raises(CorpusError, match="line 2: over 16,384 columns"):
+        read_pairs(save("a.csv", "en,es\nGo,Ve" + "," * 16_383 + "a"), EN_ES)
+
+
+def test_an_open_quotation_is_followed_only_up_to_the_limit(save):
+    rest = f"{'a' * 100_000},b\n" * 50
+    with pytest.raises(CorpusError, match=r"line 2: a stray quotation mark, or a row over the lim"):
+        read_pairs(save("a.csv", f'en,es\n"Go,Ve\n{rest}",b\n'), EN_ES)
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
+def test_json_may_nest_up_to_the_limit(save, opening, closing):
+    def line(depth):
+        start = json.dumps({"source": '\\"' + "[{" * 200, "target": "\\"})[:-1]
+        return save("a.jsonl", f'{start}, "more": {opening * depth}0{closing * depth}}}')
+
+    assert read_pairs(line(99), EN_ES) == [('\\"' + "[{" * 200, "\\")]
+    for depth in 100, 100_000:
+        with pytest.raises(CorpusError, match="line 1: nested over 100 levels"):
+            read_pairs(line(depth), EN_ES)
+
+
+@pytest.mark.parametrize(("name", "dialect"), [("a.csv", "excel"), ("a.tsv", "excel-tab")])
+@pytest.mark.parametrize("cell", [" =1+1", "\t=1+1", "\r\n@A1", "\xa0-1", "\uff1d1", "' =1"])
+def test_a_formula_is_guarded_behind_white_space_too(tmp_path, name, dialect, cell):
+    write_pairs([(cell, cell)], tmp_path / name, EN_ES, tmp_path / "none", Report())
+    with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file, dialect))[1] == [f"'{cell}"] * 2
+    assert read_pairs(tmp_path / name, EN_ES) == [(cell.strip(), cell.strip())]
