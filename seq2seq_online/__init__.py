@@ -21,6 +21,7 @@ from seq2seq_online.errors import (
     UnavailableError,
     UnknownEditError,
 )
+from seq2seq_online.grammar.checks import Problem, problems
 from seq2seq_online.keras_registry import register_with_keras
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.version import __version__
@@ -30,6 +31,7 @@ __all__ = [
     "CorpusError",
     "Error",
     "ModelError",
+    "Problem",
     "RefusedError",
     "StateError",
     "TrainingError",
@@ -43,6 +45,7 @@ __all__ = [
     "export",
     "load_model",
     "load_pretrained",
+    "problems",
     "train",
 ]
 
