@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seq2seq_online.documents.placeholders import placeholders
+from seq2seq_online.grammar.checks import codes_among
+from seq2seq_online.grammar.spans import find_spans
 
 _MASK = re.compile(r"\[X\d+X\]")
 
@@ -51,8 +52,4 @@ def unmasked(question: str, sources: Iterable[str]) -> Unmasked:
 
 
 def _spans(text: str) -> Iterator[tuple[int, str]]:
-    end = 0
-    for span in placeholders(text):
-        start = text.index(span, end)
-        end = start + len(span)
-        yield start, span
+    return ((span.start, span.text) for span in codes_among(find_spans(text)))
