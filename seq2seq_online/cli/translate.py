@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from absl import flags as absl_flags
@@ -15,6 +16,7 @@ from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Job, is_job
+from seq2seq_online.documents.plain_text import LINES_SEEN, check_name, plain_lines
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.files import check_output, one_line, read_lines, write_packed
 from seq2seq_online.runtime.state.folder import check_exists, is_empty, version_for
@@ -31,6 +33,8 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("beam_size", None, beam, lower_bound=1, flag_values=flags)
     n_best = "write up to this many results a line, as `LINE ||| TEXT ||| log_prob= X ||| SCORE`"
     absl_flags.DEFINE_integer("n_best", None, n_best, lower_bound=1, flag_values=flags)
+    plain = "take the input as a segment a line, whatever its name or its first lines suggest"
+    absl_flags.DEFINE_bool("plain", False, plain, flag_values=flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -41,7 +45,8 @@ def run(flags: absl_flags.FlagValues) -> None:
     export.check_beam_size(beam_size)
     if flags.n_best and flags.n_best > beam_size:
         raise ConfigError(f"--n_best={flags.n_best} needs a --beam_size at least as large.")
-    (_fill_job if is_job(flags.input) else _translate_text)(flags, export, beam_size)
+    fills = is_job(flags.input) and not flags.plain
+    (_fill_job if fills else _translate_text)(flags, export, beam_size)
 
 
 def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
@@ -52,20 +57,22 @@ def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> N
 
     start_tensorflow(own_process=True)
     with _translator(export, flags.state_dir) as translator:
-
-        def translate(sources: list[str], contexts: list[str]) -> list[str]:
-            best = [found[0] for found in translator.search(sources, None, beam_size, contexts)]
-            return ["" if candidate.truncated else candidate.text for candidate in best]
-
-        print(job.fill(translate, export.languages), file=sys.stderr)
+        search = partial(translator.search, beam_size=beam_size)
+        print(job.fill(search, export.languages), file=sys.stderr)
 
 
 def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
     lines = read_lines(flags.input)
+    if not flags.plain:
+        if flags.input:
+            check_name(flags.input)
+        lines = plain_lines(lines, flags.input or "standard input")
     if flags.output:
         check_output(flags.output, [flags.input or Path("/dev/stdin")])
-    if flags.input:  # a file in another encoding shows at its first line
-        lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
+    if flags.input:  # another encoding or format shows before the model is loaded
+        lines = itertools.chain(
+            list(itertools.islice(lines, LINES_SEEN if flags.input.is_file() else 1)), lines
+        )
 
     with write_packed(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
         start_tensorflow(own_process=True)
@@ -93,6 +100,9 @@ def _translated(
         for index, found in enumerate(translator.search(window, beam_size=beam_size), done):
             if found[0].truncated:
                 print(f"line {index + 1} was cut at a length limit", file=sys.stderr)
+            else:
+                for kind, message, _ in found[0].problems:
+                    print(f"line {index + 1}, {kind}: {message}", file=sys.stderr)
             for text, log_prob, score, *_ in found[: n_best or 1]:
                 moses = f"{index} ||| {one_line(text)} ||| log_prob= {log_prob:.4f} ||| {score:.4f}"
                 # A remembered translation may have been wrapped over several lines.

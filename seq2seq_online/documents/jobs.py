@@ -2,20 +2,39 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from seq2seq_online.documents.protocol import Document, OpenUnit
+from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError, ModelError
 from seq2seq_online.files import check_output, extension, write_packed
 from seq2seq_online.formats.kinds import FORMATS, NOT_IN_XML, load
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.path_languages import other_language
-from seq2seq_online.formats.report import Report
+from seq2seq_online.formats.report import Finding, Report
 from seq2seq_online.formats.units import Languages, Reason, Skip
+from seq2seq_online.grammar.checks import BLANK, CUT, Problem, severity
 
-Translate = Callable[..., list[str]]  # given `sources`, and `contexts` if it has that parameter
+# It is given `sources`, and `contexts` if it has that parameter. For each source it gives a
+# translation, or a list of candidates as `Translator.search` does.
+Translate = Callable[..., Sequence[Any]]
 Segment = tuple[str, str]  # a source and its context
+
+_UNWRITABLE = Problem("character", "It adds a control character.", breaks=True)
+_REFUSED = Problem("format", "The file's format does not allow it.", breaks=True)
+
+
+class _Offer(NamedTuple):
+    text: str
+    cut: bool = False
+    own: bool = False  # a translator wrote it
+
+
+class _Choice(NamedTuple):
+    text: str
+    problems: list[Problem]
+    usable: bool
 
 
 def is_job(path: Path | None) -> bool:
@@ -63,18 +82,15 @@ class Job:
         self.check_languages(languages)
         units = list(self._document.untranslated(languages))
         passages = [each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages]
-        segments = [(passage.source, passage.context) for passage in passages]
-        translations = _translate(segments, translate)
+        offers = _translate(list(dict.fromkeys(map(_segment, passages))), translate)
         report = Report("filled")
         for unit in units:
             if isinstance(unit, Skip):
                 report.add(unit)
-                continue
-            texts = [translations[passage.source, passage.context] for passage in unit.passages]
-            if all(texts) and unit.write(texts):
-                report.used += 1
             else:
-                report.add(Skip(Reason.DAMAGED, unit.place))
+                _fill(
+                    unit, [_choose(each, offers[_segment(each)]) for each in unit.passages], report
+                )
         content = self._document.to_bytes(languages)
         if self._output is None:
             sys.stdout.buffer.write(content)
@@ -96,27 +112,70 @@ def _module(path: Path) -> str:
     return FORMATS[extension(path)].job if is_job(path) else ""
 
 
-def _ask(translate: Translate, segments: list[Segment]) -> list[str]:
+def _segment(passage: Passage) -> Segment:
+    return passage.source.strip(), passage.context
+
+
+def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, list[_Offer]]:
+    if not segments:
+        return {}
+    # Its strings do not say which were cut, or which are a translator's own. Its candidates do.
+    if getattr(translate, "__qualname__", "") == "Translator.translate":
+        translate = translate.__self__.search  # type: ignore[attr-defined]
     sources, contexts = map(list, zip(*segments, strict=True))
-    if "contexts" in inspect.signature(translate).parameters:
-        return translate(sources, contexts=contexts)
-    return translate(sources)
-
-
-def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, str]:
-    """Each source's translation, inside the source's own outer white space; "" if it is unfit."""
-    asked = list(dict.fromkeys((source.strip(), context) for source, context in segments))
-    answers = _ask(translate, asked) if asked else []
-    if len(answers) != len(asked):
+    takes_contexts = "contexts" in inspect.signature(translate).parameters
+    answers = translate(sources, contexts=contexts) if takes_contexts else translate(sources)
+    if len(answers) != len(segments):
         raise ModelError(
-            f"The model gave {len(answers)} translations for {len(asked)} segments, "
+            f"The model gave {len(answers)} translations for {len(segments)} segments, "
             "so nothing was written. It must give one for each."
         )
-    answer_to = dict(zip(asked, answers, strict=True))
-    translations = {}
-    for source, context in segments:
-        before, core, after = source.partition(source.strip())
-        text = answer_to[core, context].strip()
-        fit = text and set(NOT_IN_XML.findall(text)) <= set(core)
-        translations[source, context] = before + text + after if fit else ""
-    return translations
+    return dict(zip(segments, map(_offers, answers), strict=True))
+
+
+def _offers(answer: Any) -> list[_Offer]:
+    if isinstance(answer, str):
+        return [_Offer(answer)]
+    offers = [
+        _Offer(each.text, each.truncated, own=rank == 0 and each.match == 1)
+        for rank, each in enumerate(answer)
+    ]
+    return offers or [_Offer("")]
+
+
+def _choose(passage: Passage, offers: list[_Offer]) -> _Choice:
+    """The best, unless it breaks something or is too long, and another does better."""
+    best = _checked(passage, offers[0])
+    if offers[0].own or not any(_flaws(best)):
+        return best
+    others = (_checked(passage, offer) for offer in offers[1:])
+    return min([best, *others], key=lambda each: (_flaws(each), severity(each.problems)))
+
+
+def _flaws(choice: _Choice) -> tuple[bool, bool]:
+    return not choice.usable, any(problem.kind == "length" for problem in choice.problems)
+
+
+def _checked(passage: Passage, offer: _Offer) -> _Choice:
+    """Puts it inside the source's own outer white space."""
+    before, core, after = passage.source.partition(passage.source.strip())
+    text = before + offer.text.strip() + after
+    if offer.cut and not offer.own:
+        return _Choice(text, [CUT], False)
+    if not offer.text.strip():
+        return _Choice(text, [BLANK], False)
+    if set(NOT_IN_XML.findall(offer.text.strip())) - set(core):
+        return _Choice(text, [_UNWRITABLE], False)
+    found = passage.problems(text)
+    return _Choice(text, found, offer.own or not any(problem.breaks for problem in found))
+
+
+def _fill(unit: OpenUnit, choices: list[_Choice], report: Report) -> None:
+    found = list(dict.fromkeys(problem for choice in choices for problem in choice.problems))
+    written = all(each.usable for each in choices) and unit.write([each.text for each in choices])
+    if written:
+        report.used += 1
+    else:
+        report.add(Skip(Reason.DAMAGED, unit.place))
+        found = [problem for problem in found if problem.breaks] or [_REFUSED]
+    report.findings += [Finding(unit.place, problem, written) for problem in found]

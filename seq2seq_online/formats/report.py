@@ -4,10 +4,20 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from seq2seq_online.formats.units import Data, Reason, Skip
+from seq2seq_online.grammar.checks import Problem
 
 PLACES_KEPT = 3
+
+
+class Finding(NamedTuple):
+    """A problem with the translation of a job's unit."""
+
+    place: str
+    problem: Problem
+    written: bool
 
 
 class Report:
@@ -18,6 +28,7 @@ class Report:
         self.used = 0
         self.skipped: Counter[Reason] = Counter()
         self.places: dict[Reason, list[str]] = {}
+        self.findings: list[Finding] = []
 
     def add(self, skip: Skip) -> None:
         self.skipped[skip.reason] += 1
@@ -25,13 +36,25 @@ class Report:
             self.places.setdefault(skip.reason, []).append(skip.place)
 
     def __str__(self) -> str:
-        lines = [f"{self.verb}: {self.used}", f"skipped: {self.skipped.total()}"]
+        lines = [f"{self.verb}: {self.used}", *self._by_kind(written=True, indent="  ")]
+        lines.append(f"skipped: {self.skipped.total()}")
         for reason, count in self.skipped.most_common():
             lines.append(f"  {reason}: {count}")
+            if reason is Reason.DAMAGED and (found := self._by_kind(written=False, indent="    ")):
+                lines += found
+                continue
             lines += [f"    {place}" for place in self.places[reason]]
             if count > PLACES_KEPT:
                 lines.append("    ...")
         return "\n".join(lines)
+
+    def _by_kind(self, written: bool, indent: str) -> list[str]:
+        """Every place is given, since each needs a person."""
+        chosen, lines = [each for each in self.findings if each.written == written], []
+        for kind, count in Counter(each.problem.kind for each in chosen).most_common():
+            lines.append(f"{indent}{'to check, ' * written}{kind}: {count}")
+            lines += [f"{indent}  {at}: {what}" for at, what, _ in chosen if what.kind == kind]
+        return lines
 
 
 @contextmanager

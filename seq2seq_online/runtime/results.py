@@ -1,20 +1,37 @@
 """What a Translator returns."""
 
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from seq2seq_online.errors import RefusedError
+from seq2seq_online.grammar.checks import Problem, problems
 
 
-class Candidate(NamedTuple):
-    """A translation."""
-
+class _Candidate(NamedTuple):
     text: str
     log_prob: float  # natural log, summed over the subwords and the end mark
     score: float  # log_prob normalised by length; candidates are ranked by it
     truncated: bool  # the source, or its best translation, was cut at a limit
     match: float = 0.0  # how like the source the memory's nearest segment is, from 0 to 1
+
+
+class Candidate(_Candidate):
+    """A translation. It unpacks as the five fields above; `source` and `problems` go by name."""
+
+    source: str | None = None
+
+    def of(self, source: str) -> Self:
+        self.source = source
+        return self
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """What is wrong with it. It is checked when first asked, so `translate` pays nothing."""
+        if self.source is None:
+            raise AttributeError("Only a candidate that a Translator gave has `problems`.")
+        return problems(self.source, self.text, cut=self.truncated)
 
 
 class Score(NamedTuple):

@@ -163,7 +163,7 @@ class Translator:
             beam_size=[beam_size] * len(sources),
             **({"context": contexts} if signature.endswith(IN_CONTEXT) else {}),
         )
-        return list(map(_candidates, rows))
+        return list(map(_candidates, sources, rows))
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Score]:
         """log p(target | source) for each pair."""
@@ -339,9 +339,11 @@ def _choice(
     return LearnerChoice.of(export, learner, settings) if learns else None
 
 
-def _candidates(row: dict[str, Any]) -> list[Candidate]:
+def _candidates(source: str, row: dict[str, Any]) -> list[Candidate]:
     found = zip(row["translations"][: row["count"]], row["log_probs"], row["scores"], strict=False)
     return [
-        Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0))
+        Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0)).of(
+            source
+        )
         for text, log_prob, score in found
     ]

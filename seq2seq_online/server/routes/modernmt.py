@@ -1,5 +1,6 @@
 """The part of ModernMT's REST API that its SDK and Weblate's connector use."""
 
+import asyncio
 import re
 from pathlib import PurePath
 from typing import Annotated, Any
@@ -17,6 +18,7 @@ from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.import_jobs import Job, no_job
 from seq2seq_online.server.keys import needs_servers_key
 from seq2seq_online.server.languages import check_pair, check_teaches, codes, suits
+from seq2seq_online.server.limits import SHORT_CALL_CHARACTERS
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
 from seq2seq_online.server.memories import is_glossary
 from seq2seq_online.server.replies import RequestError, invalid, success, too_large
@@ -85,13 +87,19 @@ async def translate(call: Incoming, fields: Fields) -> Response:
     shared = {"contextVector": f"{memory}:1"}
     if not query.source:
         shared["detectedLanguage"] = languages[0]  # assumed: the model reads no other
-    results = [
-        _translation(question, candidates, query.alt_translations)
-        | {"characters": len(source)}
-        | shared
-        for source, question, candidates in zip(sources, questions, found, strict=True)
-    ]
-    return success(results[0] if isinstance(query.q, str) else results)
+
+    def reply() -> Response:
+        results = [
+            _translation(question, candidates, query.alt_translations)
+            | {"characters": len(source)}
+            | shared
+            for source, question, candidates in zip(sources, questions, found, strict=True)
+        ]
+        return success(results[0] if isinstance(query.q, str) else results)
+
+    # The checks of a long call would hold up every other call.
+    is_short = sum(map(len, sources)) <= SHORT_CALL_CHARACTERS
+    return reply() if is_short else await asyncio.to_thread(reply)
 
 
 @router.get("/memories")
@@ -229,5 +237,5 @@ def _check_whole(found: list[list[Candidate]]) -> None:
 def _translation(question: Unmasked, candidates: list[Candidate], others: int) -> dict[str, object]:
     best, *rest = (question.masked(each.text) for each in candidates)
     result = {"translation": best, "billedCharacters": 0, "match": candidates[0].match}
-    result |= {"truncated": False}
+    result |= {"truncated": False, "problems": [each._asdict() for each in candidates[0].problems]}
     return result | ({"altTranslations": rest[:others]} if others else {})

@@ -1,0 +1,61 @@
+"""Telling plain text from a structured file, which translating line by line would ruin."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from seq2seq_online.errors import CorpusError
+from seq2seq_online.files import extension
+from seq2seq_online.formats.kinds import FORMATS
+
+LINES_SEEN = 20  # at the start
+
+_EXTENSIONS = {
+    "XML": ".xml .ts .resx .resw .xaml .svg .dita .ttx .txml .tbx .ttml .plist .stringsdict .xtb",
+    "HTML": ".html .htm .xhtml",
+    "JSON": ".json .json5 .arb .xcstrings .ipynb .ndjson",
+    "YAML": ".yaml .yml",
+    "WebVTT": ".vtt",
+    "subtitles": ".srt .ass .ssa .sbv .sub",
+    "a program's resources": ".properties .strings .ftl .ini .toml .rc .dtd .php .js .qm .desktop",
+    "a document": ".docx .xlsx .pptx .doc .xls .odt .ods .odp .rtf .pdf .idml .epub .tex",
+    "an archive": ".zip .sdlppx .sdlrpx .wsxz .xlz .mqout",
+}
+_FIRST_LINE = {
+    "HTML": r"(?i)<!doctype html|<html\b",
+    "XML": r"<\?xml\s|<!DOCTYPE\s|<[^<>]*\sxmlns[:=]|<(?:xliff|tmx|resources|root|TS)[\s>]"
+    r'|<[A-Za-z][\w:-]{3,}(?:\s+[\w:-]+="[^"]*")*>$',  # a root element on a line of its own
+    "JSON": r'[{\[]+$|\[?\s*\{\s*"[^"]*"\s*:',
+    "WebVTT": r"WEBVTT\b",
+    "a document": r"\{\\rtf|%PDF-",
+}
+_EARLY_LINE = {
+    "gettext": r'msg(?:id|str) "',
+    "subtitles": r"[\d:]+[.,]\d{3} --> \d",
+}
+
+
+def check_name(path: Path) -> None:
+    for kind, extensions in _EXTENSIONS.items():
+        if extension(path) in extensions.split():
+            raise _refusal(path, kind)
+
+
+def plain_lines(lines: Iterable[str], name: object) -> Iterator[str]:
+    """The lines, unless the first ones show a structured file. It never reads ahead."""
+    signs = [*_FIRST_LINE.items(), *_EARLY_LINE.items()]
+    for number, line in enumerate(lines):
+        if number < LINES_SEEN and (start := line.strip()[:1000]):
+            for kind, sign in signs:
+                if re.match(sign, start):
+                    raise _refusal(name, kind)
+            signs = list(_EARLY_LINE.items())
+        yield line
+
+
+def _refusal(name: object, kind: str) -> CorpusError:
+    jobs = ", ".join(each for each, format in FORMATS.items() if format.job)
+    return CorpusError(
+        f"{name}: looks like {kind}, which translating line by line would ruin. Give a job whose "
+        f"name ends in one of {jobs}; or add --plain if it is a segment a line."
+    )
