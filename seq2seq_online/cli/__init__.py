@@ -56,6 +56,9 @@ def run(arguments: Sequence[str]) -> int:
     except (Error, OSError) as error:
         print("seq2seq-online:", *str(error).splitlines(), file=sys.stderr)
         return 2
+    except MemoryError:
+        print("seq2seq-online: out of memory. Split the input, or free some.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0

@@ -25,8 +25,7 @@ def plain_rows(path: Path, delimiter: str) -> Iterator[Row]:
 
 
 def quoted_rows(path: Path, delimiter: str) -> Iterator[Row]:
-    number = 1
-    for record, cells in _records(path, delimiter, skipinitialspace=True, strict=True):
+    for number, record, cells in _records(path, delimiter, skipinitialspace=True, strict=True):
         if cells is None:
             is_long = sum(map(len, record)) > LINE_CHARACTERS
             length = f", or a row over the limit of {LINE_CHARACTERS:,} characters" * is_long
@@ -35,27 +34,29 @@ def quoted_rows(path: Path, delimiter: str) -> Iterator[Row]:
                 "Put the cell in quotation marks, and double those inside it."
             )
         yield number, _within_limit(cells, path, number)
-        number += len(record)
 
 
 def trial_rows(path: Path, delimiter: str) -> Iterator[Row]:
     """As `quoted_rows`, for a delimiter that may be the wrong one, so no row is a fault."""
-    number = 1
-    for record, cells in _records(path, delimiter, skipinitialspace=True):
+    strict = delimiter == "|"  # which is more often text, as in `"File|Open","Archivo|Abrir"`
+    for number, _, cells in _records(path, delimiter, skipinitialspace=True, strict=strict):
         yield number, (cells or [])[:MOST_COLUMNS]
-        number += len(record)
+        if cells and any(cells[MOST_COLUMNS:]):
+            return
 
 
 def width(cells: list[str]) -> int:
     """The number of cells, without the empty ones at the end."""
     count = len(cells)
+    if count > 20:  # for speed: a sheet may be padded to its last column
+        count = len(bytes(map(bool, cells)).rstrip(b"\0"))
     while count and not cells[count - 1].strip():
         count -= 1
     return count
 
 
 def filled(cells: list[str]) -> list[str]:
-    return list(filter(str.strip, cells))
+    return list(filter(str.strip, filter(None, cells)))
 
 
 def guarded(cell: str) -> str:
@@ -77,12 +78,13 @@ def is_quoted(path: Path, delimiter: str) -> bool:
         rows += bool(found)
         for sign in found:
             signs[sign] += 1
+    if not signs["any"]:
+        return False
     if signs["all quoted"] > max(1, rows / 2):
         return True
     if not signs["stray"]:
         has_bare = signs["bare"] or signs["bare comma"]
-        has_quotes = signs["comma"] or signs["needless"]
-        return bool(signs["needed"] or (has_quotes and not (signs["needless"] and has_bare)))
+        return bool(signs["needed"]) or not (signs["needless"] and has_bare)
     like_excel = not (signs["needless"] or signs["bare comma"])  # it quotes commas between tabs too
     return signs["needed"] >= signs["stray"] or (like_excel and signs["comma"] > signs["stray"])
 
@@ -111,46 +113,51 @@ def _lines(path: Path, delimiter: str = "") -> Iterator[str]:
 
 def _records(
     path: Path, delimiter: str, **dialect: Any
-) -> Iterator[tuple[list[str], list[str] | None]]:
-    """Each row's lines, and its cells: None if its quoting is broken or runs past the limit."""
+) -> Iterator[tuple[int, list[str], list[str] | None]]:
+    """Each row's number, lines and cells: None if its quoting is broken or runs past the limit."""
 
-    def taken(record: list[str]) -> Iterator[str]:
-        yield record[0]
-        length = len(record[0])
-        for line in lines:
-            record.append(line)
-            if (length := length + len(line)) > LINE_CHARACTERS:
+    lines, number, length = _lines(path), 1, 0
+
+    def next_line() -> str | None:
+        nonlocal length
+        if not length:  # the row's first, which has been read already
+            length = len(record[0])
+            return record[0]
+        if (following := next(lines, None)) is not None:
+            record.append(following)
+            if (length := length + len(following)) > LINE_CHARACTERS:
                 raise csv.Error
-            yield line
+        return following
 
-    lines = _lines(path)
+    reader = csv.reader(iter(next_line, None), delimiter=delimiter, **dialect)
     for line in lines:
-        record = [line]
+        record, length = [line], 0
         cells: list[str] | None
         if '"' not in line:  # for speed
             cells = line.rstrip("\r\n").split(delimiter)
         else:
             try:
-                cells = next(csv.reader(taken(record), delimiter=delimiter, **dialect))
+                cells = next(reader)
             except csv.Error:
                 cells = None
-        yield record, cells
+        yield number, record, cells
+        number += len(record)
 
 
 def _signs_of_each_row(path: Path, delimiter: str) -> Iterator[set[str]]:
     """What quotation marks do in each row. They are `stray` where no spreadsheet would put them."""
-    for record, cells in _records(path, delimiter, strict=True):
+    for number, record, cells in _records(path, delimiter, strict=True):
         if cells is None or _joins_rows(record, cells, delimiter):
-            yield {"stray"}
+            yield {"any", "stray"}
             continue
         text = "".join(record)
         if '"' not in text:  # for speed
             yield {"bare comma" if "," in text else "bare"} if text.strip() else set()
             continue
-        signs = set(_signs(cells, text, delimiter))
+        signs = set(_signs(_within_limit(cells, path, number), text, delimiter))
         if signs and signs <= {"needed", "comma", "needless"}:
             signs.add("all quoted")
-        yield {"stray"} if "stray" in signs else signs
+        yield {"any", *(["stray"] if "stray" in signs else signs)}
 
 
 def _joins_rows(record: list[str], cells: list[str], delimiter: str) -> bool:

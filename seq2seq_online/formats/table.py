@@ -117,7 +117,7 @@ def _taken_apart(
     header, columns = layout.header, layout.columns[:2]
     overflows = len(cells) > len(header) and width(cells) > max(2, width(header))
     if len(cells) > 2 and not layout.has_header:  # its empty columns must stay so
-        overflows = any(cell.strip() for i, cell in enumerate(cells) if i not in columns)
+        overflows = len(filled(cells)) > len(filled([cells[i] for i in columns if i < len(cells)]))
     if overflows or len(cells) <= max(columns):
         expected = width(header) if layout.has_header else 2
         found = max(width(cells), 1) if layout.has_header else len(filled(cells))

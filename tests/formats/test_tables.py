@@ -99,6 +99,7 @@ def test_csv_as_people_save_it(save, text):
         ('"Go, go"\t"Ve, ve"\nNo\tNo\n', [("Go, go", "Ve, ve"), ("No", "No")]),
         ("a\rb\tc\u2028d\0e\nNo\tNo\n", [("a\rb", "c\u2028d\0e"), ("No", "No")]),
         ("English, Spanish, Thai\tTres\n", [("English, Spanish, Thai", "Tres")]),
+        ('Go\t""\nTen\t"10"\n', [("Ten", "10")]),
         ("English\tInglés\n", [("English", "Inglés")]),
         ("en\tes\n'-v' talks\t'-v' habla\n", [("'-v' talks", "'-v' habla")]),
     ],
@@ -315,6 +316,10 @@ def test_footers_are_counted_and_are_not_pairs(save, header, footer, rows):
 def test_a_row_like_a_footer_is_a_pair_if_others_follow(save):
     path = save("a.tsv", "Go\tVe\n\nTen\t10\n\nTotal\tTotal\n")
     assert read_segments(path, EN_ES)[::2] == [("Go", "Ve"), ("Ten", "10"), ("Total", "Total")]
+
+
+def test_bars_in_quoted_cells_are_text(save):
+    assert read_pairs(save("a.csv", '"a|b","c|d"\n'), EN_ES) == [("a|b", "c|d")]
 
 
 def test_a_joined_table_may_have_a_title(save):
