@@ -1,228 +1,274 @@
 """Filling the units of an XLIFF file, with drafts or with a translator's confirmed text."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from lxml import etree
 
-from seq2seq_online.documents.placeholders import intact
+from seq2seq_online.documents import xliff_stored
 from seq2seq_online.documents.protocol import OpenUnit, Passage
-from seq2seq_online.formats import xliff
-from seq2seq_online.formats.inline import Template, flatten, plain_text, tagged_pair
+from seq2seq_online.documents.template import Template
+from seq2seq_online.files import read_whole
+from seq2seq_online.formats import xliff_states
+from seq2seq_online.formats.inline import (
+    TAG,
+    Code,
+    Part,
+    flatten,
+    identity,
+    plain_text,
+    tagged_pair,
+)
+from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.marks import draft_in, is_marked, is_stand_in
 from seq2seq_online.formats.units import Languages, Reason, Skip
-from seq2seq_online.formats.xml_files import XML_SPACE, Element, parse
+from seq2seq_online.formats.xliff_sizes import Limit, Sizes
+from seq2seq_online.formats.xliff_states import State
+from seq2seq_online.formats.xliff_units import TransUnit, sentences, units
+from seq2seq_online.formats.xml_files import XML_SPACE, Element, name_of, parse
+from seq2seq_online.grammar import checks
+from seq2seq_online.grammar.checks import Problem
 
 Templates = dict[str | None, Template]  # by the id of the sentence; None is the whole unit
 
 
 class Document:
     def __init__(self, path: Path) -> None:
-        self._root = parse(path, "xliff")
-        self._units = list(xliff.units(self._root, path))
+        self._root = parse(self._read(path), "xliff", path)
+        self._units = list(units(self._root, path))
+        self._sizes = Sizes()
 
     def declared_languages(self) -> set[Languages]:
-        return {xliff.declared_languages(unit) for unit, _ in self._units}
+        return {unit.languages for unit in self._units}
 
     def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
-        for unit, place in self._units:
-            declared = xliff.declared_languages(unit)
-            if not agrees(declared, languages):
-                yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {describe(declared)}")
-            elif _is_locked(unit):
-                yield Skip(Reason.LOCKED, place)
-            elif templates := _untranslated(unit) or _whole_if(is_stand_in, unit):
-                context = xliff.context_of(unit)
-                passages = [Passage(each.text, context=context) for each in templates.values()]
-                yield OpenUnit(passages, partial(_fill, unit, templates, languages[1]), place)
+        for unit in self._units:
+            if skip := _barred(unit, languages):
+                yield skip
+            elif templates := _wanted(unit, _untranslated(unit), is_stand_in, languages[1]):
+                yield self._open(unit, templates, {}, languages[1], confirmed=False)
             else:
-                yield Skip(Reason.TRANSLATED if _is_translated(unit) else Reason.NO_TEXT, place)
+                yield Skip(Reason.TRANSLATED if unit.is_translated else Reason.NO_TEXT, unit.place)
 
     def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
-        marked = []  # Stored documents number their passages, so these must come last.
-        for unit, _ in self._units:
-            if agrees(xliff.declared_languages(unit), languages) and not _is_locked(unit):
-                if templates := _unconfirmed(unit):
-                    yield _for_review(unit, templates, languages[1])
-                elif templates := _whole_if(is_marked, unit):
-                    marked.append(_for_review(unit, templates, languages[1]))
-        yield from marked
+        for unit in self._units:
+            if _barred(unit, languages):
+                continue
+            if templates := _wanted(unit, _unconfirmed(unit), is_marked, languages[1]):
+                drafts = _drafts(unit, templates, unit.parts)
+                yield self._open(unit, templates, drafts, languages[1], confirmed=True)
+
+    def unconfirmed_as_before(self, languages: Languages) -> Iterator[OpenUnit]:
+        """As `unconfirmed`, for a document that a server stored up to version 0.4."""
+        parts = partial(flatten, seal=True)
+        ours = (unit for unit in self._units if agrees(unit.languages, languages))
+        for unit, mids in xliff_stored.offered(ours):
+            unit.plural = None  # each form had its own source and context
+            templates = {mid: Template(parts(_source(unit, mid))) for mid in mids}
+            for template in templates.values():
+                template.has_text = True  # a marked unit was offered even if it had only codes
+            drafts = _drafts(unit, templates, parts)
+            yield self._open(unit, templates, drafts, languages[1], confirmed=True)
 
     def to_bytes(self, languages: Languages) -> bytes:
         tree = self._root.getroottree()
         return etree.tostring(tree, encoding="UTF-8", xml_declaration=True) + b"\n"
 
+    def _read(self, path: Path) -> bytes:
+        return read_whole(path)
 
-def _for_review(unit: Element, templates: Templates, language: str) -> OpenUnit:
-    note, context = _note(unit), xliff.context_of(unit)
-    passages = [
-        Passage(template.text, _draft(unit, mid), note, accepts=template.accepts, context=context)
-        for mid, template in templates.items()
-    ]
-    return OpenUnit(passages, partial(_confirm, unit, templates, language))
+    def _open(
+        self,
+        unit: TransUnit,
+        templates: Templates,
+        drafts: dict[Template, str],
+        language: str,
+        *,
+        confirmed: bool,
+    ) -> OpenUnit:
+        form = unit.form(language)
+        notes = [each.text for each in unit.heading if name_of(each) == "note"]
+        note = " · ".join(text.strip() for text in (*notes, form and form.note) if text)
+        context = form.context if form else unit.context
+        passages = {}
+        for mid, template in templates.items():
+            limits = self._sizes.limits(unit, _source(unit, mid))
+            for flow in template.with_subflows():
+                draft, own_limits = drafts.get(flow, ""), limits if flow is template else []
+                passages[flow] = _passage(flow, draft, note, context, own_limits)
 
+        def write(texts: list[str]) -> bool:
+            translations = dict(zip(passages, texts, strict=True))
+            if any(map(Template.fault, passages, texts)) or any(map(NOT_IN_XML.search, texts)):
+                return False
+            _write(unit, templates, translations)
+            self._mark(unit, templates, language, confirmed)
+            _declare(unit, language.replace("_", "-"))
+            return True
 
-def _is_locked(unit: Element) -> bool:
-    statuses = xliff.sdl_statuses(unit).values()
-    return (
-        xliff.inherited(unit, "translate") == "no"
-        or unit.get("approved") == "yes"
-        or _state(unit) in ("reviewed", "signed-off", "final")
-        # memoQ and Phrase lock a unit by an attribute of their own, and WorldServer by a child
-        or unit.xpath(
-            "@*[local-name()='locked'][.='true' or .='locked'] | */*[@lock_status='locked']"
-        )
-        or (bool(statuses) and all(status.get("locked") == "true" for status in statuses))
-    )
+        return OpenUnit(list(passages.values()), write, unit.place)
 
+    def _mark(self, unit: TransUnit, mids: Templates, language: str, confirmed: bool) -> None:
+        statuses = [each for mid, each in unit.statuses.items() if mid in mids or None in mids]
+        has_stateless_work = unit.is_version_2 and confirmed and self._has_stateless_work
+        xliff_states.mark(unit.element, unit.target, statuses, confirmed=confirmed)
+        if has_stateless_work:  # which would be taken for drafts beside a tool's `translated`
+            unit.element.set("subState", f"{xliff_states.OUR_PREFIX}confirmed")
+        if unit.plural:
+            last = unit.plural.units[-1]
+            if confirmed and last.is_spare(language) and last.target is not None:
+                xliff_states.mark(last.element, last.target, [], confirmed=True)  # or all are fuzzy
+            xliff_states.mark_plural(unit.element.getparent())
 
-def _state(unit: Element) -> str:
-    holder = unit if xliff.is_version_2(unit) else unit.find("{*}target")
-    return "" if holder is None else holder.get("state", "")
-
-
-def _is_translated(unit: Element) -> bool:
-    """Many tools copy the source into a new target, with a state that marks it as a copy."""
-    source, target = unit.find("{*}source"), unit.find("{*}target")
-    if not xliff.has_text(target):
-        return False
-    copied = plain_text(flatten(source)) == plain_text(flatten(target))
-    return not (copied and _state(unit) in ("new", "needs-translation", "initial"))
-
-
-def _untranslated(unit: Element) -> Templates:
-    sources: dict[str | None, Element] = {}
-    sentences = xliff.sentences(unit.find("{*}seg-source"))
-    marks = xliff.sentences(unit.find("{*}target"))
-    statuses = xliff.sdl_statuses(unit)
-    translated = _is_translated(unit)
-    if not sentences and not translated:
-        sources[None] = unit.find("{*}source")
-    for mid, sentence in sentences.items():
-        locked = mid in statuses and statuses[mid].get("locked") == "true"
-        if not locked and (not translated or (mid in marks and not xliff.has_text(marks[mid]))):
-            sources[mid] = sentence
-    templates = {mid: Template(source) for mid, source in sources.items()}
-    return {mid: template for mid, template in templates.items() if template.has_text}
+    @cached_property
+    def _has_stateless_work(self) -> bool:
+        return any(unit.state() is State.UNSTATED and unit.is_translated for unit in self._units)
 
 
-def _whole_if(has_mark: Callable[[str, str], bool], unit: Element) -> Templates:
-    """The whole unit, if a tool has put such a mark in its target."""
-    source, target = unit.find("{*}source"), unit.find("{*}target")
-    if target is None or not xliff.has_text(source):
-        return {}
-    texts = (plain_text(flatten(side)) for side in (source, target))
-    return {None: Template(source)} if has_mark(*texts) else {}
+def _barred(unit: TransUnit, languages: Languages) -> Skip | None:
+    if not agrees(unit.languages, languages):
+        return Skip(Reason.OTHER_LANGUAGES, f"{unit.place}: {describe(unit.languages)}")
+    if unit.exclusion or unit.is_locked:
+        return Skip(unit.exclusion or Reason.LOCKED, unit.place)
+    return Skip(Reason.NO_TEXT, unit.place) if unit.is_spare(languages[1]) else None
 
 
-def _unconfirmed(unit: Element) -> Templates:
-    """What has no translation yet, and what has only a draft."""
-    marks = xliff.sentences(unit.find("{*}target"))
-    done = {mid for mid, mark in marks.items() if xliff.has_text(mark)}
-    if not _is_translated(unit) or xliff.is_reviewed(unit, done):
-        return _untranslated(unit)
-    sentences = xliff.sentences(unit.find("{*}seg-source"))
-    settled = {
+def _untranslated(unit: TransUnit) -> list[str | None]:
+    if not unit.sentences:
+        return [] if unit.is_translated else [None]
+    return [
         mid
-        for mid, status in xliff.sdl_statuses(unit).items()
-        if status.get("locked") == "true" or (mid in done and xliff.is_reviewed(unit, {mid}))
-    }
-    templates: Templates = {None: Template(unit.find("{*}source"))}
-    if sentences and sentences.keys() <= marks.keys():
-        templates = {mid: Template(mark) for mid, mark in sentences.items() if mid not in settled}
-    return {mid: template for mid, template in templates.items() if template.has_text}
+        for mid in unit.sentences
+        if not unit.is_sentence_locked(mid)
+        and (not unit.is_translated or (mid in unit.marks and mid not in unit.done))
+    ]
 
 
-def _draft(unit: Element, mid: str | None) -> str:
-    if not _is_translated(unit):
-        return ""
-    sides = [unit.find("{*}source" if mid is None else "{*}seg-source"), unit.find("{*}target")]
-    source, target = (side if mid is None else xliff.sentences(side)[mid] for side in sides)
-    return draft_in(*tagged_pair(flatten(source, seal=True), flatten(target, seal=True)))
+def _unconfirmed(unit: TransUnit) -> list[str | None]:
+    """What has no translation yet, and what has only a draft."""
+    if not unit.is_translated or unit.is_reviewed:
+        return _untranslated(unit)
+    if not unit.sentences or not unit.sentences.keys() <= unit.marks.keys():
+        return [None]
+    return [
+        mid
+        for mid in unit.sentences
+        if not unit.is_sentence_locked(mid)
+        and not (mid in unit.done and mid in unit.statuses and unit.state([mid]) is State.CONFIRMED)
+    ]
 
 
-def _note(unit: Element) -> str:
-    notes = unit.findall("{*}note") + unit.findall("../{*}notes/{*}note")
-    return " · ".join(note.text.strip() for note in notes if note.text)
+def _wanted(
+    unit: TransUnit, mids: list[str | None], has_mark: Callable[[str, str], bool], language: str
+) -> Templates:
+    """Those of `mids` that have text, or else the whole unit if a tool has marked its target."""
+    templates = _templates(unit, mids)
+    if not templates and unit.target is not None:
+        texts = (plain_text(flatten(side)) for side in (unit.source, unit.target))
+        templates = _templates(unit, [None] if has_mark(*texts) else [])
+    if None in templates and (form := unit.form(language)):
+        return {None: Template([form.source])}
+    return templates
 
 
-def _fill(unit: Element, templates: Templates, language: str, texts: list[str]) -> bool:
-    for template, text in zip(templates.values(), texts, strict=True):
-        if not (template.accepts(text) and intact(template.text, text)):
-            return False
-    _mark_for_review(unit, _write(unit, templates, language, texts), templates)
-    return True
+def _source(unit: TransUnit, mid: str | None) -> Element:
+    return unit.source if mid is None else unit.sentences[mid]
 
 
-def _confirm(unit: Element, templates: Templates, language: str, texts: list[str]) -> bool:
-    target = _write(unit, templates, language, texts)
-    statuses = xliff.sdl_statuses(unit)
-    if xliff.is_version_2(unit):
-        unit.set("state", "translated")
-        unit.attrib.pop("subState", None)
-    elif not statuses:
-        target.set("state", "translated")
-        target.attrib.pop("state-qualifier", None)
-    for mid, status in statuses.items():
-        if mid in templates or None in templates:
-            status.attrib.pop("percent", None)
-            status.attrib.pop("origin-system", None)
-            status.attrib.update({"conf": "Translated", "origin": "interactive"})
-    return True
+def _templates(unit: TransUnit, mids: list[str | None]) -> Templates:
+    templates = {mid: _template(unit, _source(unit, mid)) for mid in mids}
+    return {mid: each for mid, each in templates.items() if any(each.with_subflows())}
 
 
-def _write(unit: Element, templates: Templates, language: str, texts: list[str]) -> Element:
-    """Returns the unit's target."""
-    target = _target(unit)
-    if None not in templates and not _is_translated(unit):
+def _template(unit: TransUnit, source: Element) -> Template:
+    template = Template(unit.parts(source))
+    template.subflows = {sub: _template(unit, sub) for sub in _subs(template.parts).values()}
+    return template
+
+
+def _subs(parts: list[Part]) -> dict[object, Element]:
+    """The texts inside native codes, by what each shares with its counterpart on the other side."""
+    seen: Counter[object] = Counter()
+    subs: dict[object, Element] = {}
+    for part in parts:
+        if isinstance(part, Code) and not part.edge:
+            for sub in part.element.iterchildren("{*}sub"):
+                seen[key := identity(part.element)] += 1
+                subs[key, seen[key]] = sub
+    return subs
+
+
+def _drafts(
+    unit: TransUnit, templates: Templates, parts_of: Callable[[Element], list[Part]]
+) -> dict[Template, str]:
+    """What the file already has for each passage."""
+    drafts = {}
+
+    def add(template: Template, target: Element) -> None:
+        parts = parts_of(target)
+        if plain_text(parts):
+            drafts[template] = draft_in(*tagged_pair(template.parts, parts))
+        translated = _subs(parts)
+        for key, sub in _subs(template.parts).items():
+            if sub in template.subflows and key in translated:
+                add(template.subflows[sub], translated[key])
+
+    for mid, template in templates.items():
+        if unit.is_translated and mid not in unit.copies:
+            add(template, unit.target if mid is None else unit.marks.get(mid, unit.target))
+    return drafts
+
+
+def _passage(
+    template: Template, draft: str, note: str, context: str, limits: list[Limit]
+) -> Passage:
+    max_length = min((limit.most for limit in limits if not limit.encoding), default=None)
+
+    def problems(translation: str) -> list[Problem]:
+        found = checks.problems(template.text, translation, max_length=max_length)
+        if fault := template.fault(translation):
+            found = [Problem("tag", fault, True), *(each for each in found if each.kind != "tag")]
+        for most, encoding in limits:
+            if (
+                encoding
+                and (size := len(TAG.sub("", translation).encode(encoding, "replace"))) > most
+            ):
+                message = f"It has {size} bytes in {encoding}, and there is room for {most}."
+                found.append(Problem("length", message))
+        return found
+
+    return Passage(template.text, draft, note, context, max_length, problems)
+
+
+def _write(unit: TransUnit, templates: Templates, translations: dict[Template, str]) -> None:
+    target = unit.target = _new_target(unit) if unit.target is None else unit.target
+    has_places = None in templates or (unit.is_translated and templates.keys() <= unit.marks.keys())
+    if unit.segmented is not None and not has_places:
         # The spaces, codes and locked sentences around the new ones come from the source.
-        layout = deepcopy(unit.find("{*}seg-source"))
+        layout = deepcopy(unit.segmented)
         target.text, target[:] = layout.text, list(layout)
-    marks = xliff.sentences(target)
-    for (mid, template), text in zip(templates.items(), texts, strict=True):
-        template.fill(target if mid is None else marks[mid], text)
-    _declare(unit, language.replace("_", "-"))
+    marks = sentences(target)
+    for mid, template in templates.items():
+        template.fill(target if mid is None else marks[mid], translations)
+
+
+def _new_target(unit: TransUnit) -> Element:
+    """Made where the schema puts it."""
+    target = etree.SubElement(unit.element, unit.source.tag.removesuffix("source") + "target")
+    if space := unit.source.get(XML_SPACE):
+        target.set(XML_SPACE, space)
+    previous = unit.source if unit.segmented is None else unit.segmented
+    previous.addnext(target)
+    target.tail, previous.tail = previous.tail, unit.element.text  # keeps the indentation
     return target
 
 
-def _target(unit: Element) -> Element:
-    """The unit's target, made where the schema puts it if there is none."""
-    target = unit.find("{*}target")
-    if target is None:
-        source = unit.find("{*}source")
-        target = etree.SubElement(unit, source.tag.removesuffix("source") + "target")
-        if space := source.get(XML_SPACE):
-            target.set(XML_SPACE, space)
-        previous = next(unit.iterchildren("{*}seg-source"), source)
-        previous.addnext(target)
-        target.tail, previous.tail = previous.tail, unit.text  # keeps the indentation
-    return target
-
-
-def _mark_for_review(unit: Element, target: Element, templates: Templates) -> None:
-    if xliff.is_version_2(unit):
-        # 2.0 has no state for a draft, and `translated` would be read back as a person's work.
-        unit.attrib.update({"state": "initial", "subState": "seq2seq:needs-review"})
-    elif statuses := xliff.sdl_statuses(unit):
-        for mid, status in statuses.items():
-            if mid in templates or None in templates:
-                status.attrib.pop("percent", None)
-                status.attrib.update(
-                    {"conf": "Draft", "origin": "mt", "origin-system": "seq2seq-online"}
-                )
-    else:
-        target.attrib.update(
-            {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-        )
-
-
-def _declare(unit: Element, language: str) -> None:
+def _declare(unit: TransUnit, language: str) -> None:
     """A file with targets must name their language."""
-    name, attribute = (
-        ("xliff", "trgLang") if xliff.is_version_2(unit) else ("file", "target-language")
-    )
-    for holder in unit.iterancestors(f"{{*}}{name}"):
-        holder.set(attribute, xliff.declared_languages(unit)[1] or language)
+    name, attribute = ("xliff", "trgLang") if unit.is_version_2 else ("file", "target-language")
+    for holder in unit.element.iterancestors(f"{{*}}{name}"):
+        holder.set(attribute, unit.languages[1] or language)

@@ -1,13 +1,10 @@
-"""Inline codes of TMX and XLIFF as short tags in the text (`<g1>`, `</g1>`, `<x2/>`), and back."""
+"""Inline codes of TMX and XLIFF as short tags in the text: `<g1>`, `</g1>` and `<x2/>`."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from copy import deepcopy
 from itertools import count
 from typing import NamedTuple
-
-from lxml import etree
 
 from seq2seq_online.formats.units import Pair
 from seq2seq_online.formats.xml_files import Element, name_of
@@ -16,12 +13,16 @@ _WRAPPERS = {"g", "pc", "hi", "mrk"}  # hold text; any other element holds nativ
 _STARTS = {"bpt", "bx", "sc", "sm"}
 _ENDS = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}
 _ANNOTATIONS = {"mrk", "sm", "em"}
-_TAG = re.compile(r"(</?[gx](\d+)/?>)")
+TAG = re.compile(r"(</?[gx]\d+/?>)")
+
+Span = tuple[int, int]  # the positions of a start and its end
 
 
 class Code(NamedTuple):
     element: Element
     edge: str = ""  # "start" or "end" of a wrapper; "" for an element that stands whole
+    text: str = ""  # if the file has this text, and `element` only says what it stands for
+    fixed: bool = False  # it must keep its place among the other such codes
 
 
 Part = str | Code
@@ -31,7 +32,7 @@ def flatten(element: Element, *, omit: Collection[str] = (), seal: bool = False)
     """An element's content as text and codes.
 
     Sentence marks vanish, and those whose `mid` is in `omit` take their text with them. With
-    `seal`, a span marked as not to be translated is one code.
+    `seal`, a `mrk` that is not to be translated is one code.
     """
     parts: list[Part] = [element.text or ""]
     for child in element:
@@ -65,83 +66,12 @@ def tagged_pair(source: list[Part], target: list[Part]) -> Pair:
     return Pair(source_text, "".join(_render(target, numbers)))
 
 
-class Template:
-    """A source segment as tagged text, which can give a translation the source's codes."""
-
-    def __init__(self, source: Element) -> None:
-        parts = flatten(source, seal=True)
-        rendered = _render(parts, _Numbers(plain_text(parts)))
-        self.text = "".join(rendered)
-        self.has_text = bool(plain_text(parts))
-        self._codes = {
-            tag: part for tag, part in zip(rendered, parts, strict=True) if isinstance(part, Code)
-        }
-        self._spans = [(rendered[start], rendered[end]) for start, end in _spans(parts)]
-
-    def accepts(self, translation: str) -> bool:
-        """Whether each code is there once, starts before it ends, and wrappers do not cross."""
-        if any(translation.count(tag) != 1 for tag in self._codes):
-            return False
-        spans = [(translation.index(start), translation.index(end)) for start, end in self._spans]
-        paired = [span for span in spans if translation.startswith("<g", span[0])]
-        return all(start < end for start, end in spans) and not any(
-            _crosses(span, paired) for span in paired
-        )
-
-    def fill(self, target: Element, translation: str) -> None:
-        """Makes an accepted translation the content of `target`."""
-        target.text = None
-        del target[:]
-        parent = target
-        pieces = _TAG.split(translation)
-        del pieces[2::3]  # the numbers
-        for piece in filter(None, pieces):
-            code = self._codes.get(piece)
-            if code is None and len(parent):
-                parent[-1].tail = (parent[-1].tail or "") + piece
-            elif code is None:
-                parent.text = (parent.text or "") + piece
-            elif code.edge == "start":
-                parent = etree.SubElement(parent, code.element.tag, code.element.attrib)
-            elif code.edge == "end":
-                parent = parent.getparent()
-            else:
-                parent.append(deepcopy(code.element))
-                parent[-1].tail = None
+def tagged(parts: list[Part]) -> list[str]:
+    """Each part as text."""
+    return _render(parts, _Numbers(plain_text(parts)))
 
 
-class _Numbers(dict[object, int]):
-    """Numbers codes as they come, avoiding look-alikes in the text, such as OmegaT's `<g1>`."""
-
-    def __init__(self, text: str) -> None:
-        taken = {digits for _, digits in _TAG.findall(text)}
-        self._free = (number for number in count(1) if str(number) not in taken)
-
-    def __missing__(self, key: object) -> int:
-        return self.setdefault(key, next(self._free))
-
-
-def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
-    """Each part as text. Native pairs that overlap become single tags, so that tags always nest."""
-    spans = list(_spans(parts))
-    wrappers = [span for span in spans if _is_wrapper(parts[span[0]])]
-    ends = dict(span for span in spans if span in wrappers or not _crosses(span, spans))
-    rendered = [part if isinstance(part, str) else "" for part in parts]
-    seen: Counter[object] = Counter()
-    for index, part in enumerate(parts):
-        if isinstance(part, Code) and not rendered[index]:
-            key = _identity(part.element)
-            seen[key] += 1
-            number = numbers[key, seen[key]]
-            if index in ends:
-                rendered[index], rendered[ends[index]] = f"<g{number}>", f"</g{number}>"
-            else:
-                rendered[index] = f"<x{number}/>"
-    return rendered
-
-
-def _spans(parts: list[Part]) -> Iterator[tuple[int, int]]:
-    """The positions of each start and its end."""
+def spans(parts: list[Part]) -> Iterator[Span]:
     starts: dict[object, list[int]] = {}
     for index, part in enumerate(parts):
         if isinstance(part, Code):
@@ -154,24 +84,75 @@ def _spans(parts: list[Part]) -> Iterator[tuple[int, int]]:
                 yield waiting.pop(), index
 
 
-def _crosses(span: tuple[int, int], others: list[tuple[int, int]]) -> bool:
-    start, end = span
-    return any(a < start < b < end or start < a < end < b for a, b in others)
+def crossing(found: list[Span]) -> set[int]:
+    """The starts of the spans that overlap another without nesting."""
+    end_of, start_of = dict(found), {end: start for start, end in found}
+    crossed, opened, unmarked = set(), [], []
+    for position in sorted([*end_of, *start_of]):
+        if position in end_of:
+            opened.append(position)
+            unmarked.append(position)
+            continue
+        start = start_of[position]
+        while end_of[opened[-1]] < position:
+            opened.pop()
+        if opened[-1] != start:  # one that began inside it goes on
+            crossed.add(start)
+        while unmarked and unmarked[-1] >= start:
+            if end_of[later := unmarked.pop()] > position:
+                crossed.add(later)
+    return crossed
 
 
-def _identity(element: Element) -> tuple[str, str]:
+def identity(element: Element) -> tuple[str, str]:
     """What a code shares with its counterpart on the other side."""
     name = name_of(element)
     native = "" if name in _WRAPPERS else element.text
     return name, _first(element, "id", "x", "startRef") or native or _first(element, "i", "rid")
 
 
+class _Numbers(dict[object, int]):
+    """Numbers codes as they come, avoiding look-alikes in the text, such as OmegaT's `<g1>`."""
+
+    def __init__(self, text: str) -> None:
+        taken = {tag.strip("</gx>") for tag in TAG.findall(text)}
+        self._free = (number for number in count(1) if str(number) not in taken)
+
+    def __missing__(self, key: object) -> int:
+        return self.setdefault(key, next(self._free))
+
+
+def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
+    """Native pairs that overlap become single tags, so that tags always nest.
+
+    So do pairs that may not be reordered, since the model keeps single tags in their order.
+    """
+    codes = {index: part for index, part in enumerate(parts) if isinstance(part, Code)}
+    rendered = [part if isinstance(part, str) else "" for part in parts]
+    if not codes:
+        return rendered
+    found = list(spans(parts))
+    crossed = crossing(found)
+    ends = {
+        start: end
+        for start, end in found
+        if not codes[start].fixed and (codes[start].edge or start not in crossed)
+    }
+    seen: Counter[object] = Counter()
+    for index, code in codes.items():
+        if not rendered[index]:
+            key = identity(code.element)
+            seen[key] += 1
+            number = numbers[key, seen[key]]
+            if index in ends:
+                rendered[index], rendered[ends[index]] = f"<g{number}>", f"</g{number}>"
+            else:
+                rendered[index] = f"<x{number}/>"
+    return rendered
+
+
 def _first(element: Element, *attributes: str) -> str:
     return next(filter(None, map(element.get, attributes)), "")
-
-
-def _is_wrapper(part: Part) -> bool:
-    return isinstance(part, Code) and bool(part.edge)
 
 
 def _is_annotation(part: Part) -> bool:

@@ -1,5 +1,6 @@
 """TMX 1.1 to 1.4, read and written a unit at a time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,28 +11,34 @@ from lxml import etree
 
 from seq2seq_online.files import write_packed
 from seq2seq_online.formats.contexts import first_context, key_in
-from seq2seq_online.formats.inline import Part, flatten, plain_text, tagged_pair
+from seq2seq_online.formats.inline import Code, Part, flatten, plain_text, tagged_pair
 from seq2seq_online.formats.languages import best_matches
 from seq2seq_online.formats.marks import is_stand_in, judged
 from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Translation, Unit
-from seq2seq_online.formats.xml_files import XML_LANG, Element, place_of, stream
+from seq2seq_online.formats.xml_files import XML_LANG, Element, name_of, stream
 
 _best_matches = lru_cache(maxsize=256)(best_matches)  # most units have the same codes
 
 # Not x-context-pre and x-context-post, which hold the neighbouring sentences.
 _CONTEXT_PROPERTIES = ("x-context", "x-po-msgctxt", "x-msgctxt", "x-resname", "x-key")
 
+_TOOL = "seq2seq-online"
+_CODE = re.compile(r"(</?g[0-9]+>|<x[0-9]+/>)")
+_SHAPES = {"bpt": "<g{}>", "begin": "<g{}>", "ept": "</g{}>", "end": "</g{}>", "ph": "<x{}/>"}
+
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
-    for number, unit in enumerate(stream(path, "tmx", "tu"), 1):
+    is_ours = None
+    for unit, place in stream(path, "tmx", "tu"):
+        if is_ours is None:
+            is_ours = unit.getroottree().find(f"header[@creationtool='{_TOOL}']") is not None
         variants = list(unit.iterchildren("{*}tuv"))
         codes = tuple(tuv.get(XML_LANG) or tuv.get("lang") or "?" for tuv in variants)
         matches = _best_matches(codes, languages)
-        place = place_of(unit, number, path)
         if not all(matches):
             yield Skip(Reason.OTHER_LANGUAGES, f"{place}: has {', '.join(codes) or 'none'}")
             continue
-        source, target = (_first_text([variants[i] for i in side]) for side in matches)
+        source, target = (_first_text([variants[i] for i in side], is_ours) for side in matches)
         if source and target:
             pair = tagged_pair(source, target)
             changed = _last_change([unit, *(variants[i] for i in matches[1])])
@@ -45,7 +52,7 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
     header = {
-        "creationtool": "seq2seq-online",
+        "creationtool": _TOOL,
         "creationtoolversion": "1",
         "segtype": "sentence",
         "o-tmf": "none",
@@ -66,7 +73,7 @@ def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> Non
                         variant = etree.SubElement(
                             unit, "tuv", {XML_LANG: language.replace("_", "-")}
                         )
-                        etree.SubElement(variant, "seg").text = text
+                        variant.append(_segment(text))
                     xml.write("\n", unit)
                 xml.write("\n")
 
@@ -89,6 +96,47 @@ def _last_change(elements: list[Element]) -> float | None:
     return max(times, default=None)
 
 
-def _first_text(variants: list[Element]) -> list[Part]:
+def _first_text(variants: list[Element], is_ours: bool) -> list[Part]:
     segments = (flatten(seg) for variant in variants for seg in variant.iterchildren("{*}seg"))
-    return next(filter(plain_text, segments), [])
+    return next(filter(plain_text, map(_as_written, segments) if is_ours else segments), [])
+
+
+def _segment(text: str) -> Element:
+    """Tags become inline codes, whose `x` is the tag's number and ties the two sides."""
+    segment = etree.Element("seg")
+    segment.text, *pieces = _CODE.split(text)
+    unclosed: dict[str, list[Element]] = {}
+    for index, (tag, after) in enumerate(zip(pieces[::2], pieces[1::2], strict=True), 1):
+        number = tag.strip("</gx>")
+        if tag == f"<x{number}/>":
+            code = etree.SubElement(segment, "ph", x=number)
+        elif tag == f"<g{number}>":
+            code = etree.SubElement(segment, "it", pos="begin", x=number)  # until its end comes
+            unclosed.setdefault(number, []).append(code)
+        elif unclosed.get(number):
+            start = unclosed[number].pop()
+            start.tag = "bpt"
+            del start.attrib["pos"]
+            start.set("i", str(index))
+            code = etree.SubElement(segment, "ept", i=str(index))
+        else:
+            code = etree.SubElement(segment, "it", pos="end", x=number)
+        code.tail = after
+    return segment
+
+
+def _as_written(parts: list[Part]) -> list[Part]:
+    """The text that `_segment` was given, with its own numbers, unless codes were added since."""
+    texts = []
+    numbers: dict[str | None, str] = {}  # by `i`, which is all that an `ept` has
+    for part in parts:
+        if not isinstance(part, Code):
+            texts.append(part)
+            continue
+        code = part.element
+        number = numbers[code.get("i")] = code.get("x") or numbers.get(code.get("i"), "")
+        shape = _SHAPES.get(code.get("pos") or name_of(code))
+        if not shape or not number.isdecimal() or code.text:
+            return parts
+        texts.append(shape.format(number))
+    return ["".join(texts)]

@@ -1,19 +1,27 @@
-"""Parsing XML without ever reading a DTD or an entity from outside the file."""
+"""Parsing XML within limits, without ever reading a DTD or an entity from outside the file."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import open_binary
+from seq2seq_online.files import MIB, NESTING, open_binary
 
 Element: TypeAlias = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
+# docs/files.md states these. A parsed tag or attribute takes up to 300 bytes, however short it is.
+FILE_NODES = 10_000_000  # tags and attributes in a file that is loaded whole
+UNIT_ELEMENTS = 50_000
+UNIT_BYTES = 16 * MIB  # in a file that is streamed
+
+_CHUNK = 2**15
 _OPTIONS: dict[str, Any] = {
     "resolve_entities": "internal",
     "load_dtd": False,
@@ -21,6 +29,11 @@ _OPTIONS: dict[str, Any] = {
     "strip_cdata": False,
     "huge_tree": True,  # SDLXLIFF embeds the whole original document as one text
 }
+_WIDE_CODECS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_PROLOGUE = re.compile(r"(\ufeff|\xef\xbb\xbf|)([ \t\r\n]*)(<\?xml\s[^>]*>)")
+_WIDE_NAME = re.compile(r"(?:utf-?(?:16|32)|ucs-?[24]|unicode)[-\w]*", re.IGNORECASE)
+_COUNT_ELEMENTS = etree.XPath("count(descendant::*)")
+_IS_TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * (NESTING + 1))})")
 
 
 def name_of(element: Element) -> str:
@@ -28,41 +41,97 @@ def name_of(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def parse(path: Path, root_name: str) -> Element:
-    with _open(path) as file:
-        root = etree.fromstring(file.read(), etree.XMLParser(**_OPTIONS))
+def parse(content: bytes, root_name: str, path: Path) -> Element:
+    if content.count(b"<") + content.count(b"=") > FILE_NODES:
+        raise CorpusError(
+            f"{path}: has over {FILE_NODES:,} tags and attributes, which is the limit. Split it."
+        )
+    parser = etree.XMLParser(**_OPTIONS)
+    with _named_errors(path):
+        parser.feed(_with_sound_prologue(content[:_CHUNK]))
+        for start in range(_CHUNK, len(content), _CHUNK):
+            parser.feed(content[start : start + _CHUNK])
+        root = parser.close()
     _check_root(root, root_name, path)
+    if _IS_TOO_DEEP(root):
+        raise _too_deep(path)
     return root
 
 
-def stream(path: Path, root_name: str, name: str) -> Iterator[Element]:
-    """Yields each element called `name` and then frees it, so that memory stays flat."""
-    with _open(path) as file:
-        events = etree.iterparse(file, tag=f"{{*}}{name}", **_OPTIONS)
-        for _, element in events:
-            yield element
-            element.clear()
-            while element.getprevious() is not None:
-                del element.getparent()[0]
-        _check_root(events.root, root_name, path)
+def stream(path: Path, root_name: str, name: str) -> Iterator[tuple[Element, str]]:
+    """Yields each element called `name`, with its place, and frees it so that memory stays flat."""
+    parser = etree.XMLPullParser(tag=f"{{*}}{name}", **_OPTIONS)
+    number = size = tags = 0  # the last two are of the unit that is still being read
+    with open_binary(path) as file, _named_errors(path):
+        chunk = _with_sound_prologue(file.read(_CHUNK))
+        _check_start(chunk, root_name, path)
+        while chunk:
+            if size > UNIT_BYTES or tags > 2 * UNIT_ELEMENTS + _CHUNK:
+                raise _too_large(f"{path}, unit {number + 1}")
+            size, tags = size + len(chunk), tags + chunk.count(b"<")
+            parser.feed(chunk)
+            for _, element in parser.read_events():
+                number, size, tags = number + 1, 0, 0
+                yield element, checked_place(element, number, path)
+                del element[:]
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+            chunk = file.read(_CHUNK)
+        _check_root(parser.close(), root_name, path)
 
 
-def place_of(element: Element, number: int, path: Path) -> str:
-    line = element.sourceline
+def checked_place(unit: Element, number: int, path: Path) -> str:
+    """Where the unit is. Raises CorpusError if it is past a limit."""
+    line = unit.sourceline
     exact = line < 65535  # beyond that, libxml2 only estimates an element's line
-    return f"{path}, unit {number}" + (f" (line {line})" if exact else "")
+    place = f"{path}, unit {number}" + (f" (line {line})" if exact else "")
+    elements = _COUNT_ELEMENTS(unit)
+    if elements > UNIT_ELEMENTS:
+        raise _too_large(place)
+    if elements > NESTING and _IS_TOO_DEEP(unit):
+        raise _too_deep(place)
+    return place
+
+
+def _with_sound_prologue(head: bytes) -> bytes:
+    """Mends two slips of the scripts that write XML, neither of which leaves any doubt.
+
+    White space before the declaration goes after it, which keeps the numbers of the lines. A
+    declaration that can be read a byte at a time is not in UTF-16, whatever it says.
+    """
+    codec = _WIDE_CODECS.get(head[:2], "latin-1")
+    found = _PROLOGUE.match(head.decode(codec, "replace"))
+    if not found:
+        return head
+    mark, space, declaration = found.groups()
+    if codec == "latin-1":
+        declaration = _WIDE_NAME.sub("UTF-8", declaration)
+    return (mark + declaration + space).encode(codec) + head[len(found[0].encode(codec)) :]
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[BinaryIO]:
-    with open_binary(path) as file:
-        try:
-            yield file
-        except etree.XMLSyntaxError as error:
-            reason = " ".join(error.msg.split())
-            raise CorpusError(
-                f"{path}: not well-formed XML ({reason}). Mend that place, or export it again."
-            ) from error
+def _named_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        reason = " ".join(error.msg.split())
+        if reason.startswith("Excessive depth"):
+            raise _too_deep(path) from error
+        if reason.startswith(("Document is empty", "no element found")):
+            raise CorpusError(f"{path}: is empty. Export it again.") from error
+        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise CorpusError(f"{path}: does not fit in memory. Split it.") from error
+        raise CorpusError(
+            f"{path}: not well-formed XML ({reason}). Mend that place, or export it again."
+        ) from error
+
+
+def _check_start(head: bytes, root_name: str, path: Path) -> None:
+    """Names another format at once, which would otherwise pass for one endless unit."""
+    parser = etree.XMLPullParser(["start"], **_OPTIONS)
+    parser.feed(head)
+    for _, root in parser.read_events():
+        return _check_root(root, root_name, path)
 
 
 def _check_root(root: Element, expected: str, path: Path) -> None:
@@ -71,3 +140,17 @@ def _check_root(root: Element, expected: str, path: Path) -> None:
             f"{path}: starts with <{name_of(root)}>, not <{expected}>. "
             "Give it the extension of its format."
         )
+
+
+def _too_deep(place: Path | str) -> CorpusError:
+    return CorpusError(
+        f"{place}: elements are nested over {NESTING} deep, which is the limit. "
+        "Flatten them, or export it again."
+    )
+
+
+def _too_large(place: str) -> CorpusError:
+    return CorpusError(
+        f"{place}: has over {UNIT_ELEMENTS:,} elements or {UNIT_BYTES // MIB} MiB, "
+        "which is the limit. Split the unit, or remove it."
+    )

@@ -35,17 +35,19 @@ def test_a_tools_mark_is_counted_and_never_learnt(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_marked_draft_is_unreviewed_and_loses_its_mark_when_kept(tmp_path, suffix):
-    path = saved(tmp_path, suffix, ("Go", "[NAB: SUGGESTION]Ve"), ("No", "No"))
-    assert read_pairs(path, EN_ES) == [("No", "No")]
-    assert read_pairs(path, EN_ES, keep_unreviewed=True) == [("Go", "Ve"), ("No", "No")]
+    path = saved(tmp_path, suffix, ("Go", "[NAB: SUGGESTION]Ve"), ("Yes", "Si"))
+    assert read_pairs(path, EN_ES) == [("Yes", "Si")]
+    assert read_pairs(path, EN_ES, keep_unreviewed=True) == [("Go", "Ve"), ("Yes", "Si")]
 
 
 @pytest.mark.parametrize("suffix", [".xlf", ".po"])
-def test_marked_units_are_filled_and_offered_after_the_others(tmp_path, suffix):
+def test_marked_units_are_filled_and_offered_and_come_last_in_a_stored_document(tmp_path, suffix):
     pairs = ("Go", "[NAB: NOT TRANSLATED]"), ("Stop", "[NAB: REVIEW]Para"), ("Run", "")
     path = saved(tmp_path, suffix, *pairs)
-    offered = [passage[:2] for passage in Review(path, EN_ES).passages]
-    assert offered == [("Run", ""), ("Go", ""), ("Stop", "Para")]
+    offered = {passage.source: passage.draft for passage in Review(path, EN_ES).passages}
+    assert offered == {"Go": "", "Stop": "Para", "Run": ""}
+    stored = Review(path, EN_ES, as_before=True).passages
+    assert [passage.source for passage in stored] == ["Run", "Go", "Stop"]
     Job(path, path, overwrite=True).fill(lambda texts: [text.upper() for text in texts], EN_ES)
     drafts = {passage.source: passage.draft for passage in Review(path, EN_ES).passages}
     assert drafts == {"Go": "GO", "Stop": "Para", "Run": "RUN"}

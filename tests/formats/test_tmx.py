@@ -1,4 +1,9 @@
+import json
+import random
+from itertools import combinations
+
 import pytest
+from lxml import etree
 
 from seq2seq_online.corpus import Reason, iter_pairs, read_pairs, survey
 from seq2seq_online.errors import CorpusError
@@ -132,3 +137,44 @@ def test_another_format_under_this_extension_is_named(tmp_path):
     (tmp_path / "a.tmx").write_text("<xliff/>")
     with pytest.raises(CorpusError, match="starts with <xliff>, not <tmx>"):
         read_pairs(tmp_path / "a.tmx", EN_ES)
+
+
+def converted(tmp_path, *pairs):
+    lines = (json.dumps({"source": source, "target": target}) for source, target in pairs)
+    (tmp_path / "in.jsonl").write_text("\n".join(lines))
+    survey(tmp_path / "in.jsonl", EN_ES, tmp_path / "out.tmx")
+    return tmp_path / "out.tmx"
+
+
+def test_tags_are_written_as_inline_codes_that_any_reader_can_match(tmp_path):
+    written = ("The <g1>red</g1> <b>car</b><x2/>", "<x2/>El <b>coche</b> <g1>rojo</g1>")
+    path = converted(tmp_path, written)
+    assert [
+        [(code.tag, dict(code.attrib)) for code in segment]
+        for segment in etree.parse(path).iter("seg")
+    ] == [
+        [("bpt", {"i": "2", "x": "1"}), ("ept", {"i": "2"}), ("ph", {"x": "2"})],
+        [("ph", {"x": "2"}), ("bpt", {"i": "3", "x": "1"}), ("ept", {"i": "3"})],
+    ]
+    path.write_text(path.read_text().replace("seq2seq-online", "another tool"))
+    assert read_pairs(path, EN_ES) == [written]
+
+
+def test_any_tags_read_back_as_they_were_written(tmp_path):
+    pieces = ["<g1>", "</g1>", "<g0>", "</g0>", "<x7/>", "<x1/>", "<x3>", "<g2/>", "a", "&"]
+    generator = random.Random(0)
+    texts = ["".join(generator.choices(pieces, k=generator.randint(1, 8))) for _ in range(400)]
+    pairs = list(zip(texts[::2], texts[1::2], strict=True))
+    assert read_pairs(converted(tmp_path, *pairs), EN_ES) == pairs
+
+
+def test_only_pairs_that_overlap_become_single_tags(tmx):
+    generator = random.Random(0)
+    orders = [generator.sample([*range(5)] * 2, 10) for _ in range(200)]
+    shapes = '<bpt i="{}"/>', '<ept i="{}"/>'
+    texts = ["".join(shapes[i in o[:at]].format(i) for at, i in enumerate(o)) for o in orders]
+    found = read_pairs(tmx(*(pair(f"a{text}", "b") for text in texts)), EN_ES)
+    for order, (source, _) in zip(orders, found, strict=True):
+        spans = sorted([at for at, each in enumerate(order) if each == i] for i in range(5))
+        crossed = {s for (a, b), (c, d) in combinations(spans, 2) if c < b < d for s in (a, c)}
+        assert source.count("<x") == 2 * len(crossed)
