@@ -41,7 +41,6 @@ setup(
         "matplotlib>=3.9,<4",
         "ml_dtypes>=0.5,<1",
         "numpy>=2,<3",
-        "polib>=1.2,<2",
         "protobuf>=5",  # to rewrite SentencePiece models; TensorFlow sets the upper limit
         "pyyaml>=6,<7",
         "safetensors>=0.8,<1",
@@ -59,12 +58,12 @@ setup(
             "modernmt~=1.5",
             "mypy~=2.5.0",
             "playwright~=1.66",
+            "polib>=1.2,<2",  # the tests' second reader of PO files
             "pytest~=9.2",
             "pytest-xdist~=3.9",
             "ruff~=0.17.8",
             "setuptools>=77",  # a test builds the wheel without the network
             "tensorflow-serving-api>=2.21,<3",
-            "types-polib",
             "types-PyYAML",
             "types-tqdm",
         ],

@@ -1,180 +1,198 @@
 """Filling the entries of a PO or POT file, with drafts or with a translator's confirmed text.
 
-polib finds the entries, but its writer would re-wrap and reorder them and lose some comments. So
-new text goes into the file's own lines, and a diff shows only what was filled.
+New text goes into the file's own lines, so that a diff shows only what was filled.
 """
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
-from typing import cast
 
-import polib
-from babel.core import UnknownLocaleError
-from babel.messages.plurals import get_plural
-
-from seq2seq_online.documents.placeholders import by_position, intact, placeholders, sigils_of
+from seq2seq_online.documents.po_checks import Msgstr
 from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.formats import po
+from seq2seq_online.formats import plurals, po
 from seq2seq_online.formats.languages import parse
 from seq2seq_online.formats.marks import draft_in, is_marked
+from seq2seq_online.formats.po_syntax import FLAGS_LINE, Entry, load, quoted
 from seq2seq_online.formats.units import Languages, Reason, Skip, tidy
 
-_MSGSTRS = re.compile(r'^[ \t]*msgstr.*(?:\s*\n[ \t]*(?:msgstr\[|").*)*', re.MULTILINE)
-_FLAGS = re.compile(r"^[ \t]*#,(?=\s)", re.MULTILINE)
-_AFTER_FLAGS = re.compile(r"^(?=[ \t]*(?:#\||msgctxt|msgid))", re.MULTILINE)
-_FLAGS_AND_PREVIOUS = re.compile(r"^[ \t]*#(?:,\s|\|).*\n", re.MULTILINE)
+_FLAGS = re.compile(r"^[ \t]*+#,[ \t]*+", re.MULTILINE)
+_PREVIOUS = re.compile(r"^[ \t]*+#\|.*\n", re.MULTILINE)
+_BYTE_ESCAPE = re.compile(r"\\(?:[23][0-7]{2}|x)")
 
 
 class Document:
     def __init__(self, path: Path) -> None:
-        catalogue, content = po.load(path)
-        self._path = path
-        self._catalogue = cast(polib.POFile, catalogue)
-        self._header = dict(catalogue.metadata)
-        self._has_plurals = any(any(entry.msgstr_plural.values()) for entry in catalogue)
-        self._newline = "\r\n" if b"\r\n" in content else "\n"
-        text = content.decode(catalogue.encoding).removeprefix("\ufeff")
-        lines = [f"{line}\n" for line in re.split(r"\r\n?|\n", text.rstrip("\r\n"))]
-        starts = [max((entry.linenum or 0) - 1, 0) for entry in self._catalogue]
-        bounds = zip([0, *starts], [*starts, len(lines)], strict=True)
-        self._top, *self._blocks = ("".join(lines[start:end]) for start, end in bounds)
-        if not self._blocks:
+        self._path, self._catalogue = path, load(path)
+        if not self._catalogue.entries:
             raise CorpusError(f"{path}: has no entries. Extract the messages again.")
-        if self._header and not _MSGSTRS.search(self._top):
-            raise CorpusError(f"{path}: the header is not the first entry. Move it to the top.")
+        self._written: dict[tuple[int, ...], str] = {}  # entries' new lines, by their offsets
+        self._rule = lru_cache(lambda code: po.plural_rule(self._catalogue, self._locale(code)))
 
     def declared_languages(self) -> set[Languages]:
         return {po.declared_languages(self._catalogue, self._path)}
 
     def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
-        for index, entry in enumerate(self._catalogue):
-            place = po.place_of(entry, index + 1, self._path)
-            sources = _sources(entry)
+        for number, entry in enumerate(self._catalogue.entries, 1):
+            place = po.place_of(entry, number, self._path)
             if entry.obsolete:
                 yield Skip(Reason.OBSOLETE, place)
-            elif any(draft_in(entry.msgid, text) for text in _texts(entry)):
+                continue
+            msgstrs = self._msgstrs(entry, languages)
+            if all(map(_draft, msgstrs)):
                 yield Skip(Reason.FUZZY if entry.fuzzy else Reason.TRANSLATED, place)
             elif "read-only" in entry.flags:  # Weblate's lock
                 yield Skip(Reason.LOCKED, place)
-            elif not all(map(str.strip, sources)):
+            elif entry.binary or not po.has_text(entry):
                 yield Skip(Reason.NO_TEXT, place)
             else:
-                fill = partial(self._fill, index, sources, languages[1])
-                context = tidy(entry.msgctxt or "")
-                yield OpenUnit([Passage(text, context=context) for text in sources], fill, place)
+                empty = [each for each in msgstrs if not _draft(each)]
+                yield OpenUnit(list(map(_passage, empty)), partial(self._fill, msgstrs), place)
 
     def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
-        # Stored documents number their passages, so those with only a tool's mark must come last.
-        for index, entry in sorted(enumerate(self._catalogue), key=lambda e: _only_marked(e[1])):
-            sources = _sources(entry)
-            drafts = _texts(entry)
-            closed = (
-                entry.obsolete or "read-only" in entry.flags or not all(map(str.strip, sources))
-            )
-            if closed or (any(drafts) and not entry.fuzzy and not _only_marked(entry)):
-                continue
-            forms = ["singular", "plural"] if entry.msgid_plural else [""]
-            passages = [
-                Passage(
-                    source,
-                    draft_in(source, draft),
-                    note=" · ".join(filter(None, [form, entry.msgctxt, entry.comment])),
-                    context=tidy(entry.msgctxt or ""),
-                )
-                for source, draft, form in zip(
-                    sources, [drafts[0], drafts[-1]], forms, strict=False
-                )
-            ]
-            yield OpenUnit(passages, partial(self._confirm, index, languages[1]))
+        for _, unit in self._unconfirmed(languages):
+            yield unit
+
+    def unconfirmed_as_before(self, languages: Languages) -> Iterator[OpenUnit]:
+        """Up to 0.4, a plural was two segments, and was not offered if any form was final."""
+        units = sorted(self._unconfirmed(languages), key=lambda each: _only_marked(each[0]))
+        for entry, unit in units:
+            if any(entry.texts) and not entry.fuzzy and not _only_marked(entry):
+                unit = unit._replace(numbered=())
+            elif forms := [each.form for each in unit.passages if each.form]:
+                singular = next((form.index for form in forms if form.serves_one), 0)
+                unit = unit._replace(numbered=(singular, plurals.general_form(forms[0].of.rule)))
+            yield unit
 
     def to_bytes(self, languages: Languages) -> bytes:
-        header = self._header
-        header["Language"] = header.get("Language") or languages[1].replace("-", "_")
-        if not header.get("Content-Type", "").lower().endswith("charset=utf-8"):
-            header["Content-Type"] = "text/plain; charset=UTF-8"
-        if "Plural-Forms" in header or any(entry.msgid_plural for entry in self._catalogue):
-            header["Plural-Forms"] = self._plural_rule(languages[1])
-        top = self._top
-        if header != self._catalogue.metadata:
-            fields = (polib.escape(f"{name}: {value}\n") for name, value in header.items())
-            msgstr = "\n".join(['msgstr ""', *(f'"{field}"' for field in fields)])
-            top, found = _MSGSTRS.subn(lambda _: msgstr, top, count=1)
-            top = top if found else f'msgid ""\n{msgstr}\n\n{top}'
-        return "".join([top, *self._blocks]).replace("\n", self._newline).encode()
+        catalogue, written = self._catalogue, dict(self._written)
+        header = catalogue.header or Entry(texts=[""])
+        if catalogue.charset != "utf-8":  # escaped bytes would stay in the old charset
+            for entry in [header, *catalogue.entries]:
+                comments, keywords, msgstrs = self._parts(entry)
+                if _BYTE_ESCAPE.search(keywords + msgstrs) and entry.offsets not in written:
+                    written[entry.offsets] = comments + self._spelt(entry, entry.texts)
+        lines = self._header_lines(header.texts[0], languages)
+        if lines != header.texts[0]:
+            strings = "\n".join(map(quoted, re.findall(r".*\n", lines)))
+            block = f'{self._parts(header)[0]}msgid ""\nmsgstr ""\n{strings}'
+            written[header.offsets] = block if catalogue.header else f"{block}\n\n"
+        pieces, at = list[str](), 0
+        for (start, *_, end), block in sorted(written.items()):
+            pieces += catalogue.text[at:start], block
+            at = end
+        text = "".join([*pieces, catalogue.text[at:]]).rstrip("\n") + "\n"
+        return text.replace("\n", catalogue.newline).encode()
 
-    def _fill(self, index: int, sources: list[str], language: str, texts: list[str]) -> bool:
-        entry = self._catalogue[index]
-        sigils = sigils_of(entry.flags)
-        if not all(intact(*pair, sigils) for pair in zip(sources, texts, strict=True)):
+    def _unconfirmed(self, languages: Languages) -> Iterator[tuple[Entry, OpenUnit]]:
+        for entry in self._catalogue.entries:
+            if entry.obsolete or "read-only" in entry.flags or not po.has_text(entry):
+                continue
+            msgstrs = self._msgstrs(entry, languages)
+            is_unfinished = not all(map(_draft, msgstrs)) or _only_marked(entry)
+            if entry.fuzzy or is_unfinished:
+                confirm = partial(self._write, msgstrs, fuzzy=False)
+                yield entry, OpenUnit(list(map(_passage, msgstrs)), confirm)
+
+    def _msgstrs(self, entry: Entry, languages: Languages) -> list[Msgstr]:
+        if not entry.plural:
+            return [Msgstr(entry)]
+        rule, context = self._rule(languages[1]), entry.msgctxt or ""
+        forms = plurals.forms_of(entry.msgid, entry.plural, rule, context, entry.flags)
+        return [Msgstr(entry, form) for form in forms]
+
+    def _locale(self, language: str) -> str:
+        """The file's own, unless it is only a language and the model's has a country."""
+        declared = po.declared_languages(self._catalogue, self._path)[1]
+        return declared if (parsed := parse(declared)) and parsed.territory else language
+
+    def _fill(self, msgstrs: list[Msgstr], texts: list[str]) -> bool:
+        new = iter(texts)
+        return self._write(msgstrs, [_draft(each) or next(new) for each in msgstrs], fuzzy=True)
+
+    def _write(self, msgstrs: list[Msgstr], texts: list[str], *, fuzzy: bool) -> bool:
+        texts = [each.as_written(text) for each, text in zip(msgstrs, texts, strict=True)]
+        if any(map(Msgstr.objections, msgstrs, texts)):
             return False
-        if entry.msgid_plural:
-            texts = _plural_texts(entry, self._plural_rule(language), *texts)
-        self._write(index, texts, fuzzy=True)
+        entry = msgstrs[0].entry
+        comments = self._parts(entry)[0]
+        if fuzzy != entry.fuzzy:
+            comments = _with_fuzzy(comments) if fuzzy else _without_fuzzy(comments)
+        self._written[entry.offsets] = comments + self._spelt(entry, texts)
         return True
 
-    def _confirm(self, index: int, language: str, texts: list[str]) -> bool:
-        if self._catalogue[index].msgid_plural:
-            count, forms = po.plural_forms(self._plural_rule(language)) or (2, [1, 0])
-            singular, plural = texts
-            texts = [singular if count > 1 and n == forms[1] else plural for n in range(count)]
-        self._write(index, texts, fuzzy=len(texts) > 2)  # nobody has seen the further forms
-        return True
+    def _spelt(self, entry: Entry, texts: list[str]) -> str:
+        """The entry from its first keyword on, with these translations."""
+        keywords = self._parts(entry)[1]
+        if self._catalogue.charset != "utf-8" and _BYTE_ESCAPE.search(keywords):
+            fields = {"msgctxt": entry.msgctxt, "msgid": entry.msgid, "msgid_plural": entry.plural}
+            keywords = "\n".join(f"{k} {quoted(v)}" for k, v in fields.items() if v is not None)
+        names = ["msgstr"] if entry.plural is None else (f"msgstr[{n}]" for n in range(len(texts)))
+        return keywords + "".join(
+            f"\n{name} {quoted(text)}" for name, text in zip(names, texts, strict=False)
+        )
 
-    def _write(self, index: int, texts: list[str], *, fuzzy: bool) -> None:
-        entry = self._catalogue[index]
-        keys = [f"msgstr[{n}]" for n in range(len(texts))] if entry.msgid_plural else ["msgstr"]
-        lines = [f'{key} "{polib.escape(text)}"' for key, text in zip(keys, texts, strict=True)]
-        block = _MSGSTRS.sub(lambda _: "\n".join(lines), self._blocks[index], count=1)
-        if fuzzy and not entry.fuzzy:
-            block, found = _FLAGS.subn("#, fuzzy,", block, count=1)
-            block = block if found else _AFTER_FLAGS.sub("#, fuzzy\n", block, count=1)
-        elif entry.fuzzy and not fuzzy:
-            block = _FLAGS_AND_PREVIOUS.sub("", block)
-            if flags := ", ".join(flag for flag in entry.flags if flag != "fuzzy"):
-                block = _AFTER_FLAGS.sub(lambda _: f"#, {flags}\n", block, count=1)
-        self._blocks[index] = block
+    def _parts(self, entry: Entry) -> list[str]:
+        """Its comments, its keywords up to the first msgstr, and the rest."""
+        return [self._catalogue.text[start:end] for start, end in pairwise(entry.offsets)]
 
-    def _plural_rule(self, language: str) -> str:
-        """The header's rule or, as a template has none, the usual one for the language."""
-        rule = self._header.get("Plural-Forms", "")
-        if po.plural_forms(rule):
-            return rule
-        if not self._has_plurals and (parsed := parse(language)):
-            with suppress(UnknownLocaleError):
-                return get_plural(parsed.language).plural_forms
-        return get_plural("en").plural_forms  # what gettext assumes without a rule
-
-
-def _sources(entry: polib.POEntry) -> list[str]:
-    return [entry.msgid, entry.msgid_plural] if entry.msgid_plural else [entry.msgid]
+    def _header_lines(self, lines: str, languages: Languages) -> str:
+        declared, wanted = self._catalogue.declared, {}
+        if declared("Language") in ("", "LANGUAGE"):
+            wanted["Language"] = self._locale(languages[1]).replace("-", "_")
+        if set(re.findall(r"charset=(\S*)", lines.lower())) != {"utf-8"}:
+            wanted["Content-Type"] = "text/plain; charset=UTF-8"
+        has_plurals = any(entry.plural for entry in self._catalogue.entries)
+        if declared("Plural-Forms") or has_plurals:
+            rule = self._rule(languages[1]).header
+            wanted |= {"Plural-Forms": rule} if rule != declared("Plural-Forms") else {}
+        for name, value in wanted.items():
+            line = f"{name}: {value}"
+            lines, found = re.subn(rf"(?im)^[ \t]*+{name}:.*", line.replace("\\", r"\\"), lines)
+            lines = (lines.rstrip("\n") + "\n").lstrip("\n") + ("" if found else f"{line}\n")
+        return lines
 
 
-def _texts(entry: polib.POEntry) -> list[str]:
-    return [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+def _draft(msgstr: Msgstr) -> str:
+    entry, index = msgstr.entry, msgstr.form.index if msgstr.form else 0
+    text = entry.texts[index] if index < len(entry.texts) else ""
+    return text and draft_in(entry.msgid, text) and draft_in(entry.plural or entry.msgid, text)
 
 
-def _only_marked(entry: polib.POEntry) -> bool:
-    """Whether nothing but a tool's mark in its text shows that the entry is unfinished."""
-    return not entry.fuzzy and is_marked(entry.msgid, _texts(entry)[0])
-
-
-def _plural_texts(entry: polib.POEntry, rule: str, singular: str, plural: str) -> list[str]:
-    """A text for each form. The singular goes only where its placeholders are enough."""
-    count, forms = po.plural_forms(rule) or (2, [1, 0])
-    sigils = sigils_of(entry.flags)
-    needed = placeholders(entry.msgid_plural, sigils)
-    # "One file" will do for 1 alone, but not for Russian's 21, or where Python counts arguments.
-    lenient = {"c-format", "python-brace-format"}
-    if not by_position(needed):
-        lenient.add("python-format")
-    may_omit = (
-        forms.count(forms[1]) == 1
-        and not placeholders(entry.msgid, sigils)
-        and all(flag in lenient for flag in entry.flags if flag.endswith("-format"))
+def _passage(msgstr: Msgstr) -> Passage:
+    entry, form = msgstr.entry, msgstr.form
+    return Passage(
+        form.source if form else entry.msgid,
+        _draft(msgstr),
+        note=" · ".join(filter(None, [form.note if form else "", entry.msgctxt, entry.note])),
+        context=form.context if form else tidy(entry.msgctxt or ""),
+        max_length=msgstr.max_length,
+        problems=msgstr.problems,
+        form=form,
     )
-    fits = count > 1 and (may_omit or intact(entry.msgid_plural, singular, sigils))
-    return [singular if fits and form == forms[1] else plural for form in range(count)]
+
+
+def _only_marked(entry: Entry) -> bool:
+    """Whether nothing but a tool's mark in its text shows that the entry is unfinished."""
+    return not entry.fuzzy and is_marked(entry.msgid, entry.texts[0])
+
+
+def _with_fuzzy(comments: str) -> str:
+    """On the last line of flags, since gettext forgets the earlier ones."""
+    if lines := list(_FLAGS.finditer(comments)):
+        return f"{comments[: lines[-1].start()]}#, fuzzy, {comments[lines[-1].end() :]}"
+    at = previous.start() if (previous := _PREVIOUS.search(comments)) else len(comments)
+    return f"{comments[:at]}#, fuzzy\n{comments[at:]}"
+
+
+def _without_fuzzy(comments: str) -> str:
+    def rest(line: re.Match[str]) -> str:
+        flags, found = re.subn(r"(?<![^,\s])fuzzy(?![^,\s]),?", "", line[1])
+        if not found:
+            return line[0]
+        flags = ", ".join(filter(None, map(str.strip, flags.split(","))))
+        return flags and f"{line[0].lstrip()[:2]} {flags}\n"
+
+    return FLAGS_LINE.sub(rest, _PREVIOUS.sub("", comments))

@@ -1,10 +1,11 @@
 """What pre-translating and post-editing need from a format: a document, and its open units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from seq2seq_online.formats.plurals import Form, Question
 from seq2seq_online.formats.units import Languages, Skip
 from seq2seq_online.grammar import checks
 from seq2seq_online.grammar.checks import Problem
@@ -28,11 +29,32 @@ class Passage:
     context: str = ""  # its msgctxt, or its key in a resource file
     max_length: int | None = None  # of the translation, in characters
     problems: Callable[[str], list[Problem]] = field(default=_not_given, compare=False)
+    form: Form | None = None  # if it is one form of a plural
     accepts: Callable[[str], bool] = bool
 
     def __post_init__(self) -> None:
         if self.problems is _not_given:
             self.problems = partial(checks.problems, self.source, max_length=self.max_length)
+
+    @property
+    def sources(self) -> set[str]:
+        """Those that a translation of it may be learnt with."""
+        return {self.form.of.singular, self.form.of.plural} if self.form else {self.source}
+
+    def paired(self, text: str) -> Question:
+        """The source and context with which this translation is learnt."""
+        return self.form.paired(text) if self.form else (self.source, self.context)
+
+    @property
+    def questions(self) -> list[Question]:
+        """What to ask the model and its memory."""
+        return self.form.questions if self.form else [(self.source, self.context)]
+
+    def answered_by(self, stored: Mapping[Question, str]) -> Question:
+        """The question whose answer to take, given those that have an exact match."""
+        if not self.form:
+            return self.source, self.context
+        return self.form.answered_by(stored, lambda t: not any(p.breaks for p in self.problems(t)))
 
 
 class OpenUnit(NamedTuple):
@@ -44,6 +66,8 @@ class OpenUnit(NamedTuple):
     passages: list[Passage]
     write: Callable[[list[str]], bool]  # False if it refuses, and then nothing has changed
     place: str = ""  # where it is in the file, for a report
+    # In a document that an earlier release stored: the passages that it numbered, if not all.
+    numbered: tuple[int, ...] | None = None
 
 
 class Document(Protocol):

@@ -13,12 +13,12 @@ from seq2seq_online.files import LINE_CHARACTERS, MIB, extension, read_whole
 
 MOST_BYTES = 64 * MIB
 MOST_ENTRIES = 500_000
-MOST_FORMS = 100
+MOST_FORMS = 10  # of a plural; no language has over 6
 
 _STRING = r'"(?:[^"\\\n]++|\\.|\\\n)*+"'
 _COMMENTS = re.compile(r"(?:[\s\ufeff]*+#.*+)*+[\s\ufeff]*+")
 _FIELD = re.compile(
-    r"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr|domain)(?:\s*+\[\s*+(?P<index>\d\d?)\s*+\])?"
+    r"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr|domain)(?:\s*+\[\s*+(?P<index>\d{1,9})\s*+\])?"
     rf"(?P<strings>(?:\s*+{_STRING})++)"
 )
 _OBSOLETE = re.compile(r"^[ \t]*+#~(?P<id>[ \t]*+msgid\b)?.*", re.MULTILINE)
@@ -164,7 +164,9 @@ def _entry(text: str, start: int, keywords: int, charset: str, path: Path) -> En
     take("domain")
     context, msgid, plural = take("msgctxt"), take("msgid"), take("msgid_plural")
     msgstrs, texts = at, dict[int, str]()
-    while msgid and len(texts) < MOST_FORMS and (form := take("msgstr")):
+    while msgid and (form := take("msgstr")):
+        if form[0] >= MOST_FORMS:
+            raise _fault(text, at - 1, path, f"a plural of over {MOST_FORMS} forms")
         if form[0] in texts:
             raise _fault(text, at - 1, path, "a second msgstr for one form")
         texts[form[0]] = form[1]

@@ -15,11 +15,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from seq2seq_online.documents.placeholders import intact, placeholders
 from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.documents.review import Review
 from seq2seq_online.errors import CorpusError, StateError
 from seq2seq_online.formats.kinds import NOT_IN_XML
+from seq2seq_online.grammar.checks import Problem
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.fields import Name, Text
@@ -35,6 +35,8 @@ _MOST_CHARACTERS = 40_000  # of a segment, so that a few fit in one request
 # Each match is a segment to translate. Counting them takes no time, unlike reading the file.
 _EMPTY_MSGSTR = re.compile(rb'\nmsgstr(?:\[1\])? ""\r?\n\r?\n')
 _SEGMENT_SIGNS = {".txt": re.compile(rb"[^\s\0].*"), ".po": _EMPTY_MSGSTR, ".pot": _EMPTY_MSGSTR}
+# Releases up to 0.4 took these for text in a PO file, so the sources that they stored have them.
+_UNREAD_ESCAPE = re.compile(r"\\(?:[0-7a]|x[0-9a-fA-F])")
 _SUMMARY = f"""SELECT id, name, memory, size, (SELECT count(DISTINCT position) FROM revisions
     WHERE document = documents.id AND state IN {STANDING}) AS confirmed FROM documents"""
 
@@ -44,7 +46,7 @@ class Confirmation(BaseModel):
     suggestion: Text = ""  # what the translator was offered
     base: int | None = None  # the revision that they had seen, or 0 for none; None checks nothing
     token: Name | None = None  # the same in each try of one confirmation
-    force: bool = False  # although its placeholders differ from the source's
+    force: bool = False  # although it would break a program
 
 
 class Documents:
@@ -74,11 +76,11 @@ class Documents:
     def add(self, name: str, content: bytes, memory: int | str) -> str:
         memory, id = self._memories.with_model(memory), uuid.uuid4().hex[:12]
         _check_at_a_glance(name, content)
-        passages = self._parsed(name, content).passages
+        passages = self._parsed(name, content, as_before=False).passages
         _check_passages(name, passages)
         with self._records.transaction():
             self._memories.get(memory)  # it may have been deleted meanwhile
-            statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?)"
+            statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, 0)"
             self._records(statement, id, memory, name, len(passages), content)
         self._memory_of[id] = memory
         return id
@@ -95,7 +97,7 @@ class Documents:
                 "context": passage.context,
             }
             | {"draft": passage.draft, "note": passage.note}
-            | (stored.get(index) or _segment(index, []))
+            | (stored.get(index) or _segment(index, [], passage))
             for index, passage in enumerate(passages)
         ]
         name = self._memories.get(document["memory"])["name"]
@@ -108,7 +110,8 @@ class Documents:
         version = self.history.version(memory)
         changed = "SELECT position FROM revisions WHERE document = ? AND changed > ?"
         revisions = self._revisions(id, f"position IN ({changed})", id, since)
-        segments = [_segment(*each) for each in revisions.items()]
+        passages = self._passages(id)
+        segments = [_segment(index, each, passages[index]) for index, each in revisions.items()]
         cursor = max((segment["changed"] for segment in segments), default=since)
         return {"segments": segments, "cursor": cursor, "history": version}
 
@@ -127,17 +130,15 @@ class Documents:
 
     def confirm(self, id: str, index: int, sent: Confirmation) -> dict[str, Any]:
         """Keeps the translation even if the model cannot learn it, and then says why not."""
-        memory, passages = self._row(id, "memory")["memory"], self._passages(id)
-        if index >= len(passages):
-            raise not_found(f"The document has only {len(passages)} segments.")
-        passage, sent = passages[index], sent.model_copy(update={"target": sent.target.strip()})
-        _check_target(passage, sent.target, sent.force)
+        memory, (passage,) = self._row(id, "memory")["memory"], self.passages(id, [index])
+        sent = sent.model_copy(update={"target": sent.target.strip()})
+        self._check_target(id, index, sent)
         with self.history.changing(memory) as translator:
             self._row(id, "id")  # it may have been deleted meanwhile
             revision = self._revision_for(id, index, sent, translator)
             if revision["state"] in ("pending", "kept"):  # a new model may take a kept one
                 self.history.learn(translator, revision)
-            segment = _segment(index, self._revisions(id, "position = ?", index)[index])
+            segment = _segment(index, self._revisions(id, "position = ?", index)[index], passage)
         return {"target": sent.target, "remark": segment["remark"], "segment": segment} | {
             "revision": revision["serial"],
             "history": self.history.version(memory),
@@ -149,8 +150,13 @@ class Documents:
         self.history.catch_up(self._row(id, "memory")["memory"])
         segments = self.changes(id, since=0)["segments"]
         confirmed = {each["index"]: each["target"] for each in segments if each["target"]}
-        waiting = {unit for index, unit in enumerate(review.units) if index not in confirmed}
-        return review.finish(confirmed), sum(unit not in waiting for unit in review.units)
+        return review.finish(confirmed), review.written
+
+    def passages(self, id: str, indexes: list[int]) -> list[Passage]:
+        passages = self._passages(id)
+        if max(indexes, default=0) >= len(passages):
+            raise not_found(f"The document has only {len(passages)} segments.")
+        return [passages[index] for index in indexes]
 
     def holds_any(self, id: str, texts: set[str]) -> bool:
         """Whether the uploaded file has one of these texts, as a segment or byte for byte."""
@@ -158,9 +164,22 @@ class Documents:
             content = self._row(id, "content")["content"]
             if any(text.encode() in content for text in texts):
                 return True
-            return any(as_learnt(passage.source) in texts for passage in self._passages(id))
+            sources = (source for passage in self._passages(id) for source in passage.sources)
+            return any(as_learnt(source) in texts for source in sources)
         except RequestError:  # it has been deleted meanwhile
             return False
+
+    def _check_target(self, id: str, index: int, sent: Confirmation) -> None:
+        passage = self._passages(id)[index]
+        if not sent.target:
+            raise invalid("target: the translation is blank.")
+        if stray := set(NOT_IN_XML.findall(sent.target)) - set().union(*passage.sources):
+            raise invalid(f"The translation holds the control character U+{ord(min(stray)):04X}.")
+        if faults := " ".join(str(each) for each in passage.problems(sent.target) if each.breaks):
+            if not self._review(id).can_hold(index, sent.target):
+                raise invalid(f"The file cannot hold this text. {faults}")
+            if not sent.force:
+                raise RequestError(400, "Placeholder", faults)
 
     def _revision_for(self, id: str, index: int, sent: Confirmation, translator: Translator) -> Row:
         """The revision that holds this confirmation already, or else a pending one."""
@@ -207,7 +226,7 @@ class Documents:
         statement = """INSERT INTO revisions (id, document, position, source, context, target,
             suggestion, time, token, state, serial) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending',
             (SELECT coalesce(max(serial), 0) + 1 FROM revisions WHERE document = ?2))"""
-        texts = passage.source, passage.context, sent.target, sent.suggestion
+        texts = *passage.paired(sent.target), sent.target, sent.suggestion
         with self._records.transaction():
             self._row(id, "id")  # its memory may have been deleted meanwhile
             self._records(statement, name, id, index, *texts, now(), sent.token)
@@ -243,11 +262,11 @@ class Documents:
         raise no_document()
 
     def _review(self, id: str) -> Review:
-        return self._parsed(**self._row(id, "name, content"))
+        return self._parsed(**self._row(id, "name, content, as_before"))
 
-    def _parsed(self, name: str, content: bytes) -> Review:
+    def _parsed(self, name: str, content: bytes, as_before: bool) -> Review:
         with as_file(name, content, PurePath(name).suffix.lower()) as path:
-            return Review(path, self._memories.default.languages)
+            return Review(path, self._memories.default.languages, as_before=as_before)
 
 
 def no_document() -> RequestError:
@@ -262,7 +281,11 @@ def _current(revisions: list[Row]) -> Row | None:
     return next((each for each in reversed(revisions) if each["state"] in STANDING), None)
 
 
-def _segment(index: int, revisions: list[Row]) -> dict[str, Any]:
+def listed(problems: list[Problem]) -> list[dict[str, Any]]:
+    return [problem._asdict() for problem in problems]
+
+
+def _segment(index: int, revisions: list[Row], passage: Passage) -> dict[str, Any]:
     """What the page shows. If every revision is undone, the last text lives on as a draft."""
     current = _current(revisions) or {}
     undone = [each for each in revisions if each["state"] == "undone" and not current]
@@ -271,6 +294,7 @@ def _segment(index: int, revisions: list[Row]) -> dict[str, Any]:
         "target": current.get("target"),
         "suggestion": current.get("suggestion"),
         "remark": current.get("remark", ""),
+        "problems": listed(passage.problems(current["target"])) if current else [],
         "revision": current.get("serial", 0),
         "undone": max(undone, key=lambda each: each["changed"])["target"] if undone else None,
         "changed": max((each["changed"] for each in revisions), default=0),
@@ -287,8 +311,10 @@ def _is_latest(revision: Row, translator: Translator) -> bool:
 
 
 def _is_in_place(revision: Row, passages: list[Passage]) -> bool:
-    position = revision["position"]
-    return position < len(passages) and passages[position].source == revision["source"]
+    position, source = revision["position"], revision["source"]
+    if position >= len(passages):
+        return False
+    return source in passages[position].sources or bool(_UNREAD_ESCAPE.search(source))
 
 
 def _new_places(old: set[tuple[int, str]], passages: list[Passage]) -> dict[tuple[int, str], int]:
@@ -323,16 +349,3 @@ def _check_passages(name: str, passages: list[Passage]) -> None:
         if len(passage.source) > _MOST_CHARACTERS:
             message = f"{name}: segment {number} has over {_MOST_CHARACTERS} characters. Split it."
             raise too_large(message)
-
-
-def _check_target(passage: Passage, target: str, force: bool) -> None:
-    if not target:
-        raise invalid("target: the translation is blank.")
-    if stray := set(NOT_IN_XML.findall(target)) - set(passage.source):
-        raise invalid(f"The translation holds the control character U+{ord(min(stray)):04X}.")
-    wanted = " ".join(placeholders(passage.source)) or "none"
-    if not passage.accepts(target):
-        raise invalid(f"The file needs the source's tags, each once and well nested: {wanted}")
-    if not force and not intact(passage.source, target):
-        message = f"The placeholders differ from the source's, which are: {wanted}."
-        raise RequestError(400, "Placeholder", message)

@@ -77,7 +77,11 @@ CREATE TABLE deleted_memories (id INTEGER PRIMARY KEY);  -- until their folders 
 CREATE TABLE deletions (number INTEGER PRIMARY KEY AUTOINCREMENT);  -- until the file is scrubbed
 INSERT INTO deletions VALUES (NULL);  -- for those of earlier releases
 """
-_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
+_FORMAT_4 = """
+-- Whether its segments keep the numbers that releases up to 0.4 gave them.
+ALTER TABLE documents ADD as_before INTEGER DEFAULT 1;
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4]
 FORMAT_VERSION = len(_MIGRATIONS)
 Row = dict[str, Any]
 

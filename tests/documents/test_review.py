@@ -51,10 +51,10 @@ def finished(tmp_path, name, review, translations):
 
 def test_confirmed_po_entries_are_final_and_the_others_stay_as_they_were(tmp_path):
     review = reviewed(tmp_path, "a.po", PO)
-    assert [passage[:3] for passage in review.passages] == [
+    assert [(p.source, p.draft, p.note) for p in review.passages] == [
         ("Open %s\n", "Cierre %s\n", "menu · A button"),
-        ("One file", "", "singular"),
-        ("%d files", "", "plural"),
+        ("One file", "", "for 1"),
+        ("%d files", "", "for 0, 2, 3…"),
         ("Later", "Tarde", ""),
     ]
     path = finished(tmp_path, "b.po", review, {0: 'Abra "%s"', 1: "Un archivo", 2: "%d archivos"})
@@ -70,16 +70,6 @@ def test_half_a_plural_is_not_written(tmp_path):
     assert reviewed(tmp_path, "a.po", PO).finish({1: "Un archivo"}).decode() == PO
 
 
-def test_plural_forms_that_nobody_saw_stay_fuzzy(tmp_path):
-    three = PO.replace("nplurals=2; plural=(n != 1)", "nplurals=3; plural=(n==1 ? 0 : n<5 ? 1 : 2)")
-    path = finished(tmp_path, "b.po", reviewed(tmp_path, "a.po", three), {1: "uno", 2: "%d más"})
-    plural = polib.pofile(str(path))[2]
-    assert (list(plural.msgstr_plural.values()), plural.fuzzy) == (
-        ["uno", "%d más", "%d más"],
-        True,
-    )
-
-
 def test_xliff_drafts_are_offered_and_come_back_reviewed_with_their_codes(tmp_path):
     units = """
     <trans-unit id="1"><source>Done</source><target state="final">Hecho</target></trans-unit>
@@ -90,9 +80,9 @@ def test_xliff_drafts_are_offered_and_come_back_reviewed_with_their_codes(tmp_pa
     <trans-unit id="4"><source>Stop</source></trans-unit>"""
     review = reviewed(tmp_path, "a.xlf", VERSION_1.format(units))
     link, stop = review.passages
-    assert link[:3] == ("Go <g1>on</g1>", "Ir <g1>en</g1>", "A link")
+    assert (link.source, link.draft, link.note) == ("Go <g1>on</g1>", "Ir <g1>en</g1>", "A link")
     assert stop.source == "Stop"
-    assert link.accepts("<g1>Siga</g1>") and not link.accepts("Siga")
+    assert not link.problems("<g1>Siga</g1>") and link.problems("Siga")[0].breaks
     path = finished(tmp_path, "b.xlf", review, {0: "<g1>Siga</g1> & <b>"})
     assert b'<target state="translated"><g id="b">Siga</g> &amp; &lt;b&gt;<' in path.read_bytes()
     assert [pair.source for pair in read_pairs(path, EN_ES)] == ["Done", "Go <g1>on</g1>"]
@@ -105,7 +95,7 @@ def test_a_trados_sentence_that_was_confirmed_is_left_alone(tmp_path):
     <sdl:seg-defs><sdl:seg id="1" conf="ApprovedSignOff"/><sdl:seg id="2" conf="Draft"/>
     </sdl:seg-defs></trans-unit>"""
     review = reviewed(tmp_path, "a.sdlxliff", VERSION_1.format(unit))
-    assert [passage[:2] for passage in review.passages] == [("Stop.", "Tope.")]
+    assert [(passage.source, passage.draft) for passage in review.passages] == [("Stop.", "Tope.")]
     path = finished(tmp_path, "b.sdlxliff", review, {0: "Pare."})
     assert read_pairs(path, EN_ES) == [("Go. Stop.", "Vaya. Pare.")]
     assert etree.parse(path).xpath("//@conf") == ["ApprovedSignOff", "Translated"]

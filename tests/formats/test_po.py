@@ -1,12 +1,14 @@
-import random
-import shutil
-import subprocess
+import gettext
+import gzip
+import struct
 
 import polib
 import pytest
 
 from seq2seq_online.corpus import Job, Reason, read_pairs, survey
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats import po_syntax
+from tests.formats.msgfmt import complaints, entry, needs_msgfmt
 
 EN_ES = ("en", "es")
 HEADER = r"""msgid ""
@@ -76,6 +78,7 @@ def test_only_finished_entries_are_used(save, tmp_path, charset):
     assert read_pairs(path, EN_ES, keep_unreviewed=True) == [
         ("Open", "Abrir"),
         ("%d day", "%d día"),
+        ("%d days", "%d días"),
     ]
     assert survey(path, EN_ES).skipped == {
         Reason.FUZZY: 1,
@@ -84,7 +87,7 @@ def test_only_finished_entries_are_used(save, tmp_path, charset):
     }
     polib.pofile(str(path)).save_as_mofile(str(tmp_path / "a.mo"))
     assert set(read_pairs(tmp_path / "a.mo", EN_ES)) == set(read_pairs(path, EN_ES))
-    assert survey(tmp_path, EN_ES).used == 2
+    assert survey(tmp_path, EN_ES).used == 3
 
 
 def test_singular_is_the_form_for_one(save):
@@ -104,10 +107,11 @@ def test_catalogues_of_other_languages_are_left_out(save, tmp_path):
     ("text", "encoding", "message"),
     [
         (GO[:-2], "utf-8", "line 2: no closing quotation mark"),
-        (GO + "<<<<<<< HEAD\n", "utf-8", r"Syntax error .*line 3"),
+        (GO + "<<<<<<< HEAD\n", "utf-8", "line 3: syntax error"),
         (GO + 'msgid "Stop"\n', "utf-8", "line 3: .* no msgstr"),
         (HEADER + ENTRIES, "cp1252", "not in UTF-8"),
-        (HEADER + ENTRIES, "utf-16", "UTF-16"),
+        (HEADER + ENTRIES, "utf-16-le", "UTF-16 without a byte-order mark"),
+        (GO + 'msgstr "Vaya"\n', "utf-8", "line 3: a second msgstr"),
     ],
 )
 def test_faults_are_named(save, text, encoding, message):
@@ -142,14 +146,6 @@ def test_output_is_utf8_and_gains_a_header(save):
     )
 
 
-def entry(flag, singular, plural=""):
-    forms = {0: "", 1: ""} if plural else {}
-    flags = [f"{flag}-format"] if flag else []
-    return (
-        f"{polib.POEntry(msgid=singular, msgid_plural=plural, msgstr_plural=forms, flags=flags)}\n"
-    )
-
-
 @pytest.mark.parametrize(
     ("language", "flag", "singular", "forms"),
     [
@@ -161,7 +157,7 @@ def entry(flag, singular, plural=""):
     ],
 )
 def test_template_gets_the_plural_forms_of_the_language(save, language, flag, singular, forms):
-    path = save(TEMPLATE_HEADER + entry(flag, singular, "%d days"), "a.pot")
+    path = save(TEMPLATE_HEADER + entry(flag, singular, "%d days", ["", ""]), "a.pot")
     catalogue = polib.pofile(filled(path, "{}!".format, ("en", language))[0])
     assert list(catalogue[0].msgstr_plural.values()) == forms
     assert catalogue.metadata["Plural-Forms"].startswith(f"nplurals={len(forms)};")
@@ -178,63 +174,141 @@ def test_template_gets_the_plural_forms_of_the_language(save, language, flag, si
         ("python", "%(count)d left", "quedan %(cuenta)d", False),
         ("python-brace", "{a} in {b}", "{b}: {a}", True),
         ("python-brace", "{a} left", "{a} }", False),
-        ("java", "The {0}", "L'{0}", False),
+        ("java", "The {0}", "El {0", False),
         ("", "<b>Go</b><br>", "<br><b>Ve</b>", True),
         ("", "<b>Go</b>", "</b>Ve<b>", False),
-        ("", "Go&nbsp;[X1X]", "Ve [X1X]", False),
+        ("", "Go&nbsp;[X1X]", "Ve&nbsp;", False),
         (
             "",
             "{n, plural, one {# day} other {# days}}",
             "{n, plural, uno {# day} otro {# days}}",
             False,
         ),
+        ("c", "%s has %d", "%2$d de %1$s", True),
+        ("c", "%d days", "%Id días", True),
+        ("c", "%d days in {place}", "%d días", False),
+        ("python-brace", "{} in {}", "{1}: {0}", True),
+        ("python-brace", "The {name}", "L'{name}", True),
+        ("csharp", "{0} in {1}", "en {1}", False),
+        ("no-c", "100% sure", "seguro al 100 %", True),
     ],
 )
 def test_placeholders_must_survive(save, flag, source, translation, fits):
     text, report = filled(save(HEADER + entry(flag, source)), lambda text: translation)
     assert polib.pofile(text)[0].msgstr == (translation if fits else "")
-    assert report.skipped == ({} if fits else {Reason.DAMAGED: 1})
+    assert (report.used, report.skipped.total()) == (fits, not fits)
 
 
-DIRECTIVES = {
-    "c": ["%s", "%d", "%5.2f", "%%", "% d", "%lu", "%*d", "%'d", "%<PRIu64>"],
-    "python": ["%(a)s", "%(b)d", "%%", "%(c) d"],
-    "python-brace": ["{a}", "{b:>3}", "{{", "}}", "{c.d}"],
-    "javascript": ["%s", "%d", "%j"],
-    "java": ["{0}", "{1,number}", "''"],
-    "csharp": ["{0}", "{1:N}", "{{"],
-    "sh": ["$a", "${b}"],
-    "qt": ["%1", "%2", "%L3", "%12"],
-    "php": ["%s", "%d", "%'x5d"],
-    "lisp": ["~A", "~D", "~%"],
-}
+@pytest.mark.parametrize(
+    ("source", "translation", "written"),
+    [
+        ("The {0}", "L'{0} d'un", "L''{0} d''un"),
+        ("It''s {0}", "C''est l'{0}", "C''est l''{0}"),
+        ("Open ''{0}''", "Ouvrir '{0}'", "Ouvrir ''{0}''"),
+        ("No '{' in {0}", "Pas d'espace ni '{' dans {0}", "Pas d''espace ni '{' dans {0}"),
+        ("Use '{name}' in {0}", "L'{0} prend '{name}'", "L''{0} prend '{name}'"),
+    ],
+)
+def test_java_format_has_its_apostrophes_doubled(save, source, translation, written):
+    text, _ = filled(save(HEADER + entry("java", source)), lambda text: translation)
+    assert polib.pofile(text)[0].msgstr == written
 
 
-@pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs GNU gettext")
-@pytest.mark.parametrize("language", ["es", "fr", "ru", "ja"])
-def test_output_passes_msgfmt_whatever_the_model_says(save, tmp_path, language):
-    generator = random.Random(language)
+@pytest.mark.parametrize(
+    ("comments", "is_fuzzy", "after_filling"),
+    [
+        ("#,fuzzy\n", True, "#,fuzzy\n"),
+        ("#, c-format fuzzy\n", True, "#, c-format fuzzy\n"),
+        ("#= fuzzy\n", True, "#= fuzzy\n"),
+        ("#,c-format\n", False, "#, fuzzy, c-format\n"),
+        ("#= c-format\n", False, "#= c-format\n#, fuzzy\n"),
+        ("#, c-format\n#, no-wrap\n", False, "#, c-format\n#, fuzzy, no-wrap\n"),
+        ('#fuzzy\n#:a.c\n#|msgid "G"\n', False, '#fuzzy\n#:a.c\n#, fuzzy\n#|msgid "G"\n'),
+        ('#, fuzzy\n#~ msgid "a"\n#~ msgstr "b"\n', False, None),
+    ],
+)
+def test_every_spelling_of_a_flags_line_is_read(save, comments, is_fuzzy, after_filling):
+    assert survey(save(f'{HEADER}{comments}{GO}msgid "a"msgstr "b"'), EN_ES).used == 2 - is_fuzzy
+    text, _ = filled(save(HEADER + comments + GO.replace("Ve", "")), lambda text: "Ve")
+    assert text == HEADER + (after_filling or f"{comments}#, fuzzy\n") + GO
 
-    def sentence(flag, number):
-        words = [f"w{number}", *generator.choices(DIRECTIVES[flag], k=generator.randrange(3))]
-        return " ".join(generator.sample(words, len(words)))
 
-    def garble(text):
-        words = text.split(" ")
-        if generator.random() < 0.3:
-            generator.shuffle(words)
-        text = " ".join(words)
-        cut = generator.randrange(len(text) + 1)
-        noise = generator.choice(["", "", *"%{}$~'\"\\\n\0\x04é1s "])
-        return text[:cut] + noise + text[cut + (generator.random() < 0.2) :]
+def test_a_header_keeps_its_repeated_and_unknown_lines(save):
+    lines = '"X-Path: a\\n"\n"X-Path: b\\n"\n"no colon\\n"\n'
+    header = TEMPLATE_HEADER.replace('"Language', f'{lines}"Language')
+    text, _ = filled(save(header + entry("", "Go")), lambda text: "Ve")
+    assert text.startswith(f'# A template.\n#, fuzzy\nmsgid ""\nmsgstr ""\n{lines}"Language: es')
 
-    entries = []
-    for number, flag in enumerate(list(DIRECTIVES) * 40):
-        end = generator.choice(["", "\n"])
-        plural = sentence(flag, number) + end if generator.random() < 0.3 else ""
-        entries.append(entry(flag, sentence(flag, number) + end, plural))
-    _, report = filled(save(TEMPLATE_HEADER + "".join(entries)), garble, ("en", language))
-    assert report.used > 100 and report.skipped[Reason.DAMAGED] > 50
-    command = ["msgfmt", "-c", "--use-fuzzy", "-o", "out.mo", "out.po"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+
+@needs_msgfmt
+@pytest.mark.parametrize(("charset", "acute"), [("UTF-8", r'\303" "\251'), ("ISO-8859-1", r"\xe9")])
+def test_escapes_mean_what_they_do_to_gettext_both_ways(save, charset, acute):
+    escapes = r"\033[1m\a\b\f\v\t\r\n\\n\"\1\x7f-"
+    known = f'msgid "Bar{escapes}"\nmsgstr "Caf{acute}{escapes}"\n\n'
+    path = save(HEADER.replace("UTF-8", charset) + known + f'msgid "{acute}{escapes}"\nmsgstr ""\n')
+    text = '\033[1m\a\b\f\v\t\r\n\\n"\1\x7f-'
+    assert read_pairs(path, EN_ES) == [(f"Bar{text}", f"Café{text}")]
+    filled(path, lambda source: f"¡{source}")
+    assert not complaints(path.with_name("out.po"), "--use-fuzzy")
+    with path.with_name("out.mo").open("rb") as file:
+        compiled = gettext.GNUTranslations(file)
+    assert compiled.gettext(f"Bar{text}") == f"Café{text}"
+    assert compiled.gettext(f"é{text}") == f"¡é{text}"
+
+
+def test_escaped_bytes_that_are_not_text_are_skipped(save):
+    report = survey(save(f'{HEADER}{GO}msgid "a"\nmsgstr "\\377"\n'), EN_ES)
+    assert (report.used, report.skipped) == (1, {Reason.NO_TEXT: 1})
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding"),
+    [
+        ("ISO-8859-1", "utf-8-sig"),
+        ("UTF-8", "utf-16"),
+        ("ASCII", "utf-8"),
+        ("UTF-16", "utf-8"),
+        ("CHARSET", "utf-8"),
+        ('" "Shift_JIS', "shift_jis"),  # the second byte of 表 is a backslash
+    ],
+)
+def test_a_byte_order_mark_or_else_the_header_gives_the_charset(save, declared, encoding):
+    text = HEADER.replace("UTF-8", declared) + GO.replace("Ve", "表") + entry("", "Stop")
+    path = save(text, encoding=encoding)
+    assert read_pairs(path, EN_ES) == [("Go", "表")]
+    output, _ = filled(path, lambda text: "Pare")
+    assert output.startswith("msgid") and "charset=UTF-8" in output and '"表"' in output
+
+
+@needs_msgfmt
+@pytest.mark.parametrize("order", ["big", "little"])
+def test_an_mo_file_gives_the_pairs_of_its_po_file(save, order):
+    macros = entry("c", "%<PRIu64> of %<PRIx32>", texts=["%I<PRIu64> de %<PRIx32>"])
+    path = save(f"{HEADER}{ENTRIES}\n{macros}")
+    assert not complaints(path, f"--endianness={order}")
+    assert sorted(read_pairs(path.with_suffix(".mo"), EN_ES)) == sorted(read_pairs(path, EN_ES))
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "message"),
+    [
+        ("a.po.gz", lambda: gzip.compress(b"#" * 2**21), "over 1 MiB"),
+        ("a.po", lambda: GO.encode() * 1001, "over 1,000 entries"),
+        ("a.mo", lambda: struct.pack("<5I", 0x950412DE, 0, 2**31, 0, 0), "over 1,000 entries"),
+        (
+            "a.mo",  # each string is the whole file
+            lambda: struct.pack("<1005I", 0x950412DE, 0, 500, 20, 20, *[4000, 0] * 500),
+            "damaged",
+        ),
+        ("a.po", entry("", "a", "b", [""] * 11).encode, "line 13: a plural of over 10 forms"),
+        ("a.po", entry("", "a" * 4001).encode, "line 1: a string of over 4,000 characters"),
+        ("a.mo", GO.encode, "not an MO file"),
+    ],
+)
+def test_a_catalogue_past_a_limit_is_refused(tmp_path, monkeypatch, name, make, message):
+    monkeypatch.setattr(po_syntax, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(po_syntax, "MOST_ENTRIES", 1000)
+    monkeypatch.setattr(po_syntax, "LINE_CHARACTERS", 4000)
+    (tmp_path / name).write_bytes(make())
+    with pytest.raises(CorpusError, match=message):
+        read_pairs(tmp_path / name, EN_ES)

@@ -25,7 +25,7 @@ def test_confirmed_segments_outlast_the_server_and_fill_the_file(start, translat
     source = client.data("GET", path)["segments"][0]["source"]
     target = source.replace("Open the", "A & B:").replace("file", "archivo")
     untagged = {"target": "Abra el archivo.", "force": True}
-    assert "tags" in client.error("PUT", f"{path}/segments/0", json=untagged)[1]
+    assert "cannot hold" in client.error("PUT", f"{path}/segments/0", json=untagged)[1]
     client.data("PUT", f"{path}/segments/0", json={"target": target})
 
     client = start()
@@ -123,7 +123,9 @@ def test_a_confirmation_in_a_deleted_document_is_refused_plainly_and_not_learnt(
     document = Document.of(client, "Open the file.")
     document.segments()
     if meanwhile:  # after the confirmation has found its segment
-        monkeypatch.setattr(documents, "intact", lambda *_: client.data("DELETE", document.path))
+        monkeypatch.setattr(
+            documents.Documents, "_check_target", lambda *_: client.data("DELETE", document.path)
+        )
     else:
         client.data("DELETE", document.path)
     status, message = document.refusal(0, "Abra el informe.")
@@ -157,7 +159,7 @@ def test_confirmed_work_follows_its_source_if_a_release_cuts_the_file_otherwise(
     monkeypatch.setattr(
         documents.Documents,
         "_parsed",
-        lambda self, name, content: parsed(self, name, b"A\n" + content),
+        lambda self, name, content, as_before: parsed(self, name, b"A\n" + content, as_before),
     )
     document.client = start()
     document.confirm(1, "Primero.")

@@ -73,7 +73,7 @@ def test_a_po_file_is_finished_behind_a_key(page, start):
     box = page.get_by_label("Translation of: Print %s now.")
     box.fill("Imprima ahora.")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".remark")).to_contain_text("placeholders differ")
+    expect(page.locator(".remark")).to_contain_text("%s is missing")
     box.fill("Imprima %s ya.")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#count")).to_have_text("1 of 1 confirmed")

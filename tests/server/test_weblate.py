@@ -117,15 +117,28 @@ def test_a_correction_comes_back_for_the_connectors_placeholders(start):
     assert client.translate("Print the [X10X] file.") == "Cierre el dibujo [X10X]."
 
 
-def test_plural_forms_are_learnt_where_their_source_is_certain(start, translator):
+def test_every_plural_form_is_learnt_with_its_source(start, translator):
     client, source = start(webhook=SECRET), ["One file", "%d files"]
     deliver(client, source=source, target=["Un archivo", "%d archivos"])
     deliver(client, source=source, target=["Un dibujo", "%d de dibujos", "%d dibujos"])
     assert texts(translator.history()) == [
         ("One file", "Un archivo"),
         ("%d files", "%d archivos"),
+        ("One file", "Un dibujo"),
+        ("%d files", "%d de dibujos"),
         ("%d files", "%d dibujos"),
     ]
+
+
+def test_each_plural_form_is_kept_in_its_own_context_and_withdrawn(start, translator):
+    client, source = start(webhook=SECRET), ["One file", "%d files"]
+    forms = ["%d dibujo", "%d de dibujos", "%d dibujos"]
+    deliver(client, source=source, target=forms)
+    contexts = [edit.context for edit in translator.history()]
+    assert contexts == ["n=1", "n=1000000", "n=2"]
+    assert translator.translate(["%d files"] * 4, contexts=[*contexts, ""]) == [*forms, forms[-1]]
+    deliver(client, source=source, **at(1, "Translation reverted"))
+    assert translator.history() == []
 
 
 def test_the_journal_has_the_translators_own_text_and_its_context(start, translator):

@@ -15,6 +15,7 @@ const LOADING_MS = 1500; // a first suggestion that takes longer is waiting for 
 const SENTENCE_END = /[.!?:…。！？؟।][\p{Pe}\p{Pf}\p{Pi}"'\s]*$/u;
 
 const areTwins = (a, b) => a !== b && a.source === b.source && a.context === b.context;
+const said = (remark, problems = []) => [remark, ...problems.map(({ message }) => message)].filter(Boolean).join("\n");
 
 export class Sheet {
   #visible = new Set();
@@ -179,9 +180,9 @@ export class Sheet {
     remark.textContent =
       row.warning ||
       segment.problem ||
-      (confirmed && segment.remark) ||
+      (confirmed && said(segment.remark, segment.problems)) ||
       (isUndone && "Undone. The text is kept as a draft.") ||
-      (offer?.truncated ? "The suggestion was cut at a length limit." : "");
+      said(offer?.truncated && "The suggestion was cut at a length limit.", text ? [] : offer?.problems);
   }
 
   #dropDraft(row) {
@@ -210,16 +211,18 @@ export class Sheet {
 
   // Null if there are none for now. The next sync asks again.
   async #suggestions(rows, prefix = "") {
-    const [sources, contexts] = ["source", "context"].map((name) => rows.map((row) => row.segment[name]));
+    const [sources, contexts, segments] = ["source", "context", "index"].map((name) => rows.map((row) => row.segment[name]));
+    const asked = { memory: this.job.memory, document: this.job.id, segments, sources, contexts, prefix };
     const isLoading = () => this.#closed || notify("suggestions", `Loading the memory ${this.job.memoryName}…`);
     const timer = setTimeout(() => this.#loaded || isLoading(), LOADING_MS);
     try {
-      const found = await call("POST", "editor/suggestions", { memory: this.job.memory, sources, contexts, prefix }, 45);
+      const found = await call("POST", "editor/suggestions", asked, 45);
       this.#loaded = true;
       if (!this.#closed) clear("suggestions");
       return found;
     } catch (error) {
       if (error.type === "LoadingException") isLoading();
+      else if (error.type === "NotFoundException") await this.job.sync(); // which says that the document is gone
       else if (error.type && !this.#closed) warn("suggestions", `No suggestions. ${error.message}`);
       return null;
     } finally {

@@ -1,15 +1,18 @@
 """What the post-editing page calls."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from seq2seq_online.server.calls import Incoming
-from seq2seq_online.server.documents import Confirmation
+from seq2seq_online.documents.protocol import Passage
+from seq2seq_online.runtime.results import Candidate
+from seq2seq_online.server.calls import Call, Incoming
+from seq2seq_online.server.documents import Confirmation, listed
 from seq2seq_online.server.fields import Fields, Name, Text, Verbatim, check_batch, checked
 from seq2seq_online.server.guard import open_to_memory_keys
+from seq2seq_online.server.history import as_learnt
 from seq2seq_online.server.memories import is_glossary
 from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.uploads import uploaded
@@ -26,6 +29,8 @@ class Asked(InMemory):
     sources: list[Text]
     contexts: list[Verbatim] | None = None
     prefix: Text = ""
+    document: Name | None = None  # with the sources' `segments` in it, so that its rules apply
+    segments: list[Count] = []
 
 
 class Withdrawal(InMemory):
@@ -76,17 +81,37 @@ async def suggestions(call: Incoming, fields: Fields) -> Response:
     contexts = [""] * len(asked.sources) if asked.contexts is None else asked.contexts
     if len(contexts) != len(asked.sources):
         raise invalid(f"There are {len(asked.sources)} sources but {len(contexts)} contexts.")
-    found = await call.search(call.model(asked.memory), asked.sources, asked.prefix, contexts)
-    return success(
-        [
-            {
-                "text": best.text[len(asked.prefix) :],
-                "match": best.match,
-                "truncated": best.truncated,
-            }
-            for best, *_ in found
-        ]
+    memory, passages = call.model(asked.memory), await _passages(call, asked, contexts)
+    questions = list(dict.fromkeys(each for passage in passages for each in passage.questions))
+    sources = [as_learnt(source) if asked.document else source for source, _ in questions]
+    found = await call.search(memory, sources, asked.prefix, [each for _, each in questions])
+    best = {question: each[0] for question, each in zip(questions, found, strict=True)}
+    stored = {question: each.text for question, each in best.items() if each.match == 1}
+    return await call.answer(
+        call.lanes.records,
+        memory,
+        lambda: [_offer(each, best[each.answered_by(stored)], asked.prefix) for each in passages],
     )
+
+
+async def _passages(call: Call, asked: Asked, contexts: list[str]) -> list[Passage]:
+    if not (id := asked.document):
+        return [Passage(s, context=c) for s, c in zip(asked.sources, contexts, strict=True)]
+    if len(asked.segments) != len(asked.sources):
+        raise invalid(f"There are {len(asked.sources)} sources but {len(asked.segments)} segments.")
+    memory, documents = call.memory_of_document(id), call.server.documents
+    return await call.run(
+        call.lanes.records, memory, lambda: documents.passages(id, asked.segments)
+    )
+
+
+def _offer(passage: Passage, best: Candidate, prefix: str) -> dict[str, Any]:
+    return {
+        "text": best.text[len(prefix) :],
+        "match": best.match,
+        "truncated": best.truncated,
+        "problems": listed(passage.problems(best.text)),
+    }
 
 
 @router.get("/history")

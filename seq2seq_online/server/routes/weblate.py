@@ -5,12 +5,15 @@ import re
 import secrets
 from datetime import datetime
 from functools import partial
+from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from seq2seq_online.formats.plurals import forms_of, likely_rule
+from seq2seq_online.formats.po_syntax import MOST_FORMS
 from seq2seq_online.server import limits
 from seq2seq_online.server.calls import Call
 from seq2seq_online.server.edits import DOUBT, Edits
@@ -36,7 +39,7 @@ class Change(BaseModel):
     action: Text
     timestamp: datetime
     source: list[Text] = []
-    target: list[Text] = []  # a text for each plural form
+    target: Annotated[list[Text], Field(max_length=MOST_FORMS)] = []  # a text for each plural form
     translation: Text = ""  # the target's language
     url: Text = ""  # of the string
     context: Text = ""  # msgctxt, or the string's key
@@ -94,15 +97,21 @@ def _apply(server: Server, memory: int, change: Change, delivery: str) -> Respon
         return _String(server, memory, Edits(translator), id).apply(change)
 
 
-class _String:
-    """One of Weblate's strings. Its last plural form has its id, and the singular `ID#singular`.
+class _Pair(NamedTuple):
+    source: str
+    context: str
+    target: str
 
+
+class _String:
+    """One of Weblate's strings.
+
+    Its last plural form has its id, the first `ID#singular`, and the others `ID#form-2` and so on.
     The table `deliveries` has when it last changed, and a row for each text it was confirmed with.
     """
 
     def __init__(self, server: Server, memory: int, edits: Edits, id: str) -> None:
         self._records, self._memory, self._edits, self._id = server.records, memory, edits, id
-        self._singular = f"{id}#singular"
 
     def apply(self, change: Change) -> Response:
         time = change.timestamp.timestamp()
@@ -112,14 +121,14 @@ class _String:
                 return _ignored("a later change of this string has arrived")
             forms = self._forms(change)
             confirmed = {
-                id: pair for id, pair in forms.items() if self._is_confirmed(change, id, *pair)
+                id: pair for id, pair in forms.items() if self._is_confirmed(change, id, pair)
             }
             withdrawn, learnt = self._edits.withdraw(self._taken_back(change, forms)), []
-            for id, (source, target) in confirmed.items():
+            for id, (source, context, target) in confirmed.items():
                 if last_time == time and self._last_target(id) == target:  # delivered again
                     learnt.append(self._edits.of(id)[-1])
                 else:
-                    learnt.append(self._edits.learn(source, target, id, change.context))
+                    learnt.append(self._edits.learn(source, target, id, context))
                     self._record(_wording(id, target), time)
             if learnt or withdrawn or change.action != _MARKED:
                 self._record(self._id, time)
@@ -129,22 +138,30 @@ class _String:
         doubtful = any(edit.doubtful for edit in learnt)
         return success(reply | {"doubtful": doubtful} | ({"warning": DOUBT} if doubtful else {}))
 
-    def _forms(self, change: Change) -> dict[str, tuple[str, str]]:
-        """Which of three or more forms is the singular depends on a rule that is not sent."""
-        targets = change.target or [""] * len(change.source)
-        places = {self._singular: 0} if len(change.source) == len(targets) == 2 else {}
-        return {id: (change.source[i], targets[i]) for id, i in (places | {self._id: -1}).items()}
+    def _forms(self, change: Change) -> dict[str, _Pair]:
+        """The plural rule is not sent. Weblate's default for a language is CLDR's."""
+        if len(change.source) == 1:
+            return {self._id: _Pair(change.source[0], change.context, [*change.target, ""][0])}
+        targets = change.target or [""] * MOST_FORMS  # any of them may have been learnt
+        rule = likely_rule(change.translation, len(targets))
+        forms = forms_of(change.source[0], change.source[-1], rule, change.context)
+        names = ["#singular", *(f"#form-{n}" for n in range(2, len(targets)))][: len(targets) - 1]
+        return {
+            self._id + name: _Pair(*form.paired(text), text)
+            for name, form, text in zip([*names, ""], forms, targets, strict=True)
+        }
 
-    def _taken_back(self, change: Change, forms: dict[str, tuple[str, str]]) -> list[str]:
+    def _taken_back(self, change: Change, forms: dict[str, _Pair]) -> list[str]:
         """The forms whose last edit no longer stands. A new wording just outranks the old one."""
         if change.action == _MARKED:  # a draft on top of a confirmed text says nothing against it
-            return [id for id, (_, text) in forms.items() if self._last_target(id) == text]
+            return [id for id, (*_, text) in forms.items() if self._last_target(id) == text]
         if change.action == _REVERTED:
-            return [id for id, (_, text) in forms.items() if self._last_target(id) != text]
-        return [id for id, (_, text) in forms.items() if not text.strip()]
+            return [id for id, (*_, text) in forms.items() if self._last_target(id) != text]
+        return [id for id, (*_, text) in forms.items() if not text.strip()]
 
-    def _is_confirmed(self, change: Change, id: str, source: str, target: str) -> bool:
+    def _is_confirmed(self, change: Change, id: str, pair: _Pair) -> bool:
         """A revert does not say whether it restores a draft, so its text must be known."""
+        source, _, target = pair
         if change.action == _REVERTED:
             is_held = any(edit.target == target for edit in self._edits.of(id))
             return is_held or self._time_of(_wording(id, target)) is not None
