@@ -30,7 +30,6 @@ class Passage:
     max_length: int | None = None  # of the translation, in characters
     problems: Callable[[str], list[Problem]] = field(default=_not_given, compare=False)
     form: Form | None = None  # if it is one form of a plural
-    accepts: Callable[[str], bool] = bool
 
     def __post_init__(self) -> None:
         if self.problems is _not_given:
