@@ -125,7 +125,7 @@ class _Numbers(dict[object, int]):
 def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
     """Native pairs that overlap become single tags, so that tags always nest.
 
-    So do pairs that may not be reordered, since the model keeps single tags in their order.
+    A code that may not be reordered is `<x1>`: the model keeps tags that lack an end in order.
     """
     codes = {index: part for index, part in enumerate(parts) if isinstance(part, Code)}
     rendered = [part if isinstance(part, str) else "" for part in parts]
@@ -147,7 +147,7 @@ def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
             if index in ends:
                 rendered[index], rendered[ends[index]] = f"<g{number}>", f"</g{number}>"
             else:
-                rendered[index] = f"<x{number}/>"
+                rendered[index] = f"<x{number}>" if code.fixed else f"<x{number}/>"
     return rendered
 
 

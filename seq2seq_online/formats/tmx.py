@@ -23,8 +23,13 @@ _best_matches = lru_cache(maxsize=256)(best_matches)  # most units have the same
 _CONTEXT_PROPERTIES = ("x-context", "x-po-msgctxt", "x-msgctxt", "x-resname", "x-key")
 
 _TOOL = "seq2seq-online"
-_CODE = re.compile(r"(</?g[0-9]+>|<x[0-9]+/>)")
-_SHAPES = {"bpt": "<g{}>", "begin": "<g{}>", "ept": "</g{}>", "end": "</g{}>", "ph": "<x{}/>"}
+_CODE = re.compile(r"(</?g[0-9]+>|<x[0-9]+/?>)")
+_SHAPES = {
+    **dict.fromkeys(["bpt", "begin"], "<g{}>"),
+    **dict.fromkeys(["ept", "end"], "</g{}>"),
+    "ph": "<x{}/>",
+    "x-fixed": "<x{}>",
+}
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
@@ -110,6 +115,8 @@ def _segment(text: str) -> Element:
         number = tag.strip("</gx>")
         if tag == f"<x{number}/>":
             code = etree.SubElement(segment, "ph", x=number)
+        elif tag == f"<x{number}>":
+            code = etree.SubElement(segment, "ph", x=number, type="x-fixed")
         elif tag == f"<g{number}>":
             code = etree.SubElement(segment, "it", pos="begin", x=number)  # until its end comes
             unclosed.setdefault(number, []).append(code)
@@ -135,7 +142,7 @@ def _as_written(parts: list[Part]) -> list[Part]:
             continue
         code = part.element
         number = numbers[code.get("i")] = code.get("x") or numbers.get(code.get("i"), "")
-        shape = _SHAPES.get(code.get("pos") or name_of(code))
+        shape = _SHAPES.get(code.get("pos") or code.get("type") or name_of(code))
         if not shape or not number.isdecimal() or code.text:
             return parts
         texts.append(shape.format(number))

@@ -12,9 +12,7 @@ from seq2seq_online.formats.marks import judged
 from seq2seq_online.formats.path_languages import other_language
 from seq2seq_online.formats.units import Languages, Pair, Reason, Record, Skip, Unit, turned_round
 from seq2seq_online.formats.xliff_units import TransUnit, has_text, units
-from seq2seq_online.formats.xml_files import (
-    parse,
-)
+from seq2seq_online.formats.xml_files import parse
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:

@@ -1,5 +1,6 @@
 """The units of an XLIFF file, with what the file says of each: its state, context and text."""
 
+import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain, groupby, islice, takewhile
@@ -8,18 +9,13 @@ from pathlib import Path
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats import plurals, xliff_states, xliff_text
 from seq2seq_online.formats.contexts import first_context, key_in
-from seq2seq_online.formats.inline import Code, Part, flatten, plain_text
+from seq2seq_online.formats.inline import Code, Part, flatten, identity, plain_text
 from seq2seq_online.formats.po_syntax import MOST_FORMS
 from seq2seq_online.formats.units import Languages, Reason
 from seq2seq_online.formats.xliff_states import State
-from seq2seq_online.formats.xml_files import (
-    XML_LANG,
-    XML_SPACE,
-    Element,
-    checked_place,
-    name_of,
-)
+from seq2seq_online.formats.xml_files import XML_LANG, XML_SPACE, Element, checked_place, name_of
 
+_WORD = re.compile(r"[^ \t\r\n]+")
 _CONTENT = {"group", "trans-unit", "bin-unit", "unit", "segment", "ignorable"}
 _GETTEXT_HEADER = "x-gettext-domain-header"
 _PLURALS = ("x-gettext-plurals", "x-trolltech-linguist-plurals")
@@ -286,10 +282,17 @@ def _space_of(element: Element) -> str:
 
 
 def _is_copy(source: Element, target: Element) -> bool:
-    return _words(source) == _words(target) != []
+    """To move a code, or to make a space a no-break one, is to translate."""
+    if not _words(source) == _words(target) != []:
+        return False
+    before, after = (
+        [identity(part.element) for part in flatten(side) if isinstance(part, Code)]
+        for side in (source, target)
+    )
+    return before == after or sorted(before) != sorted(after)
 
 
 def _words(element: Element) -> list[str]:
     """Those of a `sub` count too, since a picture's description may be all that there is."""
     flows = (element, *element.iter("{*}sub"))
-    return [word for flow in flows for word in plain_text(flatten(flow)).split()]
+    return [word for flow in flows for word in _WORD.findall(plain_text(flatten(flow)))]

@@ -356,6 +356,15 @@ def test_copies_headers_and_what_is_not_to_be_translated_are_not_learnt(save):
     assert '>GO <x id="1"/></target>' in filled(path)[0]
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("5 MB", "5\u00a0MB"), ('<x id="d"/>/<x id="m"/>', '<x id="m"/>/<x id="d"/>')],
+)
+def test_a_target_that_differs_only_in_spaces_or_codes_is_no_copy(save, source, target):
+    path = save(unit(f"<source>{source}</source><target>{target}</target>"))
+    assert filled(path)[1].skipped == {Reason.TRANSLATED: 1}
+
+
 def test_a_sentence_that_trados_copied_is_untranslated(save):
     copied = '<sdl:seg id="2" conf="Draft" origin="source"/>'
     statuses = f'<sdl:seg-defs><sdl:seg id="1" conf="Translated"/>{copied}</sdl:seg-defs>'
@@ -392,9 +401,9 @@ def test_codes_that_cannot_be_reordered_keep_their_order(save):
     fixed = 'canCopy="no" canDelete="no" canReorder'
     source = f'<pc id="1" {fixed}="firstNo">Go</pc> <pc id="2" {fixed}="no">on</pc><ph id="3"/>'
     path = save(in_unit(segment(source)), VERSION_2)
-    assert offered(path) == [("<x1/>Go<x2/> <x3/>on<x4/><x5/>", "")]  # which the model never swaps
-    assert filled(path, lambda _: ["<x3/>ya<x4/> <x1/>Ve<x2/><x5/>"])[1].used == 0
-    text, _ = filled(path, lambda _: ["<x5/><x1/>Ve<x2/> <x3/>ya<x4/>"])
+    assert offered(path) == [("<x1>Go<x2> <x3>on<x4><x5/>", "")]  # which the model never swaps
+    assert filled(path, lambda _: ["<x3>ya<x4> <x1>Ve<x2><x5/>"])[1].used == 0
+    text, _ = filled(path, lambda _: ["<x5/><x1>Ve<x2> <x3>ya<x4>"])
     assert f'<ph id="3"/><pc id="1" {fixed}="firstNo">Ve</pc> <pc id="2"' in text
 
 
