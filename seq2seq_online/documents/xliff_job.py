@@ -25,6 +25,7 @@ from seq2seq_online.formats.inline import (
 from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.marks import draft_in, is_marked, is_stand_in
+from seq2seq_online.formats.plurals import Form
 from seq2seq_online.formats.units import Languages, Reason, Skip
 from seq2seq_online.formats.xliff_sizes import Limit, Sizes
 from seq2seq_online.formats.xliff_states import State
@@ -99,7 +100,7 @@ class Document:
             limits = self._sizes.limits(unit, _source(unit, mid))
             for flow in template.with_subflows():
                 draft, own_limits = drafts.get(flow, ""), limits if flow is template else []
-                passages[flow] = _passage(flow, draft, note, context, own_limits)
+                passages[flow] = _passage(flow, draft, note, context, own_limits, form)
 
         def write(texts: list[str]) -> bool:
             translations = dict(zip(passages, texts, strict=True))
@@ -224,12 +225,13 @@ def _drafts(
 
 
 def _passage(
-    template: Template, draft: str, note: str, context: str, limits: list[Limit]
+    template: Template, draft: str, note: str, context: str, limits: list[Limit], form: Form | None
 ) -> Passage:
     max_length = min((limit.most for limit in limits if not limit.encoding), default=None)
 
     def problems(translation: str) -> list[Problem]:
-        found = checks.problems(template.text, translation, max_length=max_length)
+        source = form.paired(translation)[0] if form else template.text
+        found = checks.problems(source, translation, max_length=max_length)
         if fault := template.fault(translation):
             found = [Problem("tag", fault, True), *(each for each in found if each.kind != "tag")]
         for most, encoding in limits:
@@ -241,7 +243,7 @@ def _passage(
                 found.append(Problem("length", message))
         return found
 
-    return Passage(template.text, draft, note, context, max_length, problems)
+    return Passage(template.text, draft, note, context, max_length, problems, form)
 
 
 def _write(unit: TransUnit, templates: Templates, translations: dict[Template, str]) -> None:

@@ -495,6 +495,13 @@ def test_plural_forms_are_paired_with_the_source_that_has_their_placeholders(sav
     assert read_pairs(path, EN_ES) == [("One file", "Un archivo"), ("%d files", "%d archivos")]
 
 
+def test_a_singular_may_show_its_count_as_the_plural_does(save):
+    singular, several = Review(plural(save, "es", "", ""), EN_ES).passages
+    assert singular.problems("Un archivo") == singular.problems("%d archivo") == []
+    assert singular.paired("%d archivo")[0] == "%d files"
+    assert any(each.breaks for each in several.problems("Varios archivos"))
+
+
 def test_each_plural_form_is_a_segment_that_finds_its_own_correction(save):
     forms, languages = ("%d файл", "%d файла", "%d файлов"), ("en", "ru")
     learnt = read_translations(plural(save, "ru", *forms), languages)
