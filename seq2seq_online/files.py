@@ -102,11 +102,15 @@ def read_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
 def decoded_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
     """Lines with their ends, which are LF or CRLF: U+2028 or a stray CR must not shift a corpus.
 
-    Unless `only_lf`, CR ends them in a file that has no LF before its end, as on old Macs.
+    CR ends them in a file that has no LF before its end, as on old Macs. `only_lf` is for a
+    stored document, which keeps the lines that its confirmations refer to, however it starts.
     """
     name = str(path or "standard input")
     with open_binary(path) if path else _standard_input() as file:
-        encoding = encoding_of(cast(io.BufferedReader, file).peek(8), name)
+        start = cast(io.BufferedReader, file).peek(8)
+        if not only_lf:
+            check_is_text(start, name)
+        encoding = encoding_of(start)
         text = io.TextIOWrapper(file, encoding, "undecoded", newline="\n")
         lines = iter(partial(text.readline, LINE_CHARACTERS + 2), "")
         if not only_lf:
@@ -121,11 +125,14 @@ def decoded_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
             yield line.removeprefix("\ufeff")  # of any line, since files get joined
 
 
-def encoding_of(start: bytes, name: str) -> str:
-    """UTF-8, unless the file starts with the mark of UTF-16, as Excel's "Unicode text" does."""
+def check_is_text(start: bytes, name: str) -> None:
     for sign, problem in _NOT_TEXT.items():
         if re.match(sign, start):
             raise CorpusError(f"{name}: {problem}.")
+
+
+def encoding_of(start: bytes) -> str:
+    """UTF-8, unless the file starts with the mark of UTF-16, as Excel's "Unicode text" does."""
     return "UTF-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
 
 

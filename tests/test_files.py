@@ -45,9 +45,10 @@ def test_lines_that_end_in_cr_are_each_held_to_the_limit(tmp_path):
     assert list(read_lines(tmp_path / "a.txt")) == lines
 
 
-def test_cr_can_be_kept_from_ending_lines(tmp_path):
-    (tmp_path / "a.txt").write_bytes(b"one\rtwo\r")
-    assert list(read_lines(tmp_path / "a.txt", only_lf=True)) == ["one\rtwo"]
+@pytest.mark.parametrize("line", ["one\rtwo", "o\0n\0e\0"])
+def test_a_stored_document_keeps_its_lines(tmp_path, line):
+    (tmp_path / "a.txt").write_bytes(line.encode())
+    assert list(read_lines(tmp_path / "a.txt", only_lf=True)) == [line]
 
 
 def test_a_piped_line_is_one_line_and_waits_for_no_other(monkeypatch):

@@ -11,7 +11,7 @@ from typing import Any
 from starlette.datastructures import UploadFile
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import encoding_of
+from seq2seq_online.files import check_is_text, encoding_of
 from seq2seq_online.formats.kinds import FORMATS
 from seq2seq_online.server import limits
 from seq2seq_online.server.replies import invalid, too_large
@@ -41,7 +41,8 @@ def uploaded(fields: dict[str, Any], field: str) -> tuple[str, bytes]:
 
 def _as_plain_text(name: str, content: bytes) -> bytes:
     """In UTF-8 with LF or CRLF, which is how a stored document is counted and searched."""
-    if encoding_of(content, name) == "UTF-16":
+    check_is_text(content, name)
+    if encoding_of(content) == "UTF-16":
         try:
             content = content.decode("UTF-16").encode()
         except UnicodeDecodeError:
