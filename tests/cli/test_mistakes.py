@@ -78,8 +78,8 @@ def test_help(verb):
         ("translate --model=nowhere", ["nowhere does not exist"]),
         ("translate --model=model --input=missing.txt", ["missing.txt"]),
         (
-            "translate --model=model --input=utf16.txt --output=out",
-            ["utf16.txt", "UTF-16 without its mark"],
+            "translate --model=model --input=unmarked.txt --output=out",
+            ["unmarked.txt", "UTF-16 without its mark"],
         ),
         ("translate --model=model --input=good.en --output=good.en", ["good.en", "input"]),
         ("translate --model=model --beam_size=65", ["between 1 and 64"]),
@@ -91,7 +91,8 @@ def test_a_mistake_is_named_and_nothing_is_written(export, tmp_path, arguments, 
     toy.write_aligned(tmp_path / "good", toy.TRAIN)
     (tmp_path / "unequal.en").write_text("Hello.\n" * 100)
     (tmp_path / "unequal.es").write_text("Hola.\n" * 101)
-    (tmp_path / "utf16.txt").write_text("Hello.\n", encoding="utf-16-le")
+    (tmp_path / "utf16.txt").write_text("Hello.\n", encoding="utf-16")
+    (tmp_path / "unmarked.txt").write_text("Hello.\n", encoding="utf-16-le")
     before = sorted(tmp_path.iterdir())
 
     outcome = command(arguments.split(), tmp_path)
