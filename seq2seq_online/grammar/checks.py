@@ -65,8 +65,14 @@ def severity(found: list[Problem]) -> tuple[int, int]:
     return sum(problem.breaks for problem in found), len(found)
 
 
-def codes_among(spans: Iterable[Span]) -> Iterator[Span]:
+def find_codes(text: str) -> list[Span]:
     """The placeholders, tags and entities, also those in an address, in code or in a link."""
+    has_any = compiled(_ANY_CODE, captures=False).search(text.encode(errors="replace"))
+    return list(codes_among(find_spans(text))) if has_any else []
+
+
+def codes_among(spans: Iterable[Span]) -> Iterator[Span]:
+    """As `find_codes`, for a text whose spans are known."""
     for span in spans:
         if span.kind in _CODES:
             text = span.text.lstrip("-+")
@@ -250,6 +256,8 @@ def _stray_syntax(ours: _Text, theirs: _Text) -> Iterator[Problem]:
     printf = r"%(?:%|\(.*|[\d$.+#'-]*l*[a-z@])"
     if any(re.fullmatch(printf, each) for each in ours.placeholders) and gained("%"):
         yield Problem("placeholder", "A % stands alone. Write %%.", True)
+    elif "%%" in ours.placeholders and not re.search("%%|[％٪]", theirs.text):
+        yield from _differences("placeholder", ["%%"], [], breaks=False)
     if any(re.match(r"\{[^{%]", each) or each == "{}" for each in ours.placeholders):
         if gained("[{}]"):
             yield Problem("placeholder", "A brace stands alone.", True)
@@ -308,24 +316,39 @@ def _nests(tags: list[str], closed: set[str]) -> bool:
 
 def _markup(ours: _Text, theirs: _Text) -> Iterator[Problem]:
     """Markdown and reST. Plain brackets and underscores have checks of their own."""
+    ends = Counter(each for each in ours.of_kind("markup") if re.search(r"[*`(]|~~", each))
+    missing = [each for each, count in ends.items() if count > theirs.text.count(each)]
+    # Emphasis that is gone altogether leaves a valid text. Half of it, or a lost link, does not.
+    breaks = any(each[0] not in "*~" or theirs.text.count(each) % 2 for each in missing)
+    code = (each for each in ours.of_kind("literal") if each[-1] == "`")
+    # A person may put other quotation marks round plain code.
+    lost = {each for each in code if re.sub("^`([^`]+)`$", r"\1", each) not in theirs.text}
+    yield from _differences("markup", {*missing, *lost}, [], breaks or bool(lost))
+    odd_backticks = [side.text.count("`") % 2 for side in (ours, theirs)]
+    if odd_backticks == [0, 1] and "`" in ours.text and not (missing or lost):
+        yield Problem("markup", "Its backticks do not pair up.", True)
 
-    def delimiters(side: _Text) -> Counter[str]:
-        found = [each for each in side.of_kind("markup") if re.search(r"[*`(]|~~", each)]
-        return Counter(found)
 
-    before, after = delimiters(ours), delimiters(theirs)
-    if missing := [each for each in before - after if before[each] > theirs.text.count(each)]:
-        yield from _differences("markup", missing, [], breaks=False)
-    escapes = (Counter(side.of_kind("escape")) for side in (ours, theirs))
-    yield from _differences("escape", next(escapes) - next(escapes), [], breaks=False)
+def _escapes(ours: _Text, theirs: _Text) -> Iterator[Problem]:
+    before, after = (Counter(side.of_kind("escape")) for side in (ours, theirs))
+    yield from _differences("escape", before - after, [], breaks=False)
 
 
 def _literals(ours: _Text, theirs: _Text) -> Iterator[Problem]:
-    """Addresses and code. People do localise names, shortcuts, dates and examples."""
-    fixed = (each for each in ours.of_kind("literal") if re.search(r"://|^www\.|^--|`.*`", each))
-    cores = dict.fromkeys(each.strip("`").partition("=")[0] for each in fixed)
-    missing = [each for each in cores if each not in theirs.text]
-    yield from _differences("literal", missing, [], breaks=False)
+    """Addresses, paths, code and keys. A name may take another script, and a symbol be a word."""
+    mark = mark_of(ours.text)  # with which a word looks like a name in code
+    literals = {each for each in ours.of_kind("literal") if not (mark and mark in each)}
+    # Code may be quoted otherwise, an option's value is an example, and keys have local names.
+    cores = (
+        re.sub(r"(?<=\w)=.*", "", each.strip("`'\"‘’“”()")) for each in literals if each[-1] != "`"
+    )
+    fixed = (each for each in cores if re.search(r"\w[_./:@(<]|^[-*./\\]+\w|^;;$", each))
+    missing = {each for each in fixed if each not in theirs.text}
+    if ours.text.strip() in literals and not ours.placeholders and re.search("[a-z]", ours.text):
+        if ours.text.strip() != theirs.text.strip():
+            yield Problem("literal", "It differs from a source that is meant for a program.", True)
+    else:
+        yield from _differences("literal", missing, [], breaks=False)
 
 
 def _numbers(ours: _Text, theirs: _Text) -> Iterator[Problem]:
@@ -396,7 +419,7 @@ def _brackets(ours: _Text, theirs: _Text) -> Iterator[Problem]:
     before, after = (unicodedata.normalize("NFKC", side.uncoded) for side in (ours, theirs))
     for pair in ("()", "[]", "{}"):
         if _pair_up(before, pair) and not _pair_up(after, pair):
-            yield Problem("bracket", f"Its brackets {pair} do not pair up.")
+            yield Problem("bracket", f"Its brackets {pair} do not pair up.", "](" in before)
     # Which way a quotation mark faces depends on the language.
     odd = [len(re.findall('["“”„«»「」]', text)) % 2 for text in (before, after)]
     if odd == [0, 1] and not re.search('[א-ת]"[א-ת]', after):  # Hebrew's abbreviations have one
@@ -427,6 +450,7 @@ _CHECKS = (
     _stray_syntax,
     _tags,
     _markup,
+    _escapes,
     _literals,
     _numbers,
     _mark,

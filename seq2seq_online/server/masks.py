@@ -9,8 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from seq2seq_online.grammar.checks import codes_among
-from seq2seq_online.grammar.spans import find_spans
+from seq2seq_online.grammar.checks import find_codes
 
 _MASK = re.compile(r"\[X\d+X\]")
 
@@ -52,4 +51,4 @@ def unmasked(question: str, sources: Iterable[str]) -> Unmasked:
 
 
 def _spans(text: str) -> Iterator[tuple[int, str]]:
-    return ((span.start, span.text) for span in codes_among(find_spans(text)))
+    return ((span.start, span.text) for span in find_codes(text))

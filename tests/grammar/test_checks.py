@@ -34,6 +34,7 @@ SOUND = [
     ("&Save as...", "名前を付けて保存(&S)…"),
     ("_Name:", "名前：(_N)"),
     ("&Save", "Enre&gistrer"),
+    ("Pre_view", "_Aperçu"),
     ('Open "it" (now).', "Ouvrez « ceci » （vite）."),
     ('<a href="x" title="Help">Go</a><br>', "<a href='x' title='Aide'>Va</a><br />"),
     ("<b>A</b> <i>B</i>", "<i>D</i> <b>C</b>"),
@@ -85,6 +86,14 @@ BREAKING = [
     (WHO, "{g, select, homme {Parti} female {Partie} other {Partis}}", "icu"),
     ("The {item}", "L'{item}", "icu"),
     ("Can''t open {0}", "Impossible d'ouvrir {0}", "icu"),
+    ("cart.checkout.button", "panier.bouton", "literal"),
+    ("ltr", "ltrás", "literal"),
+    ("See the [guide](docs/a.md)", "Voir le [guide](doco/a.md)", "markup"),
+    ("See the [guide](docs/a.md)", "Voir le guide](docs/a.md)", "bracket"),
+    ("Set ``debug`` now", "Réglez `debug`` vite", "markup"),
+    ("Call :func:`go` now", "Appelez :func:`va` vite", "markup"),
+    ("Set `debug` now", "Réglez `debug vite", "markup"),
+    ("A **big** one", "Un **gros", "markup"),
     ("Go", " ", "blank"),
 ]
 LESSER = [
@@ -106,9 +115,11 @@ LESSER = [
     (FILES, FILES, "untranslated"),
     ("{{PLURAL:$1|file|files}} ok", "{{PLURAL:$1|file|files}} bon", "untranslated"),
     ("A **big** one", "Un gros", "markup"),
-    ("See the [guide](docs/a.md)", "Voir le [guide](doco/a.md)", "markup"),
-    ("Set ``debug`` now", "Réglez ``débogage`` vite", "literal"),
     ("See https://a.org/help", "Voir https://a.org/aide", "literal"),
+    ("Edit /etc/app.conf", "Modifiez /etc/appli.conf", "literal"),
+    ("Images (*.png *.jpg);;All (*)", "Photos (*.png);;Tous (*)", "literal"),
+    ("Use <code>ffi_prep</code>", "Prenez <code>ffi</code>", "literal"),
+    ("%d%% done", "%d faits", "placeholder"),
     (r"Hi\nthere", "Salut toi", "escape"),
 ]
 
