@@ -82,15 +82,15 @@ class Job:
         self.check_languages(languages)
         units = list(self._document.untranslated(languages))
         passages = [each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages]
-        offers = _translate(list(dict.fromkeys(map(_segment, passages))), translate)
+        offers = _translate([each for one in passages for each in one.questions], translate)
+        stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
         report = Report("filled")
         for unit in units:
             if isinstance(unit, Skip):
                 report.add(unit)
             else:
-                _fill(
-                    unit, [_choose(each, offers[_segment(each)]) for each in unit.passages], report
-                )
+                choices = [_choose(one, offers[one.answered_by(stored)]) for one in unit.passages]
+                _fill(unit, choices, report)
         content = self._document.to_bytes(languages)
         if self._output is None:
             sys.stdout.buffer.write(content)
@@ -112,25 +112,24 @@ def _module(path: Path) -> str:
     return FORMATS[extension(path)].job if is_job(path) else ""
 
 
-def _segment(passage: Passage) -> Segment:
-    return passage.source.strip(), passage.context
-
-
 def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, list[_Offer]]:
-    if not segments:
+    """Asks for each distinct source once, without its outer white space."""
+    asked = list(dict.fromkeys((source.strip(), context) for source, context in segments))
+    if not asked:
         return {}
     # Its strings do not say which were cut, or which are a translator's own. Its candidates do.
     if getattr(translate, "__qualname__", "") == "Translator.translate":
         translate = translate.__self__.search  # type: ignore[attr-defined]
-    sources, contexts = map(list, zip(*segments, strict=True))
+    sources, contexts = map(list, zip(*asked, strict=True))
     takes_contexts = "contexts" in inspect.signature(translate).parameters
     answers = translate(sources, contexts=contexts) if takes_contexts else translate(sources)
-    if len(answers) != len(segments):
+    if len(answers) != len(asked):
         raise ModelError(
-            f"The model gave {len(answers)} translations for {len(segments)} segments, "
+            f"The model gave {len(answers)} translations for {len(asked)} segments, "
             "so nothing was written. It must give one for each."
         )
-    return dict(zip(segments, map(_offers, answers), strict=True))
+    offers = dict(zip(asked, map(_offers, answers), strict=True))
+    return {(source, context): offers[source.strip(), context] for source, context in segments}
 
 
 def _offers(answer: Any) -> list[_Offer]:

@@ -69,6 +69,28 @@ def test_d2_translate_keeps_one_line_for_each(run, export, graph, tmp_path):
     assert printed.err == "line 5 was cut at a length limit\n"
 
 
+def test_translate_names_each_line_with_a_problem(run, export, graph, tmp_path):
+    (tmp_path / "a.tsv").write_text("Open the %s file.\tAbra el archivo.\n")
+    (tmp_path / "in.txt").write_text(f"{SOURCES[0]}\nOpen the %s file.\n")
+    model = {"model": export, "state_dir": tmp_path / "state"}
+    run("learn", **model, data=tmp_path / "a.tsv")
+    printed = run("translate", **model, input=tmp_path / "in.txt", output=tmp_path / "out.txt")
+    assert printed.err == "line 2, placeholder: It lacks %s.\n"
+
+
+@pytest.mark.parametrize(("name", "first"), [("a.vtt", "Go"), ("a.txt", "WEBVTT")])
+def test_a_structured_file_is_translated_only_if_called_plain(
+    run, export, graph, tmp_path, capsys, name, first
+):
+    (tmp_path / name).write_text(f"{first}\n{SOURCES[0]}\n")
+    flags = {"model": export, "input": tmp_path / name, "output": tmp_path / "out.txt"}
+    assert cli.run(["translate", *(f"--{key}={value}" for key, value in flags.items())]) == 2
+    assert f"{name}: looks like WebVTT" in capsys.readouterr().err
+    assert not flags["output"].exists()
+    run("translate", **flags, plain=True)
+    assert flags["output"].read_text().splitlines()[1] == TARGETS[0]
+
+
 def test_translate_keeps_lone_carriage_returns_and_composes_accents(run, export, graph, tmp_path):
     lines = "Open the file.\rClose the caf\u00e9.\nOpen the file.\nClose the cafe\u0301.\n"
     (tmp_path / "in.txt").write_bytes(lines.encode())

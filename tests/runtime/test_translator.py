@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,15 @@ def test_batches_are_bounded_and_sorted():
 def test_a_segment_of_many_short_lines_is_a_batch_by_itself():
     sizes = [size_of("a\n" * 200), size_of("word " * 80)]
     assert [len(next(batches_by_length([size] * 9, 5))) for size in sizes] == [1, 9]
+
+
+def test_a_candidate_says_what_is_wrong_with_it_and_unpacks_as_five(translator):
+    translator.learn("Open the %s file.", "Abra el archivo.")
+    (wrong, *_), (sound, *_) = translator.search(["Open the %s file.", "Open the file."])
+    assert wrong.problems == [("placeholder", "It lacks %s.", True)] and sound.problems == []
+    text, _, _, truncated, match = wrong
+    assert (text, truncated, match) == ("Abra el archivo.", False, 1)
+    assert pickle.loads(pickle.dumps(wrong)).problems == wrong.problems
 
 
 def test_candidates_and_scores_agree(translator):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from modernmt import ModernMTException
-from modernmt.modernmt import ImportJob
+from modernmt.modernmt import ImportJob, Translation
 
 from tests import toy
 from tests.server.client import EN_ES, journalled, texts, unit
@@ -46,6 +46,15 @@ def refusal(call, *arguments):
     with pytest.raises(ModernMTException) as raised:
         call(*arguments)
     return raised.value.status, raised.value.message
+
+
+@pytest.mark.parametrize("others", [1, 127])  # a long call is checked on another thread
+def test_a_reply_says_what_is_wrong_and_the_sdk_still_reads_it(client, translator, others):
+    translator.learn("Open the %s file.", USUAL)
+    asked = {"source": "en", "target": "es", "q": ["Open the %s file.", *[f" {SOURCE} "] * others]}
+    wrong, sound, *_ = client.data("POST", "/translate", json=asked)
+    assert wrong["problems"] == [{"kind": "placeholder", "message": "It lacks %s.", "breaks": True}]
+    assert sound["problems"] == [] and Translation(wrong).translation == USUAL
 
 
 def test_one_or_many_are_translated(sdk):
