@@ -54,11 +54,14 @@ setup(
         "serving": ["tensorflow-serving-api>=2.21,<3"],
         "dev": [
             *SERVER,
+            "docutils~=0.23",  # this and two other parsers judge benchmarks/catalogues.py
             "import-linter~=2.18",
+            "markdown-it-py~=4.0",
             "modernmt~=1.5",
             "mypy~=2.5.0",
             "playwright~=1.66",
             "polib>=1.2,<2",  # the tests' second reader of PO files
+            "pyicumessageformat~=1.0",
             "pytest~=9.2",
             "pytest-xdist~=3.9",
             "ruff~=0.17.8",
