@@ -21,17 +21,17 @@ _EXTENSIONS = {
     "a document": ".docx .xlsx .pptx .doc .xls .odt .ods .odp .rtf .pdf .idml .epub .tex",
     "an archive": ".zip .sdlppx .sdlrpx .wsxz .xlz .mqout",
 }
-_FIRST_LINE = {
+# How each starts, without blank lines or indentation. One line that could be a segment, such as
+# `<none>` or `{`, is not enough.
+_STARTS = {
     "HTML": r"(?i)<!doctype html|<html\b",
-    "XML": r"<\?xml\s|<!DOCTYPE\s|<[^<>]*\sxmlns[:=]|<(?:xliff|tmx|resources|root|TS)[\s>]"
-    r'|<[A-Za-z][\w:-]{3,}(?:\s+[\w:-]+="[^"]*")*>$',  # a root element on a line of its own
-    "JSON": r'[{\[]+$|\[?\s*\{\s*"[^"]*"\s*:',
+    "XML": r"<\?xml\s|<!DOCTYPE\s|<[^<>]*\sxmlns[:=]|<(?:xliff|tmx|resources|TS)\b[^<>]*>\n?<"
+    r"|<[A-Za-z][\w:-]{3,}(?: [^<>]*=[^<>]*)?>\n<[\w!]",
+    "JSON": r'(?:\[\s*)?\{\s*"[^"]*"\s*:|\[\n"',
     "WebVTT": r"WEBVTT\b",
+    "subtitles": r"\d+\n[\d:]+[.,]\d{3} --> \d",
+    "gettext": r'(?:#.*\n)*msg(?:id|ctxt) ".*\n(?:msg|")',
     "a document": r"\{\\rtf|%PDF-",
-}
-_EARLY_LINE = {
-    "gettext": r'msg(?:id|str) "',
-    "subtitles": r"[\d:]+[.,]\d{3} --> \d",
 }
 
 
@@ -43,13 +43,13 @@ def check_name(path: Path) -> None:
 
 def plain_lines(lines: Iterable[str], name: object) -> Iterator[str]:
     """The lines, unless the first ones show a structured file. It never reads ahead."""
-    signs = [*_FIRST_LINE.items(), *_EARLY_LINE.items()]
+    start = ""
     for number, line in enumerate(lines):
-        if number < LINES_SEEN and (start := line.strip()[:1000]):
-            for kind, sign in signs:
+        if number < LINES_SEEN and line.strip():
+            start += f"{line.strip()[:1000]}\n"
+            for kind, sign in _STARTS.items():
                 if re.match(sign, start):
                     raise _refusal(name, kind)
-            signs = list(_EARLY_LINE.items())
         yield line
 
 

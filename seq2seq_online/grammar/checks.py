@@ -344,8 +344,10 @@ def _literals(ours: _Text, theirs: _Text) -> Iterator[Problem]:
     )
     fixed = (each for each in cores if re.search(r"\w[_./:@(<]|^[-*./\\]+\w|^;;$", each))
     missing = {each for each in fixed if each not in theirs.text}
-    if ours.text.strip() in literals and not ours.placeholders and re.search("[a-z]", ours.text):
-        if ours.text.strip() != theirs.text.strip():
+    whole = ours.text.strip()
+    # The name of a key, such as Page_Up, is for people.
+    if whole in literals and not ours.placeholders and re.match(r"(?![A-Z]\w*_).*[a-z]", whole):
+        if whole != theirs.text.strip():
             yield Problem("literal", "It differs from a source that is meant for a program.", True)
     else:
         yield from _differences("literal", missing, [], breaks=False)

@@ -154,7 +154,8 @@ def test_a_structured_file_is_known_by_its_name(name):
         ("<strings>\n  <s>Go</s>", "XML"),
         ("WEBVTT\n", "WebVTT"),
         ("1\n00:00:01,000 --> 00:00:02,000\nGo", "subtitles"),
-        ('# note\nmsgid "Go"', "gettext"),
+        ('# note\nmsgid "Go"\nmsgstr ""', "gettext"),
+        ('{\n  "go": "Go"', "JSON"),
         ('{"go": "Go"}', "JSON"),
         ("<!DOCTYPE html>", "HTML"),
     ],
@@ -164,7 +165,7 @@ def test_a_structured_file_is_known_by_its_first_lines(text, kind):
         list(plain_lines(text.splitlines(), "a.txt"))
 
 
-@pytest.mark.parametrize("first", ["<b>Go</b> on", "{name} left", "[1] Go", "<p>", "<No name>"])
+@pytest.mark.parametrize("first", ["<b>Go</b> on", "{name} left", "[1] Go", "<p>", "<none>", "{"])
 def test_a_line_with_tags_or_braces_is_plain_text(first):
     lines = [first, "Start with <?xml here", "{"]
     assert list(plain_lines(lines, "a.txt")) == lines
