@@ -7,7 +7,8 @@ from typing import NamedTuple
 _DEEPEST = 20
 _PLURAL_KEY = re.compile(r"zero|one|two|few|many|other|=-?\d+(?:\.\d+)?")
 _CHOICE = re.compile(r"\{\s*(\w+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
-_ARGUMENT = re.compile(r"\{\s*(\w[\w.-]*)\s*(?:,\s*[A-Za-z]+\s*(?:,[^{}]*)?)?\}")
+_TYPE = "(?:number|date|time|spellout|ordinal|duration|choice|list)"
+_ARGUMENT = re.compile(rf"\{{\s*(\w[\w.-]*)\s*(?:,\s*{_TYPE}\s*(?:,[^{{}}]*)?)?\}}")
 _BRANCH = re.compile(r"\s*([^\s{}]+)\s*\{")
 _END = re.compile(r"\s*\}")
 # An apostrophe quotes only before syntax, which for FormatJS includes a tag.
