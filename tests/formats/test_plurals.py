@@ -6,6 +6,7 @@ from babel import Locale
 
 from seq2seq_online.corpus import Job, Reason, read_translations, survey
 from seq2seq_online.documents.review import Review
+from seq2seq_online.runtime.results import Candidate
 from tests.formats.msgfmt import complaints, entry, needs_msgfmt
 from tests.formats.test_po import TEMPLATE_HEADER
 
@@ -63,6 +64,31 @@ def test_each_form_is_a_pair_with_the_source_that_has_its_placeholders(
     read = read_translations(save(text), ("en", language))
     assert [each[:2] for each in read] == list(zip(sources, texts, strict=True)) * 2
     assert len({(each.source, each.context) for each in read}) == len(read)
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("de", ["Eine Datei", "%d Dateien"]),
+        ("de", ["%d Datei", "%d Dateien"]),
+        ("fr", ["Un fichier", "%d fichiers"]),
+        ("fr", ["%d fichier", "%d fichiers"]),
+        ("ru", RUSSIAN),
+        ("ar", ARABIC),
+    ],
+)
+def test_a_filled_plural_gets_each_forms_own_correction_back(save, tmp_path, language, texts):
+    stored = read_translations(save(catalogue(language, files(texts))), ("en", language))
+
+    def recalled(source, context):
+        """As the memory does: in its context, or else the latest in any."""
+        known = {each.context: each.target for each in stored if each.source == source}
+        text = known.get(context) or [source, *known.values()][-1]
+        return [Candidate(text, 0, 0, False, float(bool(known)))]
+
+    job = Job(save(catalogue(language, files([""] * len(texts)))), tmp_path / "b.po")
+    job.fill(lambda sources, contexts: [*map(recalled, sources, contexts)], ("en", language))
+    assert forms_in(tmp_path / "b.po") == [(texts, True)]
 
 
 def test_an_empty_form_is_counted_and_offered_and_filled_alone(save, tmp_path):

@@ -97,7 +97,7 @@ def test_a_refusal_leaves_the_caret_and_follows_the_translator(page, client):
     refused = Held(page, SAVES)
     confirm(page, "Imprima.")
     refused.release()
-    expect(row(page, 0)).to_contain_text("placeholders differ")
+    expect(row(page, 0)).to_contain_text("It lacks %s.")
     page.keyboard.type("Ya.")
     expect(row(page, 1).locator("textarea")).to_have_value("Ya.")
 

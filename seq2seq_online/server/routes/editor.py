@@ -1,5 +1,6 @@
 """What the post-editing page calls."""
 
+import asyncio
 import re
 from typing import Annotated, Any
 
@@ -87,11 +88,8 @@ async def suggestions(call: Incoming, fields: Fields) -> Response:
     found = await call.search(memory, sources, asked.prefix, [each for _, each in questions])
     best = {question: each[0] for question, each in zip(questions, found, strict=True)}
     stored = {question: each.text for question, each in best.items() if each.match == 1}
-    return await call.answer(
-        call.lanes.records,
-        memory,
-        lambda: [_offer(each, best[each.answered_by(stored)], asked.prefix) for each in passages],
-    )
+    offers = (_offer(each, best[each.answered_by(stored)], asked.prefix) for each in passages)
+    return success(await asyncio.to_thread(lambda: list(offers)))  # checking takes a while
 
 
 async def _passages(call: Call, asked: Asked, contexts: list[str]) -> list[Passage]:
