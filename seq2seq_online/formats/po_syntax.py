@@ -18,8 +18,8 @@ MOST_FORMS = 10  # of a plural; no language has over 6
 _STRING = r'"(?:[^"\\\n]++|\\.|\\\n)*+"'
 _COMMENTS = re.compile(r"(?:[\s\ufeff]*+#.*+)*+[\s\ufeff]*+")
 _FIELD = re.compile(
-    r"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr|domain)(?:\s*+\[\s*+(?P<index>\d{1,9})\s*+\])?"
-    rf"(?P<strings>(?:\s*+{_STRING})++)"
+    r"(?:\s*+#(?!~).*+)*+\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr|domain)"
+    rf"(?:\s*+\[\s*+(?P<index>\d{{1,9}})\s*+\])?(?P<strings>(?:\s*+{_STRING})++)"
 )
 _OBSOLETE = re.compile(r"^[ \t]*+#~(?P<id>[ \t]*+msgid\b)?.*", re.MULTILINE)
 FLAGS_LINE = re.compile(r"^[ \t]*+#[,=!](.*)\n", re.MULTILINE)
@@ -171,10 +171,9 @@ def _entry(text: str, start: int, keywords: int, charset: str, path: Path) -> En
             raise _fault(text, at - 1, path, "a second msgstr for one form")
         texts[form[0]] = form[1]
     if not msgid or not texts:
-        is_whole = msgid and re.match(r"\s*(?:msgid\s|msgctxt\s|#|$)", text[at : at + 1000])
-        raise _fault(
-            text, keywords if is_whole else at, path, "the entry has no msgstr" * bool(is_whole)
-        )
+        if msgid and re.match(r"\s*(?:msgid\s|msgctxt\s|#|$)", text[at : at + 1000]):
+            raise _fault(text, keywords, path, "the entry has no msgstr")
+        raise _fault(text, at, path)
     entry.msgctxt, entry.msgid, entry.plural = (
         context and context[1],
         msgid[1],
@@ -203,20 +202,20 @@ def _unescaped(strings: str) -> str:
     return "".join(_ESCAPE.sub(meaning, each[1:-1]) for each in re.findall(_STRING, strings))
 
 
-def _fault(text: str, at: int, path: Path, cause: str) -> CorpusError:
-    """Without a cause, what follows `at` is looked at for one."""
+def _fault(text: str, at: int, path: Path, cause: str = "") -> CorpusError:
+    """Without a cause, the line that follows `at` is looked at for one."""
     at += len(text[at : at + 1000]) - len(text[at : at + 1000].lstrip())
-    rest = text[at : at + LINE_CHARACTERS].partition("\n")[0]
-    if cause:
-        pass
-    elif "\0" in rest:
-        cause = "it is a compiled file, or UTF-16 without a byte-order mark"
-    elif rest.startswith(("msg", '"')) and '"' in re.sub(_STRING, "", rest, count=1):
-        cause = "no closing quotation mark"
-    else:
-        cause = f"syntax error at {rest[:30]!r}"
+    cause = cause or _cause_in(text[at : at + LINE_CHARACTERS].partition("\n")[0])
     line = text.count("\n", 0, at) + 1
     return CorpusError(f"{path}, line {line}: {cause}. Mend it, or export the file again.")
+
+
+def _cause_in(line: str) -> str:
+    if "\0" in line:
+        return "it is a compiled file, or UTF-16 without a byte-order mark"
+    if re.fullmatch(rf'(?:msg[^"]*+)?(?!{_STRING})".*', line):
+        return "no closing quotation mark"
+    return f"syntax error at {line[:30]!r}"
 
 
 def _check_count(entries: int, path: Path) -> None:

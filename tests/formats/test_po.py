@@ -233,6 +233,10 @@ def test_every_spelling_of_a_flags_line_is_read(save, comments, is_fuzzy, after_
     assert text == HEADER + (after_filling or f"{comments}#, fuzzy\n") + GO
 
 
+def test_a_comment_inside_an_entry_does_no_harm(save):
+    assert read_pairs(save(GO.replace("msgstr", '# Not "Ir".\nmsgstr')), EN_ES) == [("Go", "Ve")]
+
+
 def test_a_header_keeps_its_repeated_and_unknown_lines(save):
     lines = '"X-Path: a\\n"\n"X-Path: b\\n"\n"no colon\\n"\n'
     header = TEMPLATE_HEADER.replace('"Language', f'{lines}"Language')
