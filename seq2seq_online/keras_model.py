@@ -24,7 +24,7 @@ from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.subwords import PAD
 from seq2seq_online.text.tokenizer import with_end
 
-FORMAT_VERSION = 1  # of its config, and so of a `.keras` file
+FORMAT_VERSION = 2  # of its config, and so of a `.keras` file
 _STILL_TRUE = {"run", "pretrained"}  # of an origin, after `fit`
 
 
@@ -166,9 +166,10 @@ class TranslationModel(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         config = keras.saving.deserialize_keras_object(dict(config))  # Keras wraps each tuple
-        if config.pop("format_version") > FORMAT_VERSION:
+        if (version := config.pop("format_version")) > FORMAT_VERSION:
             raise ModelError("This model was saved by a newer seq2seq-online. Upgrade this one.")
         recipe = Recipe.from_dict(config.pop("recipe"))
+        recipe = recipe.without_number_marks() if version < 2 else recipe
         source, target = map(base64.b64decode, config.pop("vocabularies"))
         return cls(recipe, vocabularies=(source, target), **config)
 

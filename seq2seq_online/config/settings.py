@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -143,6 +143,7 @@ class SpanSettings:
     enabled: bool = True
     patterns: Texts = ()
     synthetic: float = between(0.0, 1.0, 0.2)
+    marks_numbers: bool = True  # tells the model which slots stand for numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +215,10 @@ class Recipe:
             build(SpanSettings, sections.get("spans", {}), "spans."),
         )
 
+    def without_number_marks(self) -> "Recipe":
+        """As every model before run format 4 was trained."""
+        return replace(self, spans=replace(self.spans, marks_numbers=False))
+
     def flat(self) -> dict[str, Any]:
         """Every setting under its `section.key` name."""
         sections = asdict(self).items()
@@ -243,6 +248,7 @@ class DecodingSettings:
     max_length_ratio: float = between(0.0, 1000.0, 2.5)
     length_penalty: float = between(0.0, 5.0, 1.0)
     max_beam_size: int = at_least(DEFAULT_BEAM, 64)
+    localise_numbers: bool = False
 
     def __post_init__(self) -> None:
         if self.min_target_tokens > self.max_target_tokens:

@@ -47,6 +47,7 @@ class Constraints:
         self._spelling, self._spans, self._caps, self._prefix = spelling, spans, caps, prefix
         self._has_spans = tf.reduce_any(tf.not_equal(spans.tokens, PAD))
         self._inventions = spelling.invention_penalties(spans.loose)
+        self._inventions += spelling.punctuation_penalties(spans.tokens)
         # A cycle may come round once more than the source's commonest token occurs.
         same = tf.equal(source[:, :, None], source[:, None]) & tf.not_equal(source[:, None], PAD)
         commonest = tf.reduce_max(tf.reduce_sum(tf.cast(same, tf.int32), axis=2), axis=1)
@@ -121,7 +122,7 @@ class Constraints:
             return last, tf.zeros_like(room) + int(Mode.FREE), no_slots, now.used, hurried, tail
 
         def with_spans() -> Nest:
-            used, barred = self._follow_spans(spans, now.used, chosen)
+            used = self._follow_spans(spans, now.used, chosen)
             units = self._spelling.units
             longer = units.advance(tail, chosen, tf.equal(last, int(Last.VALUE)))
             made_up = units.is_made_up(longer, tf.gather(self._spans.initials, sentence))
@@ -130,6 +131,7 @@ class Constraints:
             hurries = (owed > 0) & ((hurried > 0) | ready | (room <= room_for(owed)))
             mode = tf.where(hurries, int(Mode.HURRIED), tf.sign(owed) * int(Mode.OWING))
             state = tf.where(made_up, int(Last.MADE_UP_UNIT), last)
+            barred = self._barred_slots(spans, used, hurries)
             return state, mode, barred, used, tf.cast(hurries, tf.int32), longer
 
         # In a plain graph, sentences without spans are spared these many small operations.
@@ -150,8 +152,8 @@ class Constraints:
     def _penalties(self, last: tf.Tensor, mode: Any, room: tf.Tensor) -> tf.Tensor:
         return self._spelling.penalties(last, tf.where(room > 0, mode, int(Mode.CAPPED)))
 
-    def _follow_spans(self, spans: SpanOrder, used: tf.Tensor, chosen: tf.Tensor) -> Nest:
-        """Marks the span that `chosen` [R] stands for, and lists the slots that cannot follow."""
+    def _follow_spans(self, spans: SpanOrder, used: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+        """`used` [R, P], and the span that `chosen` [R] stands for."""
         sentences, places = dimensions(spans.tokens)
         slot_tokens, their_slots = self._spelling.slot_tokens, self._spelling.their_slots
         chosen = tf.reduce_max(tf.where(tf.equal(chosen[:, None], slot_tokens), their_slots, -1), 1)
@@ -160,10 +162,21 @@ class Constraints:
         meant = tf.cast(tf.equal(tokens, tf.reshape(chosen, [sentences, -1, 1])), tf.float32)
         meant *= 1 - used
         used += meant * tf.cast(tf.cumsum(meant, axis=2) < 2, tf.float32)  # the first of them
+        return tf.reshape(used, dimensions(flat))
+
+    def _barred_slots(self, spans: SpanOrder, used: tf.Tensor, hurries: tf.Tensor) -> tf.Tensor:
+        """[R, X]: the tokens for slots that cannot follow, and PAD in place of the others."""
+        sentences, places = dimensions(spans.tokens)
+        slot_tokens, their_slots = self._spelling.slot_tokens, self._spelling.their_slots
+        tokens, used = spans.tokens[:, None], tf.reshape(used, [sentences, -1, places])
         offered = tf.where(spans.available(used), tokens, PAD)
         is_offered = tf.reduce_any(tf.equal(offered[..., None], their_slots), axis=2)
-        barred = tf.where(is_offered, PAD, slot_tokens)
-        return tf.reshape(used, dimensions(flat)), tf.reshape(barred, [-1, len(slot_tokens)])
+        # A sentence without brackets may gain a pair, unless it is in a hurry.
+        is_owed = tf.reduce_any(tf.equal(tokens[..., None], their_slots), axis=2)
+        is_owed |= self._spelling.always_owed
+        is_free = ~is_owed & ~tf.reshape(hurries, [sentences, -1, 1])
+        barred = tf.where(is_offered | is_free, PAD, slot_tokens)
+        return tf.reshape(barred, [-1, len(slot_tokens)])
 
 
 def _bar(log_probs: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:

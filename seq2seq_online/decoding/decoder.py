@@ -13,6 +13,7 @@ from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.decoding.pieces import Pieces
 from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces, with_certain
+from seq2seq_online.decoding.segments import Conventions, Segments
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Spelling, free_characters
 from seq2seq_online.graph import Nest, bucketed
@@ -41,6 +42,7 @@ _CREDITED_RATIO = 2.0
 class Prepared(NamedTuple):
     """Segments that are ready for the search."""
 
+    segments: Segments
     pieces: Pieces
     prefix: Prefix
     cut: tf.Tensor  # [B]: at the limit on bytes
@@ -61,8 +63,8 @@ class Decoder:
         languages: Sequence[str] = (),
     ) -> None:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
-        self.memory = memory
-        free = free_characters(languages, codec.find_spans.stand_ins)
+        self.memory, self.conventions = memory, Conventions.of(languages, settings.localise_numbers)
+        free = free_characters(languages)
         reward = _STAND_IN_REWARD if codec.find_spans.stand_ins else 0.0
         self._spelling = Spelling(
             codec.target.spellings.numpy(), codec.find_spans.enabled, free, reward
@@ -81,9 +83,12 @@ class Decoder:
     ) -> Prepared:
         """Each is [B]. A source past the limits is cut."""
         kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
-        pieces = Pieces(self.codec.find_spans, kept, prefix, self.settings.max_sentence_words)
+        find, language = self.codec.find_spans, self.conventions.language
+        segments = Segments(find, self.conventions, kept, prefix)
+        most_words = self.settings.max_sentence_words
+        pieces = Pieces(find, segments.source, segments.prefix, most_words, language)
         start = Prefix(self.codec.target, pieces.prefix, pieces.space_follows)
-        prepared = Prepared(pieces, start, tf.not_equal(kept, source))
+        prepared = Prepared(segments, pieces, start, tf.not_equal(kept, source))
         if not self.memory:
             return prepared
         context = tf.fill(tf.shape(source), "") if context is None else context
@@ -98,6 +103,8 @@ class Decoder:
         ids = with_end(ids, tf.minimum(counts, most))
         entries, similarity = self.memory.recall(ids) if self.memory else (None, 0.0)
         spans = SpanOrder.of(pieces.source, pieces.used)
+        if self.codec.find_spans.enabled:
+            spans = spans.with_punctuation(pieces.shown, pieces.masked_prefix)
         reserve = room_for(spans.owed())
         caps = self._length_cap(lengths(ids) - 1, prefix.most_tokens, reserve)
         caps = tf.where(pieces.settled, 0, caps)
@@ -123,15 +130,20 @@ class Decoder:
         # A settled piece has one translation, which is certain.
         settled = pieces.settled[:, None]
         capped = ~pieces.settled & ((lengths(found.ids[:, 0]) >= caps - reserve) | (counts > most))
+        texts, was_mended = pieces.translations(self.codec.target.spell(found.ids))
+        # A text that was mended is not the one that was scored, so only the best may be such.
+        is_best = tf.equal(tf.range(width), 0)
         results = PieceResults(
-            texts=pieces.translations(self.codec.target.spell(found.ids)),
+            texts=texts,
             log_probs=tf.where(settled, 0.0, found.log_probs),
             scores=tf.where(settled, 0.0, found.scores),
-            real=tf.where(settled, tf.equal(tf.range(width), 0), is_possible(found.scores)),
+            real=tf.where(settled, is_best, is_possible(found.scores) & (is_best | ~was_mended)),
             searched=~pieces.settled,
             truncated=capped | pieces.cut | tf.gather(prepared.cut, pieces.owners),
         )
         candidates = join_pieces(results, pieces.counts)
+        restored = prepared.segments.restored(candidates.translations)
+        candidates = candidates._replace(translations=restored)
 
         sizes = tf.cast(counts, tf.float32)
         sums = tf.math.unsorted_segment_sum(
@@ -204,7 +216,7 @@ class Decoder:
                 lambda unmoved=start: unmoved,
             )
         state, head_log_prob = start
-        debts = self._spelling.reward * tf.cast(spans.owed(), tf.float32) - head_log_prob
+        debts = self._spelling.debts(spans.tokens, spans.used) - head_log_prob
         credited = _CREDITED_RATIO if self.codec.find_spans.stand_ins else math.inf
         return beam_search(
             step_for,

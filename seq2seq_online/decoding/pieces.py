@@ -5,13 +5,26 @@ B: segments, N: their pieces, P: places for spans, K: results.
 
 import tensorflow as tf
 
-from seq2seq_online.grammar import patterns
+from seq2seq_online.decoding.mending import mended, with_full_stop
+from seq2seq_online.grammar import labels, patterns
+from seq2seq_online.text import messages
+from seq2seq_online.text.labels import ending_in
 from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
+from seq2seq_online.text.plain import apostrophe_of, plain_apostrophes
 from seq2seq_online.text.sentences import MOST_PIECES, UNSPACED_END, Cuts, enumerate_pieces
 from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places
-from seq2seq_online.text.strings import after, before, contains, is_blank, starts_with, valid_utf8
+from seq2seq_online.text.strings import (
+    after,
+    before,
+    contains,
+    is_blank,
+    split,
+    starts_with,
+    valid_utf8,
+)
 
 _LONGEST_UNFINISHED_SPAN = 200  # in bytes
+_ENDING_FIRST = f"^[{patterns.SPACE}]*{labels.ENDING}"
 
 
 class Pieces:
@@ -21,9 +34,14 @@ class Pieces:
     """
 
     def __init__(
-        self, find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor, most_words: int
+        self,
+        find: SpanFinder,
+        source: tf.Tensor,
+        prefix: tf.Tensor,
+        most_words: int,
+        language: str = "",
     ) -> None:
-        self._find = find
+        self._find, self._language = find, language
         ours, theirs = _cut_alike(find, source, prefix)
         if most_words:  # a prefix could not be matched to such cuts
             shorter = ours.at_length(most_words).marked
@@ -52,7 +70,9 @@ class Pieces:
         awaited = tf.concat([tf.where(used, "", self.source.spans.texts), tail[:, None]], axis=1)
         masked, begun, rest = _unfinished(masked, awaited)
         masked += tf.strings.reduce_join(tf.where(begun[:, :-1], self.source.slots, ""), axis=1)
-        self._start, self.used = start + rest, used | begun[:, :-1]
+        used |= begun[:, :-1] | _written_out(masked, self.source)
+        self._start, self.used, self.masked_prefix = start + rest, used, masked
+        self._is_message = tf.gather(contains(source, patterns.SELECTOR_START), owners)
         closed_early = contains(masked, "</")
         self._tail = tf.where(closed_early, tf.strings.regex_replace(tail, "<[^<>]*>", ""), tail)
         runs_on = tf.equal(tail, "") & contains(core, f"{UNSPACED_END}$")
@@ -60,7 +80,9 @@ class Pieces:
 
         # What the model reads, and what it must begin with. A last space belongs to the next word.
         self._folded = self.source.shouts & is_upper(masked)
-        both = tf.concat([self.source.masked(find), masked], 0)
+        count = messages.counts(source, owners, ours.starts(owners, place), head)
+        self.shown = self.source.masked(find, count=count)
+        both = tf.concat([self.shown, masked], 0)
         self.text, spaced = tf.split(to_model(find, both, tf.tile(self._folded, [2])), 2)
         self.prefix = tf.strings.regex_replace(spaced, " $", "")
         self.space_follows = tf.not_equal(self.prefix, spaced)
@@ -70,20 +92,64 @@ class Pieces:
         self.settled = as_typed | copied | finished | begun[:, -1]  # [N]: these need no model
         self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, self._start))
 
-    def translations(self, written: tf.Tensor) -> tf.Tensor:
-        """[N, K] texts, from the spellings of the tokens that the model wrote."""
+    def translations(self, written: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """[N, K] texts, from the spellings of the model's tokens, and which had to be mended."""
         forced = tf.where(tf.equal(self.prefix, ""), 0, tf.strings.length(self.prefix) + 1)
         rest = valid_utf8(after(written, forced[:, None]), "ignore")  # the cap can cut a character
         rest = from_model(self._find, rest, self._folded)
         spaced = self.space_follows | tf.equal(self.prefix, "")
         rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
-        rest = self.source.unmask(tf.strings.regex_replace(rest, " +$", ""), self.used)
+        rest = as_written = tf.strings.regex_replace(rest, " +$", "")
+        rest = self._mended(rest) if self._find.enabled else rest
+        was_mended = tf.not_equal(rest, as_written) & ~self.settled[:, None]
+        rest = self.source.unmask(self._escaped(rest), self.used)
         rest = tf.strings.regex_replace(rest, f" ({patterns.SPACE_ENTITY})", r"\1")
-        text = self._start[:, None] + rest
+        text = self._start[:, None] + self._safe_before_braces(rest)
+        # A prefix may have the ending already, or the space before it.
+        tail = self._tail[:, None]
+        own = ending_in(self._language, tail)
+        tail = tf.where(contains(text, f"[{patterns.SPACE}]$"), tail, own)
+        has_ending = contains(text, f"{labels.ENDING}$") & tf.equal(rest, "")
+        tail = tf.where(has_ending, tf.strings.regex_replace(tail, _ENDING_FIRST, ""), tail)
         # Whether a space follows a sentence goes by the translation's script, not the source's.
         space = tf.where(contains(text, f"(?:{UNSPACED_END}| )$"), "", " ")
-        whole = text + tf.where(self._before_sentence[:, None], space, self._tail[:, None])
-        return tf.where(self.settled[:, None], self._settled_text[:, None], whole)
+        whole = text + tf.where(self._before_sentence[:, None], space, tail)
+        return tf.where(self.settled[:, None], self._settled_text[:, None], whole), was_mended
+
+    def _mended(self, rest: tf.Tensor) -> tf.Tensor:
+        """What follows the prefix, [N, K], after `mending` the whole."""
+        typed, source = self.masked_prefix[:, None], self.shown[:, None]
+        is_markup = tf.strings.regex_full_match(self.source.spans.texts, patterns.MARKUP)
+        text = mended(typed + rest, source, tf.reduce_any(is_markup, axis=1, keepdims=True))
+        text = tf.concat([with_full_stop(text[:, :1], source), text[:, 1:]], axis=1)
+        has_ending = contains(self._tail, _ENDING_FIRST)[:, None]
+        bare = tf.strings.regex_replace(text, rf"([^.:：…,;\s])[.:：…,;{patterns.SPACE}]+$", r"\1")
+        text = tf.where(has_ending, bare, text)
+        typed += tf.zeros_like(rest)
+        return tf.where(starts_with(text, typed), after(text, tf.strings.length(typed)), rest)
+
+    def _escaped(self, rest: tf.Tensor) -> tf.Tensor:
+        """[N, K] with their apostrophes spelt as the source's are."""
+        spelling = apostrophe_of(self.source.with_slots)[:, None]
+
+        def escape() -> tf.Tensor:
+            one_each = tf.strings.regex_replace(plain_apostrophes(rest), "'", b"\xff'\xff")
+            parts = split(tf.reshape(one_each, [-1]), b"\xff")
+            each = tf.reshape(spelling + tf.zeros_like(rest), [-1, 1])
+            joined = tf.strings.reduce_join(tf.where(tf.equal(parts, "'"), each, parts), axis=1)
+            return tf.where(is_escaped, tf.reshape(joined, tf.shape(rest)), rest)
+
+        is_escaped = tf.not_equal(spelling, "'")
+        return tf.cond(tf.reduce_any(is_escaped), escape, lambda: rest)
+
+    def _safe_before_braces(self, text: tf.Tensor) -> tf.Tensor:
+        """In Java's and ICU's messages, an apostrophe would turn the syntax after it into text."""
+        replace = tf.strings.regex_replace
+        safe = replace(text, r"(\pL)'\{", r"\1’{")
+        quoted = replace(safe, r"(^|[^'])'(\{[^{}]*\}|#)'([^']|$)", r"\1“\2”\3")
+        quoted = replace(quoted, r"(^|[^'])'([{#<]|$)", r"\1’\2")
+        is_own = contains(self.source.spans.joined(), r"(?:^|[^'])'[{#<]")[:, None]
+        return tf.where(is_own, text, tf.where(self._is_message[:, None], quoted, safe))
 
 
 def _cut_alike(find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor) -> list[Cuts]:
@@ -102,6 +168,26 @@ def _cut_alike(find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor) -> list[C
     by_line, by_sentence = tf.unstack(tf.reshape(choices.marked, shape[:3]))
     coarse = tf.where(agree[0], by_line, tf.reshape(whole.marked, shape[1:3]))
     return list(map(Cuts, tf.unstack(tf.where(agree[1], by_sentence, coarse))))
+
+
+def _written_out(prefix: tf.Tensor, source: Source) -> tf.Tensor:
+    """[N, P]: the spans that `prefix` has as text.
+
+    A name or a command is a span by the words before it, which a translation does not have.
+    """
+    texts = source.spans.texts
+    wanted = tf.strings.regex_full_match(texts, r"""(?s)[\pL'"‘“].{3,}""")
+
+    def search() -> tf.Tensor:
+        starts = tf.range(tf.reduce_max(tf.strings.length(prefix)))
+        rests = after(prefix[:, None] + tf.fill(tf.shape(starts), ""), starts)  # [N, L]
+        candidates = (
+            before(rests, _LONGEST_UNFINISHED_SPAN)[:, None] + tf.zeros_like(texts)[..., None]
+        )
+        return wanted & tf.reduce_any(starts_with(candidates, texts[:, :, None]), axis=2)
+
+    is_worth_it = tf.reduce_any(wanted & tf.not_equal(prefix, "")[:, None])
+    return tf.cond(is_worth_it, search, lambda: tf.zeros_like(wanted))
 
 
 def _unfinished(text: tf.Tensor, awaited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -36,7 +36,10 @@ def join_pieces(results: PieceResults, counts: tf.Tensor) -> Candidates:
     held = place < counts[:, None]  # [B, M]
     rows = tf.where(held, tf.cumsum(counts, exclusive=True)[:, None] + place, 0)
     found = tf.reduce_sum(tf.cast(results.real, tf.int32), axis=1, keepdims=True)
-    ranks = tf.minimum(tf.range(tf.shape(results.real)[1]), tf.maximum(found - 1, 0))
+    width = tf.shape(results.real)[1]
+    _, real_first = tf.math.top_k(tf.cast(results.real, tf.int32), width)
+    ranks = tf.minimum(tf.range(width), tf.maximum(found - 1, 0))
+    ranks = tf.gather(real_first, ranks, batch_dims=1)
 
     def spread(values: tf.Tensor, gap: Any) -> tf.Tensor:
         """[N, K] -> [B, M, K]."""
@@ -50,7 +53,7 @@ def join_pieces(results: PieceResults, counts: tf.Tensor) -> Candidates:
         texts=tf.strings.reduce_join(ranked(results.texts, ""), axis=1),
         log_probs=tf.reduce_sum(ranked(results.log_probs, 0.0), axis=1),
         scores=tf.reduce_sum(ranked(results.scores, 0.0), axis=1) / tf.maximum(searched, 1.0),
-        real=tf.reduce_any(spread(results.real, False), axis=1),
+        real=tf.reduce_any(spread(tf.range(width) < found, False), axis=1),
     )
     truncated = tf.reduce_any(held & tf.gather(results.truncated, rows), axis=1)
     return Candidates(*candidates, truncated)

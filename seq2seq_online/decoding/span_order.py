@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.decoding.spelling import SPAN_CHARACTERS, span_characters
+from seq2seq_online.decoding.spelling import PUNCTUATION, SPAN_CHARACTERS, span_characters
 from seq2seq_online.decoding.units import INITIALS, founded_initials
 from seq2seq_online.grammar import patterns
 from seq2seq_online.models.products import batch_product
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import places
 from seq2seq_online.text.subwords import FIRST_BYTE, PAD
+
+_MOST_PUNCTUATION = 32  # in one sentence; past that, none is owed
 
 
 class SpanOrder(NamedTuple):
@@ -61,6 +63,31 @@ class SpanOrder(NamedTuple):
             initials=founded_initials(spans.literals),
         )
 
+    def with_punctuation(self, source: tf.Tensor, prefix: tf.Tensor) -> "SpanOrder":
+        """Owes the round brackets and the quotation marks of `source` [B] too, each kind in order.
+
+        Their slots are the plain characters, which ordinary tokens write: see `Spelling`.
+        """
+        ours, typed = _punctuation(source), _punctuation(prefix)
+        present, is_quote = ours > 0, tf.equal(ours, ord('"'))
+        earlier = places(ours) < places(ours)[:, None]
+        waits_for = tf.equal(is_quote[:, :, None], is_quote[:, None]) & earlier
+        waits_for = tf.cast(waits_for & present[:, :, None], tf.float32)
+        obstacles = tf.reduce_sum(waits_for, axis=2)
+        alike = (
+            tf.equal(is_quote[:, :, None], tf.equal(typed, ord('"'))[:, None])
+            & (typed > 0)[:, None]
+        )
+        is_typed = obstacles < tf.reduce_sum(tf.cast(alike, tf.float32), axis=2)
+        old, new = tf.shape(self.tokens)[1], tf.shape(ours)[1]
+        weights = tf.pad(-tf.transpose(waits_for, [0, 2, 1]), [[0, 0], [old, 0], [old, 0]])
+        return self._replace(
+            tokens=tf.concat([self.tokens, tf.where(present, FIRST_BYTE + ours, PAD)], axis=1),
+            used=tf.concat([self.used, tf.cast(is_typed | ~present, tf.float32)], axis=1),
+            weights=weights + tf.pad(self.weights, [[0, 0], [0, new], [0, new]]),
+            obstacles=tf.concat([self.obstacles, obstacles], axis=1),
+        )
+
     @classmethod
     def spec(cls, size: int) -> "SpanOrder":
         """The shapes that `padded` gives."""
@@ -96,3 +123,13 @@ class SpanOrder(NamedTuple):
         """
         blocked = batch_product(used, self.weights) + self.obstacles[:, None] + 1e6 * used
         return (blocked <= tf.reduce_min(blocked, axis=2, keepdims=True)) & (used < 1)
+
+
+def _punctuation(text: tf.Tensor) -> tf.Tensor:
+    """[B, Q]: the bytes of the plain forms of each text's PUNCTUATION, and then zeros."""
+    text = tf.strings.regex_replace(text, f"[^{''.join(PUNCTUATION.values())}]+", "")
+    for plain, forms in PUNCTUATION.items():
+        text = tf.strings.regex_replace(text, f"[{forms}]", plain)
+    text = tf.where(tf.strings.length(text) > _MOST_PUNCTUATION, "", text)
+    longest = tf.maximum(tf.reduce_max(tf.strings.length(text)), 0)
+    return tf.cast(tf.io.decode_raw(text, tf.uint8, fixed_length=longest + 1), tf.int32)[:, :-1]

@@ -86,7 +86,13 @@ _CLASHES = {
 }
 # Of these, a translation may write only those that its source has outside its spans. So it cannot
 # spell out a span a second time, nor turn one into another, nor bring one from another sentence.
-SPAN_CHARACTERS = b"<>%{}&$@+0123456789[]"
+SPAN_CHARACTERS = b"<>%{}&$@+0123456789[]#*_`\\|~"
+# A translation has as many of each as its source, if that has any, in whichever of these forms.
+PUNCTUATION = {"(": "(（", ")": ")）", '"': '"“”„«»'}
+_MARK_SLOTS = [FIRST_BYTE + ord(plain) for plain in PUNCTUATION]
+_MARK_REWARD = float(
+    __import__("os").environ.get("MR", 2)
+)  # in nats, as for a stand-in; chosen on dev
 # These are spans in a source, so no translation needs them as text.
 _SIGNS = r"[^\P{Sc}$]|[^\P{Nd}0-9]|[°±‰−≈≠≤≥]"
 # The bytes that would spell one of the usual ones.
@@ -95,14 +101,10 @@ _SIGN_BYTES = {Last.AFTER_C2: b"\xa2\xa3\xa4\xa5\xb0\xb1", Last.AFTER_E2: b"\x82
 _NUMERAL_LANGUAGES = {"ja", "ko", "vi", "zh"}
 
 
-def free_characters(languages: Iterable[str], stand_ins: bool) -> bytes:
-    """The `SPAN_CHARACTERS` that a translation may have where its source has none.
-
-    Brackets are watched only in a model that is shown them as `stand_ins` for tags.
-    """
+def free_characters(languages: Iterable[str]) -> bytes:
+    """The `SPAN_CHARACTERS` that a translation may have where its source has none."""
     primary = {known.language for code in languages if (known := parse(code))}
-    digits = b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
-    return digits if stand_ins else digits + b"[]"
+    return b"0123456789" if primary & _NUMERAL_LANGUAGES else b""
 
 
 class Spelling:
@@ -113,7 +115,7 @@ class Spelling:
 
         Writing a slot earns `reward`, in nats.
         """
-        self.reward, self.units = reward, Units(spellings)
+        self._reward, self.units = reward, Units(spellings)
         tokens = _Tokens(spellings, protects)
         allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
         penalties = np.where(allowed, reward * tokens.is_slot, IMPOSSIBLE).reshape(
@@ -130,6 +132,16 @@ class Spelling:
         # An imported vocabulary has each slot a second time, with a space before it.
         self.slot_tokens = np.flatnonzero(tokens.is_slot).tolist()
         self.their_slots = [FIRST_BYTE + spellings[token][-1] for token in self.slot_tokens]
+        # A bracket or a quotation mark is written by any token that holds just that one.
+        self.always_owed = [True] * len(self.slot_tokens)
+        for token in np.flatnonzero(tokens.marks.sum(axis=1) == 1).tolist():
+            self.slot_tokens.append(token)
+            self.their_slots.append(_MARK_SLOTS[tokens.marks[token].argmax()])
+            self.always_owed.append(False)
+        is_single = tokens.marks.sum(axis=1, keepdims=True) == 1
+        self._marks = tf.constant(
+            np.where(is_single, _MARK_REWARD, IMPOSSIBLE) * (tokens.marks > 0), tf.float32
+        )
 
     def advance(self, last: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._next, last * self._size + tokens)
@@ -142,6 +154,19 @@ class Spelling:
         """Which of `span_characters` each sentence may write, [B, C] -> [B, V]."""
         barred = tf.where(loose, 0.0, IMPOSSIBLE)
         return tf.matmul(barred, self._span_characters, transpose_b=True)
+
+    def debts(self, slots: tf.Tensor, used: tf.Tensor) -> tf.Tensor:
+        """[B]: the rewards that are yet to be earned, for `slots` and `used` [B, P]."""
+        is_mark = tf.reduce_any(tf.equal(slots[:, :, None], _MARK_SLOTS), axis=2)
+        return tf.reduce_sum(tf.where(is_mark, _MARK_REWARD, self._reward) * (1 - used), axis=1)
+
+    def punctuation_penalties(self, slots: tf.Tensor) -> tf.Tensor:
+        """For the slots [B, P] that each sentence has -> [B, V].
+
+        A token earns a reward if it writes one that is owed, and may not write two at once.
+        """
+        has = tf.reduce_any(tf.equal(slots[:, :, None], _MARK_SLOTS), axis=1)
+        return tf.matmul(tf.cast(has, tf.float32), self._marks, transpose_b=True)
 
 
 def span_characters(text: tf.Tensor) -> tf.Tensor:
@@ -193,6 +218,12 @@ class _Tokens:
             self.is_text &= ~matches(f".*(?:{_SIGNS}).*")
         self.is_hyphen = matches("-+")
         self.last[matches(f".*[{patterns.SPACE}\\p{{Ps}}:]-+")] = Last.MINUS
+        # [V, 3]: how many of each kind of PUNCTUATION it holds
+        decoded = [text.decode(errors="ignore") if protects else "" for text in spellings]
+        self.marks = np.array(
+            [[sum(map(text.count, forms)) for forms in PUNCTUATION.values()] for text in decoded]
+        )
+        self.is_mark = matches(f" ?[{''.join(PUNCTUATION.values())}]")
         self.is_end = np.arange(len(spellings)) == END
 
     def allowed(self, last: Last, mode: Mode) -> np.ndarray:
@@ -208,7 +239,7 @@ class _Tokens:
         offered = {
             Mode.FREE: self.is_text | (self.is_end & (not after_space)),
             Mode.OWING: self.is_text | self.is_slot,
-            Mode.HURRIED: self.is_slot | (self.is_space & (not after_space)),
+            Mode.HURRIED: self.is_slot | self.is_mark | (self.is_space & (not after_space)),
         }[mode]
         if last == Last.WORD_OF_PREFIX:
             return offered & (self.starts_word | self.is_opener | self.is_end)

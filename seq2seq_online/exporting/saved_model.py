@@ -15,6 +15,7 @@ from seq2seq_online.artifact.warmup import write_warmup
 from seq2seq_online.config.settings import MAX_ITERATIONS, AdapterSettings, SpanSettings
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
+from seq2seq_online.decoding.segments import Conventions
 from seq2seq_online.errors import ConfigError, ModelError
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.remembering import MOST_PAIRS, PairBatches
@@ -122,7 +123,8 @@ def export_model(
     metadata = _metadata(model, languages, options)
     metadata["origin"] = origin or _UNKNOWN_ORIGIN
     weights, base = _weights_and_base(model, options)
-    memory = Memory(model, codec, expected) if (expected := options.expected_segments()) else None
+    expected, language = options.expected_segments(), Conventions.of(languages).language
+    memory = Memory(model, codec, expected, language) if expected else None
     decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
     read_pairs = pair_reader(decoder)
 

@@ -9,6 +9,7 @@ from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.exporting import guards
 from seq2seq_online.models.base import lengths
+from seq2seq_online.text.labels import label_of
 from seq2seq_online.text.masking import Source, margins, to_model
 from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.strings import valid_utf8
@@ -71,6 +72,7 @@ def pair_reader(decoder: Decoder) -> PairReader:
             guards.readable(target, limits.max_bytes, "target"),
         ):
             source, target = tf.identity(source), tf.identity(target)
+        source = decoder.conventions.with_numbers(codec.find_spans, source)
         masked = mask_pairs(codec.find_spans, source, target)
         return [
             _ids(codec.source, masked.source, limits.max_source_tokens, "source"),
@@ -145,7 +147,7 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
 
     def encode(source: tf.Tensor) -> Outputs:
         with guards.readable(source, limits.max_bytes, "source"):
-            source = tf.identity(source)
+            source = label_of(codec.find_spans, tf.identity(source)).text
         sentence = Source(codec.find_spans, margins(codec.find_spans, source).core)
         masked = to_model(codec.find_spans, sentence.masked(codec.find_spans), sentence.shouts)
         ids = _ids(codec.source, masked, limits.max_source_tokens, "source")

@@ -3,7 +3,8 @@
 Where several patterns match at one place, the first wins. `\\b` and `\\w` know only ASCII.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from seq2seq_online.grammar.placeholders import COUNT, IN_TURN, PLACEHOLDERS
 
@@ -184,6 +185,15 @@ ANY_COUNT = f"#|{COUNT}"
 ANY_AMOUNT = AMOUNT.replace("NUMBER", rf"\d[\d.,:/\xa0\x{{202f}}’-]*|{ANY_COUNT}")
 # Matches a span whose place among its like must not change.
 POSITIONAL = rf"(?s:.*(?:{IN_TURN}).*)|{_BREAK}"
+
+
+def unreadable_words(readable: Iterable[str]) -> str:
+    """Matches a word with a letter that is neither ASCII nor `readable`."""
+    codes = sorted({ord(c) for letter in readable for c in {letter, letter.upper()[0]}})
+    runs = (list(run) for _, run in groupby(enumerate(codes), lambda each: each[1] - each[0]))
+    listed = "".join(rf"\x{{{run[0][1]:x}}}-\x{{{run[-1][1]:x}}}" for run in runs)
+    letter = rf"(?:[^\P{{L}}{UNSPACED}]|\pM)"
+    return rf"(?:{letter}*[^\P{{L}}A-Za-zʼﬀﬁﬂ{listed}])+{letter}*"
 
 
 def span_pattern(first: Sequence[str] = (), last: Sequence[str] = ()) -> str:

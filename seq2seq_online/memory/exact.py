@@ -1,15 +1,22 @@
-"""Exact matches: a remembered source, or one that differs only in spans and outer white space.
+"""Exact matches: a remembered source, or one that differs only in what is not its words.
+
+That is spans, outer white space, a menu mark, a colon or an ellipsis, and typography.
 
 B: segments, P and Q: places for spans in a source and in its translation.
 """
+
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from seq2seq_online.grammar import patterns
 from seq2seq_online.memory.store import Store
+from seq2seq_online.text.labels import Label, ending_in, label_of, split_ending
 from seq2seq_online.text.masking import Source
+from seq2seq_online.text.plain import plain
 from seq2seq_online.text.spans import (
     FindSpans,
+    SpanFinder,
     Spans,
     counterparts,
     identities,
@@ -20,14 +27,29 @@ from seq2seq_online.text.spans import (
 from seq2seq_online.text.strings import contains, is_blank, outer_spaces
 
 
-def templates(find: FindSpans, source: tf.Tensor) -> tf.Tensor:
-    """[B]: what sources have in common if only their spans and outer white space differ."""
-    segment = Source(find, outer_spaces(source)[1])
-    return segment.spans.joined(segment.slots)
+def templates(find: SpanFinder, source: tf.Tensor) -> tf.Tensor:
+    """[B]: what such sources have in common."""
+    return plain(Source(find.without_units, _Parts.of(find, source).words).with_slots)
+
+
+class _Parts(NamedTuple):
+    """Of sources, each [B]."""
+
+    label: Label
+    head: tf.Tensor  # white space
+    words: tf.Tensor
+    ending: tf.Tensor
+    tail: tf.Tensor  # white space
+
+    @classmethod
+    def of(cls, find: SpanFinder, source: tf.Tensor) -> "_Parts":
+        label = label_of(find, source)
+        head, core, tail = outer_spaces(label.text)
+        return cls(label, head, *split_ending(core), tail)
 
 
 def exact_matches(
-    store: Store, find: FindSpans, source: tf.Tensor, context: tf.Tensor
+    store: Store, find: SpanFinder, language: str, source: tf.Tensor, context: tf.Tensor
 ) -> tf.Tensor:
     """[B]: the remembered translation of each source in its context, or ""."""
     literal = store.latest(store.literal_keys, source, context)
@@ -38,22 +60,27 @@ def exact_matches(
     same = tf.equal(old_source, source)
     adapted = tf.cond(
         tf.reduce_any(~same & (place >= 0)),
-        lambda: _adapted(find, old_source, old_target, source),
+        lambda: _adapted(find, language, old_source, old_target, source),
         lambda: old_target,
     )
     return tf.where(place >= 0, tf.where(same, old_target, adapted), "")
 
 
 def _adapted(
-    find: FindSpans, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
+    find: SpanFinder, language: str, old_source: tf.Tensor, old_target: tf.Tensor, source: tf.Tensor
 ) -> tf.Tensor:
-    """`old_target` with the spans and outer white space of `source`, or ""."""
-    old_head, old_core, old_tail = outer_spaces(old_source)
-    head, core, tail = outer_spaces(source)
-    text = _refilled(find, old_core, old_target, core)
+    """`old_target` with the spans, white space, ending and mark of `source`, or ""."""
+    old, new = _Parts.of(find, old_source), _Parts.of(find, source)
+    same_mark = tf.equal(old.label.mark, new.label.mark)
+    text = tf.where(same_mark, old_target, old.label.unmarked(old_target))
+    # A stored translation keeps the translator's own way of writing a unit.
+    text = _refilled(find.without_units, old.words, text, new.words)
     own_head, own_core, own_tail = outer_spaces(text)
-    head = tf.where(tf.equal(head, old_head), own_head, head)
-    tail = tf.where(tf.equal(tail, old_tail), own_tail, tail)
+    ended = split_ending(own_core)[0] + ending_in(language, new.ending)
+    own_core = tf.where(tf.equal(old.ending, new.ending), own_core, ended)
+    own_core = tf.where(same_mark, own_core, new.label.marked(find, own_core))
+    head = tf.where(tf.equal(new.head, old.head), own_head, new.head)
+    tail = tf.where(tf.equal(new.tail, old.tail), own_tail, new.tail)
     return tf.where(tf.equal(text, ""), "", head + own_core + tail)
 
 
@@ -94,6 +121,6 @@ def _refilled(
 
 def _outline(spans: Spans) -> tf.Tensor:
     """The text between the spans. Without any, their kinds: a URL is not like a number."""
-    between = tf.strings.reduce_join(spans.literals, axis=1)
-    kinds = tf.strings.regex_replace(spans.joined(spans.texts), r"\pL+", "a")
+    between = plain(tf.strings.reduce_join(spans.literals, axis=1))
+    kinds = tf.strings.regex_replace(spans.joined(), r"\pL+", "a")
     return tf.where(is_blank(between), tf.strings.regex_replace(kinds, r"\pN+", "0"), between)

@@ -20,6 +20,7 @@ from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import valid_utf8
 from seq2seq_online.text.subwords import PAD
 
+_MOST_LOGITS = 2**24
 # A call that finds the memory empty then skips each of these as one operation.
 _ONE_OPERATION: dict[str, Any] = {
     "autograph": False,
@@ -28,15 +29,19 @@ _ONE_OPERATION: dict[str, Any] = {
 
 
 class Memory:
-    def __init__(self, model: Any, codec: Codec, expected_segments: int) -> None:
+    def __init__(
+        self, model: Any, codec: Codec, expected_segments: int, language: str = ""
+    ) -> None:
+        """`language` is the target's, without its region."""
         self._model, self._codec = model, codec
         self.store, self.gate = Store(expected_segments), Gate.shipped(model.attends)
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
-        # A stored translation keeps the translator's own way of writing a unit.
-        self._find = codec.find_spans.without_units
+        self._find = codec.find_spans
         self._exact = tf.function(
-            lambda source, context: exact_matches(self.store, self._find, source, context),
+            lambda source, context: exact_matches(
+                self.store, self._find, language, source, context
+            ),
             input_signature=[texts, texts],
             **_ONE_OPERATION,
         )
@@ -66,9 +71,24 @@ class Memory:
 
     def log_prob(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """[N]: what the search would give pieces with ids [N, S] and [N, T]."""
-        log_probs, attention = self._model.predict_along(source, target)
-        each, _ = vote_along(log_probs, attention, target, self.recall(source)[0], self.gate)
-        return tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
+        # Each token has a row as long as the vocabulary, so a few pieces go at a time.
+        rows = _MOST_LOGITS // self._codec.target.size // tf.maximum(tf.shape(target)[1], 1)
+
+        def add_some(done: tf.Tensor) -> list[tf.Tensor]:
+            start = tf.size(done)
+            ours, theirs = (ids[start : start + tf.maximum(rows, 1)] for ids in (source, target))
+            log_probs, attention = self._model.predict_along(ours, theirs)
+            each, _ = vote_along(log_probs, attention, theirs, self.recall(ours)[0], self.gate)
+            sums = tf.reduce_sum(tf.where(tf.equal(theirs, PAD), 0.0, each), axis=1)
+            return [tf.concat([done, sums], 0)]
+
+        return tf.while_loop(
+            lambda done: tf.size(done) < tf.shape(source)[0],
+            add_some,
+            [tf.zeros([0])],
+            shape_invariants=[tf.TensorShape([None])],
+            parallel_iterations=1,
+        )[0]
 
     def consider(
         self, edit: Segments, source: tf.Tensor, target: tf.Tensor, reading: Reading | None

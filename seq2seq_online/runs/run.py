@@ -21,7 +21,7 @@ from seq2seq_online.errors import ConfigError, ModelError, TrainingError
 from seq2seq_online.files import write_atomically
 from seq2seq_online.runs.history import WENT_BACK_TO, History
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _MANIFEST = "run.json"
 # Settings that may change when a run resumes, since its batches and its checkpoints stay valid.
 _FREE_TO_CHANGE = {
@@ -122,6 +122,8 @@ class Run:
                 raise ModelError(f"{folder} was made by a newer seq2seq-online. Upgrade this one.")
             source, target = manifest["languages"]
             recipe = Recipe.from_dict(manifest["recipe"])
+            if manifest["format_version"] < 4:
+                recipe = recipe.without_number_marks()
             origin = manifest.get("init_from")
             return cls(
                 folder,
@@ -160,10 +162,14 @@ class Run:
         A worker that is not the `chief` writes nothing, and comes only once the chief has been.
         """
         origin = init_from and init_from.resolve()
+        earlier = cls.find(folder) if chief else cls.of_chief(folder)
+        resumes = earlier and (earlier.has_checkpoint() or not chief)
+        begun = earlier if resumes else init_from and cls.open(init_from)
+        if begun and not begun.recipe.spans.marks_numbers:  # its weights have never seen them
+            recipe = recipe.without_number_marks()
         run = cls(folder, recipe, languages, _digest(pairs), hold_out, origin, corpus_paths, mix)
         run = replace(run, imported_from=imported_from, pretrained=pretrained)
-        earlier = cls.find(folder) if chief else cls.of_chief(folder)
-        if earlier and (earlier.has_checkpoint() or not chief):
+        if earlier and resumes:
             earlier._check_same(run)
             return earlier._resumed_as(run) if chief else earlier
         check_run_dir(folder)

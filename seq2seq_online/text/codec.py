@@ -1,14 +1,14 @@
 """All that stands between text and a model's ids."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from seq2seq_online.config.settings import Recipe, VocabularySettings
 from seq2seq_online.corpus import Pair, spread
-from seq2seq_online.text.imported import SourceTokenizer, unreadable_words
+from seq2seq_online.grammar.patterns import unreadable_words
+from seq2seq_online.text.imported import SourceTokenizer, readable_letters
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.subwords import learn_subwords
+from seq2seq_online.text.subwords import FIRST_SUBWORD, learn_subwords
 from seq2seq_online.text.tokenizer import Tokenizer
 from seq2seq_online.text.words import WordTokenizer, learn_words
 
@@ -24,13 +24,18 @@ class Codec(NamedTuple):
     def of(cls, recipe: Recipe, vocabularies: tuple[bytes, bytes]) -> "Codec":
         """From the source's and the target's vocabulary, as `vocabularies_of` gives them."""
         if recipe.vocabulary.unit == "imported":
-            own = (*recipe.spans.patterns, unreadable_words(vocabularies[0]))
-            find = SpanFinder(replace(recipe.spans, patterns=own), stand_ins=True)
+            unreadable = unreadable_words(readable_letters(vocabularies[0]))
+            find = SpanFinder(recipe.spans, stand_ins=True, unreadable=unreadable)
             return cls(SourceTokenizer(vocabularies[0]), Tokenizer(vocabularies[1]), find)
         source = tokenizer_of(recipe.vocabulary, vocabularies[0])
         joint = recipe.vocabulary.joint
         target = source if joint else tokenizer_of(recipe.vocabulary, vocabularies[1])
-        return cls(source, target, SpanFinder(recipe.spans))
+        ours, theirs = (
+            b" ".join(side.spellings.numpy()[FIRST_SUBWORD:]).decode() for side in (source, target)
+        )
+        unreadable = unreadable_words(filter(str.isalpha, set(ours + theirs)))
+        apostrophe = "’" if "’" in ours and "'" not in ours else "'"
+        return cls(source, target, SpanFinder(recipe.spans, False, unreadable, apostrophe))
 
 
 def tokenizer_of(settings: VocabularySettings, vocabulary: bytes) -> Tokenizer:

@@ -6,7 +6,6 @@ none, so that any post-edit can be spelt.
 """
 
 import functools
-import itertools
 import re
 import sys
 from collections.abc import Iterable
@@ -16,7 +15,6 @@ import sentencepiece
 import tensorflow as tf
 from sentencepiece import sentencepiece_model_pb2
 
-from seq2seq_online.grammar import patterns
 from seq2seq_online.pretrained.checkpoint import NativeVocabulary
 from seq2seq_online.text import slots
 from seq2seq_online.text.subwords import END, MARK_ESCAPE, PAD, SPACE_MARK, START, UNKNOWN
@@ -136,17 +134,12 @@ class SharedIds:
         return model
 
 
-def unreadable_words(source_vocabulary: bytes) -> str:
-    """A span pattern for words with a letter that the model has no id for. They are copied."""
+def readable_letters(source_vocabulary: bytes) -> set[str]:
+    """Those that the model has an id for, once it has normalised them."""
     processor = sentencepiece.SentencePieceProcessor(model_proto=source_vocabulary)
     known = set(processor.id_to_piece(list(range(len(processor)))))
     letters = filter(str.isalpha, map(chr, range(0x80, sys.maxunicode // 8)))
-    readable = [ord(c) for c in letters if set(processor.normalize(c)) <= known]
-    runs = itertools.groupby(enumerate(readable), lambda each: each[1] - each[0])
-    ranges = [[code for _, code in run] for _, run in runs]
-    listed = "".join(rf"\x{{{codes[0]:x}}}-\x{{{codes[-1]:x}}}" for codes in ranges)
-    letter = rf"(?:[^\P{{L}}{patterns.UNSPACED}]|\pM)"
-    return rf"(?:{letter}*[^\P{{L}}A-Za-z{listed}])+{letter}*"
+    return {letter for letter in letters if set(processor.normalize(letter)) <= known}
 
 
 def _names(native: NativeVocabulary) -> list[str]:

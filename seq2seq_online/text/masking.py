@@ -10,6 +10,8 @@ import tensorflow as tf
 
 from seq2seq_online.grammar import patterns
 from seq2seq_online.text import slots
+from seq2seq_online.text.labels import split_ending
+from seq2seq_online.text.plain import plain
 from seq2seq_online.text.spans import (
     FindSpans,
     SpanFinder,
@@ -31,6 +33,13 @@ from seq2seq_online.text.strings import (
     split,
 )
 
+# What follows the count in the singular of an English plural, as in "%d new file was found".
+_SINGULAR = (
+    r" (?:[a-z]+ )?[a-z]+ (?:is|was|has)\b.*"
+    r"| (?:(?:new|more|selected|other) )?(?:[a-z]{2,}[abceg-rt-z]|second|record|word)"
+    r"(?: (?:ago|left|found|[a-z]+ed|remaining|in|of|to|from)\b.*|[^\pL ].*)?"
+)
+
 
 class Margins(NamedTuple):
     head: tf.Tensor
@@ -39,10 +48,13 @@ class Margins(NamedTuple):
 
 
 def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = True) -> Margins:
-    """Takes off white space and, where `with_tags`, the tags and emoji that go round the text."""
+    """Takes off white space and, where `with_tags`, what else goes round the text.
+
+    That is tags, emoji, a file filter, and a colon or an ellipsis at the end.
+    """
     spans = find(text)
     tags, blank = pair_tags(spans), is_blank(spans.literals)
-    outside_the_sentence = f"{patterns.BLOCK_TAG}|{patterns.EMOJI}"
+    outside_the_sentence = f"{patterns.BLOCK_TAG}|{patterns.EMOJI}|{patterns.FILE_FILTER}"
     movable = tags.expects_partner | tf.strings.regex_full_match(spans.texts, outside_the_sentence)
     movable &= tf.reshape(with_tags, [-1, 1])
 
@@ -53,14 +65,15 @@ def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = Tru
 
     leading, trailing = from_the_ends(movable)
     leading, trailing = from_the_ends(movable & tags.of_partner(leading | trailing))
-    spaces = filler(" ", spans.texts)
-    blanked = spans.joined(tf.where(leading | trailing, spaces, spans.texts))
+    blanked = spans.joined(tf.where(leading | trailing, *(filler(c, spans.texts) for c in " x")))
     length = tf.strings.length(text)
     start = length - tf.strings.length(
         tf.strings.regex_replace(blanked, f"^[{patterns.SPACE}]+", "")
     )
-    end = tf.strings.length(tf.strings.regex_replace(blanked, f"[{patterns.SPACE}]+$", ""))
-    end = tf.maximum(start, end)
+    blanked = tf.strings.regex_replace(blanked, f"[{patterns.SPACE}]+$", "")
+    end = tf.maximum(
+        start, tf.strings.length(split_ending(blanked)[0] if find.enabled else blanked)
+    )
     return Margins(before(text, start), between(text, start, end), after(text, end))
 
 
@@ -72,16 +85,28 @@ class Source:
         self.tags = pair_tags(self.spans)
         self.identities = identities(self.spans, self.tags)
         self.slots = _slots(self.spans, self.tags)  # [N, P], "" where there is no span
-        plain = self.spans.joined(self.slots)
-        self.has_letters = contains(plain, r"\pL")
-        shouts = contains(plain, r"\p{Lu}{4}") & contains(plain, r"\p{Lu}[^\pL]* [^\pL]*\p{Lu}")
-        self.shouts = shouts & is_upper(plain)
+        self.with_slots = self.spans.joined(self.slots)
+        self.has_letters = contains(self.with_slots, r"\pL")
+        self.shouts = contains(self.with_slots, r"\p{Lu}{4}") & is_upper(self.with_slots)
+        self.shouts &= contains(self.with_slots, r"\p{Lu}[^\pL]* [^\pL]*\p{Lu}")
 
-    def masked(self, find: SpanFinder, chosen: tf.Tensor | bool = True) -> tf.Tensor:
-        """With slots for the `chosen` spans [N, P], and every kind of space as the plain one."""
-        shown = self.slots + _hints(self.spans.texts, self.slots) if find.stand_ins else self.slots
+    def masked(
+        self, find: SpanFinder, chosen: tf.Tensor | bool = True, count: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Plain, and with slots for the `chosen` spans [N, P].
+
+        In the branch of a plural, `count` [N] is a number that it is for.
+        """
+        shown = self.slots
+        if find.stand_ins or find.marks_numbers:
+            hints = _hints(self.spans, self.slots, count)
+            marks = tf.where(tf.equal(hints, "1"), slots.ONE, slots.NUMBER)
+            marks = slots.HINT_MARK + hints + slots.HINT_MARK if find.stand_ins else marks
+            shown += tf.where(tf.equal(hints, ""), "", marks)
         text = self.spans.joined(tf.where(chosen, shown, self.spans.texts))
-        return tf.strings.regex_replace(text, r"\p{Zs}", " ")
+        if not find.enabled:
+            return tf.strings.regex_replace(text, r"\p{Zs}", " ")
+        return plain(text, find.apostrophe)
 
     def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """`text` with slots for the spans that it shares with the source, and which those are."""
@@ -102,6 +127,12 @@ class Source:
         offered = for_each_translation(tf.where(used, "", self.slots))
         matches = counterparts(offered, parts[:, 1::2])
         filled = taken_from(for_each_translation(self.spans.texts), matches)
+        # A pair that is still empty gets the source's own words.
+        inside = tf.where(self.tags.opens, self.spans.literals[:, 1:], "")
+        is_empty = tf.equal(parts[:, 2::2], "") & tf.pad(
+            tf.strings.regex_full_match(parts[:, 3::2], f"[{slots.CLOSERS}]"), [[0, 0], [0, 1]]
+        )
+        filled += tf.where(is_empty, taken_from(for_each_translation(inside), matches), "")
         return tf.reshape(interleave(parts[:, ::2], filled), tf.shape(masked))
 
 
@@ -135,14 +166,18 @@ def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
     return chosen
 
 
-def _hints(texts: tf.Tensor, their_slots: tf.Tensor) -> tf.Tensor:
-    matches = tf.strings.regex_full_match
+def _hints(spans: Spans, their_slots: tf.Tensor, count: tf.Tensor | None) -> tf.Tensor:
+    """[N, P]: for each amount, a number that is read as it is. "" for other spans."""
+    matches, texts = tf.strings.regex_full_match, spans.texts
     hints = tf.where(matches(texts, patterns.ANY_AMOUNT), slots.MANY, "")
     hints = tf.where(matches(texts, patterns.YEAR), slots.YEAR, hints)
     small = tf.strings.regex_replace(texts, f"^{patterns.SMALL_AMOUNT}$", r"\1")
     hints = tf.where(matches(texts, patterns.SMALL_AMOUNT), small, hints)
-    wanted = matches(their_slots, f"[{slots.HINTED}]") & tf.not_equal(hints, "")
-    return tf.where(wanted, slots.HINT_MARK + hints + slots.HINT_MARK, "")
+    is_count = matches(texts, patterns.ANY_COUNT)
+    hints = tf.where(is_count & matches(spans.literals[:, 1:], _SINGULAR), "1", hints)
+    if count is not None:
+        hints = tf.where(is_count & tf.not_equal(count, "")[:, None], count[:, None], hints)
+    return tf.where(matches(their_slots, f"[{slots.HINTED}]"), hints, "")
 
 
 def is_upper(masked: tf.Tensor) -> tf.Tensor:

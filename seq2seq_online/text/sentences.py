@@ -11,7 +11,7 @@ import tensorflow as tf
 from seq2seq_online.grammar import patterns
 from seq2seq_online.grammar.patterns import SPACE
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import between, filler, split
+from seq2seq_online.text.strings import between, contains, filler, split
 
 MOST_PIECES = 256  # of one segment
 
@@ -20,8 +20,8 @@ _LINE_END = rf"[^{SPACE}][{SPACE}]*[\t-\r\x{{85}}\x{{2028}}\x{{2029}}][{SPACE}]*
 _TITLES = "Mr|Mrs|Ms|Dr|Dra|Prof|Sr|Sra|Srta|Jr|St|Mme|Ud|Uds"
 _ABBREVIATION = rf"((?:^|[^\pL\pN])(?:\pL\.)*(?:[\pL\pN]|{_TITLES}|(?i:vs|cf|ej)))\."
 _BEFORE_NUMBER = rf"(\b(?i:no|nr|fig|pp|vol))\.( +{_VALUE})"
-_LIST_MARK = rf"(?:^|{_CUT})[{SPACE}]*(?:[-–*·]|#+|\(?\d\)|\d\.|{_VALUE}+\)) +"
-_CLOSING, _OPENING = rf"""[{_TAG})\]"'”’»]*""", rf"""[{_TAG}(\["'“‘«¿¡]*"""
+_LIST_MARK = rf"(?:^|{_CUT})[{SPACE}]*(?:(?:[-–+*·>]|#+|\(?\d\)|\d\.|{_VALUE}+\)|\[[ xX]\]) +)+"
+_CLOSING, _OPENING = rf"""[{_TAG})*"'”’»]*""", rf"""[{_TAG}(*"'“‘«¿¡]*"""
 UNSPACED_END = "[。！？]+[」』）》”’]*"  # of a sentence in Chinese or Japanese
 _FIRST = rf"[\p{{Lu}}\p{{Lo}}{_VALUE}]"  # a capital, or a letter of a script that has none
 _SENTENCE_END = rf"([.!?؟۔।]{_CLOSING} +)({_OPENING}{_FIRST}|$)|({UNSPACED_END} *)"
@@ -36,11 +36,17 @@ class Cuts(NamedTuple):
     def none(cls, find: SpanFinder, text: tf.Tensor) -> "Cuts":
         # A translator may write "five" as "5", or "5%" as "5 %", and still be in the same sentence.
         spans = find.without_units(text, most=None)
-        is_digit = tf.strings.regex_full_match(spans.texts, r"\d")
-        stand_in = tf.where(is_digit, spans.texts, filler(_VALUE, spans.texts))
+        matches, stand_in = tf.strings.regex_full_match, filler(_VALUE, spans.texts)
         for pattern, character in ((patterns.TAG, _TAG), (patterns.BLOCK_TAG, "\n")):
-            matches = tf.strings.regex_full_match(spans.texts, pattern)
-            stand_in = tf.where(matches, filler(character, spans.texts), stand_in)
+            stand_in = tf.where(
+                matches(spans.texts, pattern), filler(character, stand_in), stand_in
+            )
+        # These may be part of a list's mark. In a message, "#" is a count.
+        is_message = contains(text, patterns.SELECTOR_START)[:, None]
+        is_shown = matches(spans.texts, r"\d|\*|\[[ xX]\]") | (
+            matches(spans.texts, "#+") & ~is_message
+        )
+        stand_in = tf.where(is_shown, spans.texts, stand_in)
         literals = tf.strings.regex_replace(spans.literals, f"[{_VALUE}-{_ROUGH_CUT}]", "_")
         return cls(spans._replace(literals=literals).joined(stand_in))
 
@@ -73,6 +79,12 @@ class Cuts(NamedTuple):
         spans = self._rewritten(f"[^{_VALUE}{_TAG}{_CUT}]+", "")
         return tf.strings.length(split(spans.marked, _CUT.encode()))
 
+    def starts(self, owners: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        """[N]: the byte at which piece `places` of segment `owners` begins."""
+        lengths = tf.strings.length(split(self.marked, _CUT.encode()))
+        at = tf.stack([owners, tf.minimum(places, tf.shape(lengths)[1] - 1)], axis=1)
+        return tf.gather_nd(tf.cumsum(lengths, 1, exclusive=True), at)
+
     def pieces(
         self,
         text: tf.Tensor,
@@ -81,14 +93,9 @@ class Cuts(NamedTuple):
         to_end: tf.Tensor | bool = False,
     ) -> tf.Tensor:
         """Piece `places` [N] of segment `owners` [N]; where `to_end`, with all that follow it."""
-        lengths = tf.strings.length(split(self.marked, _CUT.encode()))
-        at = tf.stack([owners, tf.minimum(places, tf.shape(lengths)[1] - 1)], axis=1)
-        start, text = (
-            tf.gather_nd(tf.cumsum(lengths, 1, exclusive=True), at),
-            tf.gather(text, owners),
-        )
-        end = tf.where(to_end, tf.strings.length(text), start + tf.gather_nd(lengths, at))
-        return between(text, start, end)
+        text = tf.gather(text, owners)
+        end = tf.where(to_end, tf.strings.length(text), self.starts(owners, places + 1))
+        return between(text, self.starts(owners, places), end)
 
     def _rewritten(self, pattern: str, rewrite: str) -> "Cuts":
         return Cuts(tf.strings.regex_replace(self.marked, pattern, rewrite))

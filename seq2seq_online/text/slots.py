@@ -22,6 +22,8 @@ HINTED = VALUES + AFFIXES
 MANY, YEAR = "150", "2010"
 HINTS = (*map(str, range(100)), MANY, YEAR)
 HINT_MARK = "\ufdd1"  # a noncharacter
+# A model that is trained here learns what these mean after a slot. No other "#" is ever shown.
+NUMBER, ONE = "#", "#1"
 
 
 def hinted(slot: str, hint: str) -> str:

@@ -1,7 +1,7 @@
 """Finds protected spans, and how their tags pair up. N: texts, P: places for spans."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -25,19 +25,33 @@ class Spans(NamedTuple):
     def present(self) -> tf.Tensor:
         return tf.not_equal(self.texts, "")
 
-    def joined(self, texts: tf.Tensor) -> tf.Tensor:
-        """The text, with `texts` in the places of its spans."""
-        return interleave(self.literals, texts)
+    def joined(self, texts: tf.Tensor | None = None) -> tf.Tensor:
+        """The text, perhaps with other `texts` in the places of its spans."""
+        return interleave(self.literals, self.texts if texts is None else texts)
 
 
 FindSpans = Callable[[tf.Tensor], Spans]
 
 
 class SpanFinder:
-    def __init__(self, settings: SpanSettings, stand_ins: bool = False) -> None:
-        """`stand_ins`: whether it serves a pretrained model, which is shown those for slots."""
-        self.enabled, self._pattern = settings.enabled, patterns.span_pattern(settings.patterns)
-        self.stand_ins = stand_ins
+    def __init__(
+        self,
+        settings: SpanSettings,
+        stand_ins: bool = False,
+        unreadable: str = "",
+        apostrophe: str = "'",
+    ) -> None:
+        """The rest describe the model.
+
+        `stand_ins`: whether it is pretrained, and so is shown those for slots. `unreadable`: a
+        pattern for the words that it cannot read. `apostrophe`: the one that it knows.
+        """
+        self.enabled, self.stand_ins, self.apostrophe = settings.enabled, stand_ins, apostrophe
+        self.marks_numbers = settings.marks_numbers
+        words = [unreadable] if unreadable else []
+        self._pattern = patterns.span_pattern(settings.patterns, words)
+        self._apart = "|".join(["", patterns.TAG, *patterns.IN_CONTEXT, *words])
+        self._functions: dict[str, Any] = {}
         for pattern in settings.patterns:
             _check(pattern)
 
@@ -49,9 +63,45 @@ class SpanFinder:
     def without_units(self, text: tf.Tensor, most: int | None = MOST_SPANS) -> Spans:
         """As a call, but of "$5" or "5 cm" only the number is a span."""
         if self.enabled:
-            text = tf.strings.regex_replace(text, self._pattern, _FENCE + rb"\0" + _FENCE)
+            text = self.shared(self._fenced)(text)
         parts = split(text, _FENCE, 2 * most if most else -1)
         return Spans(valid_utf8(parts[:, ::2], "ignore"), parts[:, 1::2])
+
+    def shared(self, function: Callable[[tf.Tensor], Any]) -> Callable[[tf.Tensor], Any]:
+        """A function of texts [N] that is traced, and whose patterns are compiled, only once."""
+        if function.__qualname__ not in self._functions:
+            self._functions[function.__qualname__] = tf.function(
+                function,
+                input_signature=[tf.TensorSpec([None], tf.string)],
+                autograph=False,
+                experimental_attributes={"_noinline": True},
+            )
+        return self._functions[function.__qualname__]
+
+    def _fenced(self, text: tf.Tensor) -> tf.Tensor:
+        """With a fence on each side of each span. Values that touch, as in `%d%%`, are one."""
+        replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
+        parts = split(replace(text, self._pattern, _FENCE + rb"\0" + _FENCE), _FENCE)
+        literals, found = parts[:, ::2], parts[:, 1::2]
+        is_value = ~matches(found, self._apart)
+        touch = is_value[:, :-1] & is_value[:, 1:] & tf.equal(literals[:, 1:-1], "")
+        opening = tf.where(tf.pad(touch, [[0, 0], [1, 0]]), "", _FENCE)
+        closing = tf.where(tf.pad(touch, [[0, 0], [0, 1]]), "", _FENCE)
+        fenced = tf.where(tf.equal(found, ""), "", opening + found + closing)
+
+        def without_context() -> tf.Tensor:
+            groups = found
+            for pattern in patterns.IN_CONTEXT:
+                groups = replace(groups, f"^(?:{pattern})$", b"\\1\xff\\2\xff\\3\xff\\4")
+            cells = split(tf.reshape(groups, [-1]) + _FENCE * 3, _FENCE)
+            spans = tf.where(tf.equal(cells[:, 1:4:2], ""), "", _FENCE + cells[:, 1:4:2] + _FENCE)
+            joined = tf.strings.reduce_join(cells[:, 0:4:2] + spans, axis=1)
+            return tf.where(in_context, tf.reshape(joined, tf.shape(found)), fenced)
+
+        in_context = matches(found, "|".join(patterns.IN_CONTEXT))
+        return interleave(
+            literals, tf.cond(tf.reduce_any(in_context), without_context, lambda: fenced)
+        )
 
 
 def _with_units(spans: Spans) -> Spans:
@@ -61,12 +111,12 @@ def _with_units(spans: Spans) -> Spans:
     """
     replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
     literals, texts = spans
-    after_number = tf.pad(matches(texts, r"(?s).*[\p{Nd}°]"), [[0, 0], [1, 0]])
-    units = tf.where(after_number, replace(literals, patterns.UNIT_AND_REST, r"\1"), "")
-    literals = after(literals, tf.strings.length(units))
     before_number = tf.pad(matches(texts, r"(?s)[-+]?\p{Nd}.*"), [[0, 0], [0, 1]])
     signs = tf.where(before_number, replace(literals, patterns.REST_AND_SIGN, r"\2"), "")
     literals = before(literals, tf.strings.length(literals) - tf.strings.length(signs))
+    after_number = tf.pad(matches(texts, r"(?s).*[\p{Nd}°]"), [[0, 0], [1, 0]])
+    units = tf.where(after_number, replace(literals, patterns.UNIT_AND_REST, r"\1"), "")
+    literals = after(literals, tf.strings.length(units))
     return Spans(literals, signs[:, :-1] + texts + units[:, 1:])
 
 
@@ -110,9 +160,14 @@ def pair_tags(spans: Spans) -> Tags:
     def matches(pattern: str) -> tf.Tensor:
         return tf.strings.regex_full_match(spans.texts, pattern)
 
-    expects_partner = matches(patterns.ELEMENT) & ~matches("(?s).*/>")
-    sign = tf.where(expects_partner, tf.where(matches("(?s)</.*"), -1, 1), 0)
-    names = tf.strings.regex_replace(spans.texts, r"(?s)^</?([^\s/>]+).*", r"\1")
+    is_element = matches(patterns.ELEMENT) & ~matches("(?s).*/>")
+    is_delimiter, is_bracket = matches(patterns.DELIMITER), matches(patterns.LINK_START)
+    is_bracket |= matches(patterns.LINK_END)
+    names = tf.strings.regex_replace(spans.texts, r"(?s)^[<\[]/?([^\s/>=\]]+).*", r"\1")
+    names = tf.where(is_bracket, "[", tf.where(matches(patterns.BACKTICK), "`", names))
+    sign = tf.where(is_element | is_bracket, tf.where(matches(r"(?s)(?:[<\[]/|\]).*"), -1, 1), 0)
+    sign = tf.where(is_delimiter, _direction(spans, names), sign)
+    expects_partner = tf.not_equal(sign, 0)
     i, j = places(sign)[:, None], places(sign)  # the last two axes of [N, P, P]
 
     alike = tf.equal(names[:, :, None], names[:, None])
@@ -125,7 +180,25 @@ def pair_tags(spans: Spans) -> Tags:
     overlaps = (i < j) & (j < end[:, :, None]) & (end[:, :, None] < end[:, None])
     end = tf.where(tf.reduce_any(overlaps, axis=2) | tf.reduce_any(overlaps, axis=1), j, end)
     start = tf.reduce_min(tf.where(tf.equal(end[:, :, None], j), i, j), axis=1)
-    return Tags(matches(patterns.TAG), expects_partner, tf.where(end > j, end, start))
+    is_tag = matches(patterns.TAG) & (expects_partner | ~is_delimiter)
+    return Tags(is_tag, expects_partner, tf.where(end > j, end, start))
+
+
+def _direction(spans: Spans, names: tf.Tensor) -> tf.Tensor:
+    """[N, P]: 1 for a delimiter such as `**` that opens, -1 for one that closes, or 0.
+
+    What is round it tells. Where that does not, they open and close in turn.
+    """
+    matches, place = tf.strings.regex_full_match, places(names)
+    is_last = ~tf.pad(spans.present[:, 1:], [[0, 0], [0, 1]])
+    left = tf.where(place > 0, "", " ") + spans.literals[:, :-1]
+    right = spans.literals[:, 1:] + tf.where(is_last, " ", "")
+    earlier = tf.equal(names[:, :, None], names[:, None]) & (place < place[:, None])
+    in_turn = 1 - 2 * (tf.reduce_sum(tf.cast(earlier, tf.int32), axis=2) % 2)
+    may_open, may_close = ~matches(right, r"(?s)\s.*"), ~matches(left, r"(?s).*\s")
+    return tf.where(
+        may_open & may_close, in_turn, tf.cast(may_open, tf.int32) - tf.cast(may_close, tf.int32)
+    )
 
 
 def identities(spans: Spans, tags: Tags) -> tf.Tensor:

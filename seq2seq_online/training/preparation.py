@@ -1,6 +1,5 @@
 """All that comes before the first step: the dev set, the vocabularies and the batches."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -34,7 +33,6 @@ def prepare(
     held = [pairs[row] for row in sorted(held_rows)]
     parts, weights = zip(*_parts(run, pairs, held_rows), strict=True)
 
-    @functools.cache
     def masked(seed: int, find: SpanFinder | None) -> list[Sequence[Pair]]:
         return [masked_sentences(part, recipe, seed, find) for part in parts]
 
@@ -49,9 +47,7 @@ def prepare(
     team.chiefs()
 
     codec = load_codec(run)
-    # Only an imported vocabulary has a say in what a span is.
-    is_imported = recipe.vocabulary.unit == "imported"
-    sentences = masked(settings.seed, codec.find_spans if is_imported else None)
+    sentences = masked(settings.seed, codec.find_spans)
     examples = EncodedCorpus(sentences, codec.source, codec.target, settings.max_tokens)
     split = None
     if rate := settings.subword_splits:

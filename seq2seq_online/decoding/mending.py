@@ -1,0 +1,66 @@
+"""Mends the little that the search's constraints leave open. Texts still have their slots.
+
+A model seldom needs this, and a text that does is no longer quite the one that was scored.
+N: sentences, K: results.
+"""
+
+import tensorflow as tf
+
+from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER, nested
+from seq2seq_online.text import slots
+from seq2seq_online.text.strings import contains
+
+_OPENER, _CLOSER = f"[{slots.OPENERS}]", f"[{slots.CLOSERS}]"
+_VALUE = f"[{slots.VALUES}{slots.AFFIXES}]"
+_ROUND, _QUOTES = "()（）", '"“”„«»'
+_PAIRED = {
+    _ROUND: nested("[(（]", f"[^{_ROUND}]", "[)）]", 3),
+    _QUOTES: f"(?:[^{_QUOTES}]|[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}])*",
+}
+_STOPS = ".。!！?？؟।۔։።…:：;"
+_CLOSING = rf"""[{slots.TAGS})）'"”’»\s]*$"""
+
+
+def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tensor:
+    """`text` [N, K], for `source` [N, 1]. `has_markup` [N, 1]: whether it is Markdown or reST."""
+    replace = tf.strings.regex_replace
+    # Where the source has such marks, the search has written just as many.
+    for marks, paired in _PAIRED.items():
+        is_sound = contains(source, f"[{marks}]") | tf.strings.regex_full_match(text, paired)
+        without = replace(replace(text, f"[{marks}]", ""), r"(\s)\s+", r"\1")
+        text = tf.where(is_sound | ~contains(without, r"\S"), text, without)
+    text = replace(text, rf'«(\s?)([^{_QUOTES}]*?)\s?["”]', r"«\1\2\1»")
+    text = replace(text, rf'^([^{_QUOTES}]*)["“]([^{_QUOTES}]*?)(\s?)»', r"\1«\3\2\3»")
+    text = replace(text, rf"(^|\s)(?:'({_VALUE})|({_VALUE})')([\s.,:;]|$)", r"\1'\2\3'\4")
+
+    # A pair that the search had to finish in a hurry takes the word before it.
+    word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s\p{{P}}]*?)\s*"
+    for opener, closer in [(f"{_OPENER}+", f"{_CLOSER}+"), (r"\(", r"\)"), ('["“«]', '["”»]')]:
+        filled = replace(text, rf"{word}({opener})\s*({closer})", r"\3\1\4\2")
+        text = tf.where(contains(source, rf"{opener}\s*{closer}"), text, filled)
+    text = tf.where(has_markup, _as_markup_needs(text), text)
+
+    for mark, variants in {"?": "?？؟;", "!": "!！"}.items():
+        is_lost = contains(source, f"[{mark}]$") & ~contains(text, f"[{variants}]{_CLOSING}")
+        text = tf.where(is_lost, replace(text, rf"[\s{_STOPS},]+$", "") + mark, text)
+    return text
+
+
+def with_full_stop(text: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
+    """Ends `text` as a sentence if `source` is one. Thai and Lao have no such mark."""
+    is_lost = contains(source, r"[^.]\.$") & ~contains(
+        text, rf"[{_STOPS}\p{{Thai}}\p{{Lao}}]{_CLOSING}"
+    )
+    stop = tf.where(contains(text, r"[\p{Han}\p{Hiragana}\p{Katakana}]$"), "。", ".")
+    return tf.where(is_lost, tf.strings.regex_replace(text, r"[\s,]+$", "") + stop, text)
+
+
+def _as_markup_needs(text: tf.Tensor) -> tf.Tensor:
+    """Their marks count only with a space or the like outside them, and none inside."""
+    replace = tf.strings.regex_replace
+    text = replace(replace(text, rf"\s+({_CLOSER}+)", r"\1 "), rf"({_OPENER}+)\s+", r" \1")
+    text = replace(text, rf"""([^\s('"’“«¿¡/{slots.OPENERS}{UNSPACED}-])({_OPENER})""", r"\1 \2")
+    text = replace(
+        text, rf"""({_CLOSER})([^\s{_STOPS},)'"’”»/{slots.CLOSERS}{UNSPACED}-])""", r"\1 \2"
+    )
+    return replace(replace(text, rf"({_CLOSER}) +([.,])", r"\1\2"), "^ +| +$|( ) +", r"\1")
