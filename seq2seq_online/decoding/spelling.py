@@ -91,7 +91,7 @@ SPAN_CHARACTERS = b"<>%{}&$@+0123456789[]#*_`\\|~"
 PUNCTUATION = {"(": "(（", ")": ")）", '"': '"“”„«»'}
 _MARK_SLOTS = [FIRST_BYTE + ord(plain) for plain in PUNCTUATION]
 _MARK_REWARD = float(
-    __import__("os").environ.get("MR", 2)
+    2.0
 )  # in nats, as for a stand-in; chosen on dev
 # These are spans in a source, so no translation needs them as text.
 _SIGNS = r"[^\P{Sc}$]|[^\P{Nd}0-9]|[°±‰−≈≠≤≥]"

@@ -5,7 +5,7 @@ taken for that, which leaves a word untranslated but breaks nothing.
 """
 
 MARKS = "&_~"
-ENDING = r"(?:\.\.\.|…|[:：]+)"
+ENDING = r"(?:\.\.\.|…\.?|[:：]+)"
 
 _START = r"""(?:<[^<>]*>|[("'“\[])*(?:\pL+[-/])?"""  # of the marked word
 _END = r"""(?:[ \t,:!?)"'’”…<%{/(\\-]|\.(?:[ .]|$)|$)"""  # and what must follow it

@@ -79,7 +79,7 @@ _CODE = (
     r"<(?:[a-z]+://|[\w.+-]+@)[^<>\s]+>",
     rf"(?s:```.*?```|~~~.*?~~~)|``.+?``|`[^`'\n]+'\B|(?:{_ROLE})?`[^`\n]+`_{{0,2}}",
     r"(?m:^ *\[[^\[\]\n]+\]: +\S*[/.#]\S+.*)|\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\[\]",
-    r"\[(?:[ xX]|\^[^\[\]\s]+|![A-Z]+|[yYnN]/[yYnN])\]|\[[^\[\]\s]+\]_\B",
+    r"\[(?:[ xX]|\^[^\[\]\s]+|![A-Z]+|[A-Z]{2,3}|[yYnN]/[yYnN])\]|\[[^\[\]\s]+\]_\B",
     r"[\[\]]-?(?:\d+|Inf), ?\+?(?:\d+|Inf|\*)[\[\]]",  # the counts that a plural form is for
     r"\B\|[A-Za-z][\w-]*\|\B|(?m:^ *\.\. [\w|: -]+::)|'[{}#]+'",
 )
@@ -103,9 +103,9 @@ _NAMES_IN_CODE = (
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})*{_DATE_PART}(?:{_DATE_GAP}{_ANY_DATE_PART})+\b",
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})+{_DATE_PART}\b|\b(?:yyyy|YYYY|MMM){_ANY_DATE_PART}*\b",
     r"\b[Hh]:mm(?::ss)?(?: (?:a|A|AP|tt))?\b|\bmm:ss\b",
-    r"\b[A-Za-z_][\w-]*\w(?:\.[\w-]+)*\.[a-z]\w*(?:\(\))?|\b[A-Za-z]\w+(?:\.[A-Za-z]\w+){2,}",
+    r"\b[A-Za-z_][\w-]*\w(?:(?:\.[A-Za-z][\w-]*\w){2,}|(?:\.[\w-]+)*\.[a-z]\w*)(?:\(\))?",
     r"\b\w+(?:::\w+)+(?:\(\))?|\b\w+\(\)|\b[a-z][\w-]*=[\w.-]*\w",
-    r"\b_*[A-Za-z][A-Za-z0-9]*(?:_+[A-Za-z0-9]+)+|\b[a-z]+[A-Z][A-Za-z0-9]*",
+    r"\b_*[A-Za-z][A-Za-z0-9]*(?:_+[A-Za-z0-9]+)+|\b[A-Z]?[a-z]+[A-Z][A-Za-z0-9]*",
     r"\b[A-Z]+&[A-Z]+\b|\b[CF]#\B",
     # Only as a whole string: a setting, a key, or PHP's way of writing a date.
     r"^(?:(?:default:)?(?i:ltr|rtl)|true|false|null|translator-credits)$",

@@ -18,5 +18,5 @@ from seq2seq_online.text.spans import SpanFinder
 )
 def test_the_space_between_sentences_suits_the_translation_s_script(source, written, wanted):
     pieces = Pieces(SpanFinder(SpanSettings()), tf.constant([source]), tf.constant([""]), 60)
-    texts = pieces.translations(tf.constant([[f" {text}"] for text in written]))
+    texts, _ = pieces.translations(tf.constant([[f" {text}"] for text in written]))
     assert tf.strings.reduce_join(texts).numpy().decode() == wanted
