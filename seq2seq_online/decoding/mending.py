@@ -17,7 +17,7 @@ _PAIRED = {
     _ROUND: nested("[(（]", f"[^{_ROUND}]", "[)）]", 3),
     _QUOTES: f"(?:[^{_QUOTES}]|[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}])*",
 }
-_STOPS = ".。!！?？؟।۔։።…:：;"
+_STOPS = ".。!！?？؟।۔։።…"
 _CLOSING = rf"""[{slots.TAGS})）'"”’»\s]*$"""
 
 
@@ -27,13 +27,18 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
     # Where the source has such marks, the search has written just as many.
     for marks, paired in _PAIRED.items():
         is_sound = contains(source, f"[{marks}]") | tf.strings.regex_full_match(text, paired)
-        without = replace(replace(text, f"[{marks}]", ""), r"(\s)\s+", r"\1")
+        without = replace(
+            replace(text, rf"\s*[{marks}]+\s*", " "), r"^ +| +$| +([.,])|( ) +", r"\1\2"
+        )
         text = tf.where(is_sound | ~contains(without, r"\S"), text, without)
     text = replace(text, rf'«(\s?)([^{_QUOTES}]*?)\s?["”]', r"«\1\2\1»")
     text = replace(text, rf'^([^{_QUOTES}]*)["“]([^{_QUOTES}]*?)(\s?)»', r"\1«\3\2\3»")
     text = replace(text, rf"(^|\s)(?:'({_VALUE})|({_VALUE})')([\s.,:;]|$)", r"\1'\2\3'\4")
 
     # A pair that the search had to finish in a hurry takes the word before it.
+    apart = replace(text, rf"([^\s\p{{P}}])({_OPENER}+ ?{_CLOSER})", r"\1 \2")
+    apart = replace(apart, rf"({_OPENER}) ?({_CLOSER}+)([^\s\p{{P}}{slots.CLOSERS}])", r"\1\2 \3")
+    text = tf.where(contains(source, rf"{_OPENER}\s*{_CLOSER}"), text, apart)
     word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s\p{{P}}]*?)\s*"
     for opener, closer in [(f"{_OPENER}+", f"{_CLOSER}+"), (r"\(", r"\)"), ('["“«]', '["”»]')]:
         filled = replace(text, rf"{word}({opener})\s*({closer})", r"\3\1\4\2")
@@ -42,7 +47,7 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
 
     for mark, variants in {"?": "?？؟;", "!": "!！"}.items():
         is_lost = contains(source, f"[{mark}]$") & ~contains(text, f"[{variants}]{_CLOSING}")
-        text = tf.where(is_lost, replace(text, rf"[\s{_STOPS},]+$", "") + mark, text)
+        text = tf.where(is_lost, replace(text, rf"[\s{_STOPS},:;]+$", "") + mark, text)
     return text
 
 
@@ -52,7 +57,7 @@ def with_full_stop(text: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
         text, rf"[{_STOPS}\p{{Thai}}\p{{Lao}}]{_CLOSING}"
     )
     stop = tf.where(contains(text, r"[\p{Han}\p{Hiragana}\p{Katakana}]$"), "。", ".")
-    return tf.where(is_lost, tf.strings.regex_replace(text, r"[\s,]+$", "") + stop, text)
+    return tf.where(is_lost, tf.strings.regex_replace(text, r"[\s,:;]+$", "") + stop, text)
 
 
 def _as_markup_needs(text: tf.Tensor) -> tf.Tensor:
@@ -61,6 +66,6 @@ def _as_markup_needs(text: tf.Tensor) -> tf.Tensor:
     text = replace(replace(text, rf"\s+({_CLOSER}+)", r"\1 "), rf"({_OPENER}+)\s+", r" \1")
     text = replace(text, rf"""([^\s('"’“«¿¡/{slots.OPENERS}{UNSPACED}-])({_OPENER})""", r"\1 \2")
     text = replace(
-        text, rf"""({_CLOSER})([^\s{_STOPS},)'"’”»/{slots.CLOSERS}{UNSPACED}-])""", r"\1 \2"
+        text, rf"""({_CLOSER})([^\s{_STOPS},:;)'"’”»/{slots.CLOSERS}{UNSPACED}-])""", r"\1 \2"
     )
     return replace(replace(text, rf"({_CLOSER}) +([.,])", r"\1\2"), "^ +| +$|( ) +", r"\1")

@@ -127,7 +127,9 @@ class SpanOrder(NamedTuple):
 
 def _punctuation(text: tf.Tensor) -> tf.Tensor:
     """[B, Q]: the bytes of the plain forms of each text's PUNCTUATION, and then zeros."""
-    text = tf.strings.regex_replace(text, r"(\pL)\(e?s\)", r"\1")  # other languages have no "file(s)"
+    text = tf.strings.regex_replace(
+        text, r"(\pL)\(e?s\)", r"\1"
+    )  # other languages have no "file(s)"
     text = tf.strings.regex_replace(text, f"[^{''.join(PUNCTUATION.values())}]+", "")
     for plain, forms in PUNCTUATION.items():
         text = tf.strings.regex_replace(text, f"[{forms}]", plain)

@@ -90,9 +90,7 @@ SPAN_CHARACTERS = b"<>%{}&$@+0123456789[]#*_`\\|~"
 # A translation has as many of each as its source, if that has any, in whichever of these forms.
 PUNCTUATION = {"(": "(（", ")": ")）", '"': '"“”„«»'}
 _MARK_SLOTS = [FIRST_BYTE + ord(plain) for plain in PUNCTUATION]
-_MARK_REWARD = float(
-    2.0
-)  # in nats, as for a stand-in; chosen on dev
+_MARK_REWARD = 2.0  # in nats, as for a stand-in; chosen on dev
 # These are spans in a source, so no translation needs them as text.
 _SIGNS = r"[^\P{Sc}$]|[^\P{Nd}0-9]|[°±‰−≈≠≤≥]"
 # The bytes that would spell one of the usual ones.

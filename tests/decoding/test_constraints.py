@@ -15,6 +15,7 @@ from seq2seq_online.decoding.units import INITIALS, Units, founded_initials
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.slots import SLOTS
 from seq2seq_online.text.subwords import END, FIRST_BYTE, UNKNOWN
+from tests import syntaxes
 from tests.importing.toy import VARIANTS, imported
 
 VALUES = ["{user}", "%(n)d", "%2$s", "48213", "3.14", "KX-40b", "[X12X]", "https://a.org/b?c=7"]
@@ -26,7 +27,9 @@ class Wayward:
 
     def __init__(self, model, codec):
         self.model, self.codec = model, codec
-        decoder = Decoder(self.model, self.codec, DecodingSettings(max_target_tokens=60))
+        decoder = Decoder(
+            self.model, self.codec, DecodingSettings(max_target_tokens=60), languages=("en", "es")
+        )
         specs = [tf.TensorSpec([None], kind) for kind in (tf.string, tf.string, tf.int32)]
         self._search = tf.function(
             lambda source, prefix, beam: decoder.translate(decoder.prepare(source, prefix), beam),
@@ -176,13 +179,9 @@ def test_a_prefix_holds_inside_a_word_a_tag_or_a_character_s_place(wayward, habi
 
 
 def test_only_languages_that_write_months_in_digits_may_gain_some():
-    assert free_characters(["en", "es-MX"], True) == b""
-    assert free_characters(["source", "sr@latin"], True) == b""
-    assert (
-        free_characters(["en", "ja_JP"], True)
-        == free_characters(["zh-Hant", "en"], True)
-        == b"0123456789"
-    )
+    assert free_characters(["en", "es-MX"]) == b""
+    assert free_characters(["source", "sr@latin"]) == b""
+    assert free_characters(["en", "ja_JP"]) == free_characters(["zh-Hant", "en"]) == b"0123456789"
 
 
 def test_d6_tags_round_the_whole_source_stay_round_the_whole_output(wayward):
@@ -248,6 +247,51 @@ def test_spans_that_touch_words_come_back_once(wayward, habit):
     assert texts
     for text in texts:
         assert sorted(re.findall(spans, text)) == sorted(re.findall(spans, source)), text
+
+
+@pytest.mark.parametrize("habit", ["none", "ending", "slots", "markup"])
+@pytest.mark.parametrize("syntax", syntaxes.ALL)
+def test_a_string_of_each_syntax_is_still_valid(wayward, syntax, habit):
+    build, outline = syntaxes.ALL[syntax]
+    generator = random.Random(f"{syntax} {habit}")
+    wayward.favour(HABITS.get(habit, bytes_of(b"'\"()[]*_`#\\|&~:. ")), len(habit))
+    sources = [build(generator) for _ in range(8)]
+    for source, texts in zip(sources, wayward(sources, beam=2), strict=True):
+        assert texts
+        for text in texts:
+            assert outline(text) == outline(source), (source, text)
+
+
+def test_what_a_program_parses_and_what_the_model_cannot_read_come_back(wayward):
+    wayward.favour([])
+    whole = ["MMM d, yyyy", "F j, Y", "Ctrl+Shift+S", "<Primary>q", "ltr", "cart.checkout.button"]
+    whole += ["日本語", "Привет, мир", "file_name", "*.tar.gz", "dd/MM/yyyy HH:mm"]
+    assert [texts[0] for texts in wayward(whole)] == whole
+    within = {
+        "Created by Ayşe Doğançay.": "Ayşe Doğançay",
+        "Written by John van der Berg": "John van der Berg",
+        "Run 'tool help' to see more.": "'tool help'",
+        "Call <code>open the file</code> now": "<code>open the file</code>",
+        'Open <span translate="no">the <b>Files</b></span> now': '<span translate="no">the <b>Files</b></span>',
+        "Open docs/setup.md or setup.py": "docs/setup.md",
+    }
+    for kept, texts in zip(within.values(), wayward(list(within)), strict=True):
+        assert [text.count(kept) for text in texts] == [1] * len(texts) != []
+
+
+def test_a_prefix_holds_in_a_label_a_message_and_a_name(wayward):
+    wayward.favour([])
+    message = "{n, plural, one {# file} other {# files}}"
+    sources = ["&Save it", "&Save it", "Name:", message, "Made by John Smith today"]
+    prefixes = ["G&ua", "Gua", "Nombre:", "{n, plural, one {# arch", "De John Smith "]
+    marked, unmarked, ended, plural, named = (texts[0] for texts in wayward(sources, prefixes))
+    assert marked.startswith("G&ua") and marked.count("&") == 1
+    assert unmarked.startswith("Gua") and unmarked.count("&") == 1
+    assert ended == "Nombre:"
+    assert plural.startswith(prefixes[3]) and syntaxes.message_outline(
+        plural
+    ) == syntaxes.message_outline(message)
+    assert named.count("John Smith") == 1
 
 
 def test_a_unit_s_symbol_follows_a_number_only_to_shorten_a_word(wayward):

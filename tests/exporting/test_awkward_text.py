@@ -82,3 +82,30 @@ def test_a_prefix_of_the_translation_is_completed_wherever_it_ends(hosts, source
     reply = hosts("attention").decode([source] * len(prefixes), prefix=prefixes)
     completed = dict(zip(prefixes, map(bytes.decode, reply["translations"][:, 0]), strict=True))
     assert {prefix: text for prefix, text in completed.items() if text != target} == {}
+
+
+def test_the_sentences_inside_a_structure_are_translated(hosts):
+    wanted = {
+        "&Open the file.": "&Abra el archivo.",
+        "Open the [file](docs/setup.md) now.": "Abra el [archivo](docs/setup.md) ahora.",
+        r"Open the file.\n\nClose the menu.\n%s": r"Abra el archivo.\n\nCierre el menú.\n%s",
+        "Open the new\n    fi\xadle.": "Abra el archivo nuevo.",
+        "{n, plural, one {Open the file.} other {Close the menu.}}": (
+            "{n, plural, one {Abra el archivo.} many {Cierre el menú.} other {Cierre el menú.}}"
+        ),
+    }
+    assert hosts("attention").translate(*wanted) == list(wanted.values())
+
+
+def test_a_correction_is_found_under_another_mark_ending_or_typography(hosts):
+    host = hosts("attention")
+    host.update("Don't open the caf\xe9 menu", "Ni menú")
+    host.update("_Print to…", "Sacar _por…")
+    wanted = {
+        "Don’t o\xadpen the\n  cafe\u0301 menu": "Ni menú",
+        "Don't open the caf\xe9 &menu:": "Ni &menú:",
+        "Print to": "Sacar por",
+        "_Print to...": "Sacar _por...",
+        "Print &to…": "&Sacar por…",
+    }
+    assert host.translate(*wanted) == list(wanted.values())

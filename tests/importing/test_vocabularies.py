@@ -101,7 +101,7 @@ def test_a_piece_that_has_no_row_is_spelt_in_bytes_and_read_as_the_unknown():
     assert original.piece_to_id("Q") != original.unk_id() and "Q" not in checkpoint.source.pieces
     for tokenizer in model.codec[:2]:
         assert cut(tokenizer, ["aQ"])[0][-1] == FIRST_BYTE + ord("Q")
-    assert shown(model, "aQ")[-1] == "<unk>"
+    assert shown(model, "AQ")[-1] == "<unk>"
 
 
 def test_a_side_is_not_cut_into_the_other_side_s_pieces():
@@ -132,7 +132,7 @@ def shown(model, text):
 )
 def test_a_number_is_shown_as_one_that_takes_the_same_grammar(span, number):
     model = imported("t5")[1]
-    assert shown(model, f"Open {span} file") == ["▁Open", f"▁{number}", "▁file"]
+    assert shown(model, f"Open {span} the") == ["▁Open", f"▁{number}", "▁the"]
     assert shown(model, f"({span})") == ["▁(", number, ")"]
 
 

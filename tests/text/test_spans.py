@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.grammar.spans import find_spans
 from seq2seq_online.text.masking import Source, from_model, margins, to_model
 from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.sentences import Cuts, enumerate_pieces
@@ -22,7 +23,9 @@ PROTECTED = [
     *["%1$,d", "%-d", "%'.2f", "%1!s!", "%#@files@", "%appdata%", "$t(common.save)", ":attribute"],
     *["<%= user.name %>", '<a href="{% url "x" %}">', "`git add -A`", "--output-file"],
     *["/usr/share/a.conf", "C:\\Temp\\a.txt", "©", "20€", "→", "🎉", "👩🏽\u200d💻", "❤\ufe0f"],
-    "{g, select, male {{n, plural, one {He has # file} other {He has {n} files}}} other {No}}",
+    *["R&D", "file_name", "getValue", "LibreOffice", "os.path.join()", "docs/setup.md"],
+    *["``debug``", ":class:`Path`", "<code>a <b>b</b></code>", "Ctrl+Alt+Del", "yyyy-MM-dd", "-v"],
+    *["std::vector", "1\u202f250,50", r"\u00e9", r"\\server\share"],
 ]
 
 
@@ -54,7 +57,7 @@ def test_each_kind_of_span_is_found_whole(frame):
     "text",
     [
         "a < b and c > d",
-        "the % of R&D",
+        "the % of you & me, e.g. in the U.S.",
         "Text, the second one-day USB trip",
         "US$ @ home",
         "and/or/else, a half-compatible one -- see:this",
@@ -79,8 +82,16 @@ def test_a_number_takes_its_sign_and_unit_but_no_part_of_a_word(text, spans):
 
 def test_a_unit_is_the_same_with_or_without_its_space():
     assert masked("Use 50% or 5cm", "Use 5\u00a0cm o 50 %") == [
-        ("Use \x01 or \x02", "Use \x02 o \x01")
+        ("Use \x01# or \x02#", "Use \x02 o \x01")
     ]
+
+
+def test_python_finds_the_bytes_that_the_graph_finds():
+    generator = random.Random(0)
+    parts = [*PROTECTED, *[" ", "word", "made by Ann Lee", "Don&apos;t", "`a b <c>`_", "**"] * 9]
+    texts = ["".join(generator.choices(parts, k=8)) for _ in range(200)]
+    in_graph = decoded(tf.strings.reduce_join(FIND.without_units(tf.constant(texts)).texts, 1))
+    assert ["".join(span.text for span in find_spans(text)) for text in texts] == in_graph
 
 
 def test_a_recipe_adds_patterns_or_switches_them_off():
@@ -130,7 +141,7 @@ def test_any_text_survives_cutting_and_masking():
     owners, places = enumerate_pieces(cuts.counts())
     head, core, tail = margins(FIND, cuts.pieces(whole, owners, places))
     source = Source(FIND, core)
-    restored = source.unmask(source.masked(FIND)[:, None], ~source.spans.present)[:, 0]
+    restored = source.unmask(source.with_slots[:, None], ~source.spans.present)[:, 0]
     joined = tf.strings.unsorted_segment_join(head + restored + tail, owners, len(texts))
     assert decoded(joined) == texts
 
@@ -173,7 +184,7 @@ def test_a_pair_shares_its_slots_and_keeps_other_spans_as_text():
 
 def test_the_word_after_a_lone_tag_or_a_placeholder_is_read_as_a_word():
     assert masked("Press <x/>Save{0}\u00a0or %dpx", "Pulse <x/>Guardar{0} o %dpx") == [
-        ("Press\x07 Save\x05 or \x06px", "Pulse\x07 Guardar\x05 o \x06px")
+        ("Press\x07 Save\x05 or \x06#px", "Pulse\x07 Guardar\x05 o \x06px")
     ]
 
 
