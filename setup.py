@@ -55,7 +55,6 @@ setup(
         "dev": [
             *SERVER,
             "docutils~=0.23",  # this and two other parsers judge benchmarks/catalogues.py
-            "markdown-it-py~=4.0",
             "import-linter~=2.18",
             "markdown-it-py~=4.0",
             "modernmt~=1.5",

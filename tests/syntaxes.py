@@ -5,6 +5,7 @@ A translation is valid if it has its source's outline.
 
 import re
 import string
+import unicodedata
 
 import docutils.core
 import pyicumessageformat
@@ -72,7 +73,7 @@ def message_outline(text):
                 yield node["name"], node.get("type", ""), *keys
                 for inner in [*options.values(), node.get("contents", [])]:
                     yield from arguments(
-                        inner, "{}" if node["type"] in ("plural", "selectordinal") else syntax
+                        inner, "{}" if node.get("type") in ("plural", "selectordinal") else syntax
                     )
             else:
                 assert isinstance(node, dict) or not set(node) & set(syntax), text
@@ -99,7 +100,12 @@ def formatted(generator):
 def format_outline(text):
     fields = sorted(field[1:] for field in string.Formatter().parse(text) if field[1])
     quotes = len(re.findall('["“”«»]', text))
-    return str(fields), re.findall(r"\\.|%s", text), re.findall("[()]", text), quotes
+    return (
+        str(fields),
+        re.findall(r"\\.|%s", text),
+        re.findall("[()]", unicodedata.normalize("NFKC", text)),
+        quotes,
+    )
 
 
 def file_filter(generator):

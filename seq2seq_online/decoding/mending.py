@@ -31,6 +31,7 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
             replace(text, rf"\s*[{marks}]+\s*", " "), r"^ +| +$| +([.,])|( ) +", r"\1\2"
         )
         text = tf.where(is_sound | ~contains(without, r"\S"), text, without)
+    text = tf.where(contains(source, "^[:;,]"), text, replace(text, r"^[:;,][\s:;,']*(\S)", r"\1"))
     text = replace(text, rf'«(\s?)([^{_QUOTES}]*?)\s?["”]', r"«\1\2\1»")
     text = replace(text, rf'^([^{_QUOTES}]*)["“]([^{_QUOTES}]*?)(\s?)»', r"\1«\3\2\3»")
     text = replace(text, rf"(^|\s)(?:'({_VALUE})|({_VALUE})')([\s.,:;]|$)", r"\1'\2\3'\4")
@@ -64,8 +65,8 @@ def _as_markup_needs(text: tf.Tensor) -> tf.Tensor:
     """Their marks count only with a space or the like outside them, and none inside."""
     replace = tf.strings.regex_replace
     text = replace(replace(text, rf"\s+({_CLOSER}+)", r"\1 "), rf"({_OPENER}+)\s+", r" \1")
-    text = replace(text, rf"""([^\s('"’“«¿¡/{slots.OPENERS}{UNSPACED}-])({_OPENER})""", r"\1 \2")
-    text = replace(
-        text, rf"""({_CLOSER})([^\s{_STOPS},:;)'"’”»/{slots.CLOSERS}{UNSPACED}-])""", r"\1 \2"
-    )
+    may_precede = rf"""\s('"’“«¿¡/{slots.OPENERS}{UNSPACED}-"""
+    may_follow = rf"""\s{_STOPS},:;)'"’”»/{slots.CLOSERS}{UNSPACED}-"""
+    text = replace(text, rf"([^{may_precede}])([{slots.OPENERS}{slots.VALUES}])", r"\1 \2")
+    text = replace(text, rf"([{slots.CLOSERS}{slots.VALUES}])([^{may_follow}])", r"\1 \2")
     return replace(replace(text, rf"({_CLOSER}) +([.,])", r"\1\2"), "^ +| +$|( ) +", r"\1")

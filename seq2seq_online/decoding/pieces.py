@@ -119,7 +119,9 @@ class Pieces:
     def _mended(self, rest: tf.Tensor) -> tf.Tensor:
         """What follows the prefix, [N, K], after `mending` the whole."""
         typed, source = self.masked_prefix[:, None], self.shown[:, None]
-        is_markup = tf.strings.regex_full_match(self.source.spans.texts, patterns.MARKUP)
+        is_markup = tf.strings.regex_full_match(
+            self.source.spans.texts, f"{patterns.MARKUP}|(?s:.*`)"
+        )
         text = mended(typed + rest, source, tf.reduce_any(is_markup, axis=1, keepdims=True))
         text = tf.concat([with_full_stop(text[:, :1], source), text[:, 1:]], axis=1)
         has_ending = contains(self._tail, _ENDING_FIRST)[:, None]
@@ -147,7 +149,7 @@ class Pieces:
         replace = tf.strings.regex_replace
         safe = replace(text, r"(\pL)'\{", r"\1’{")
         quoted = replace(safe, r"(^|[^'])'(\{[^{}]*\}|#)'([^']|$)", r"\1“\2”\3")
-        quoted = replace(quoted, r"(^|[^'])'([{#<]|$)", r"\1’\2")
+        quoted = replace(quoted, r"((?:^|[^'])(?:'')*)'([{#<]|$)", r"\1’\2")
         is_own = contains(self.source.spans.joined(), r"(?:^|[^'])'[{#<]")[:, None]
         return tf.where(is_own, text, tf.where(self._is_message[:, None], quoted, safe))
 

@@ -99,7 +99,7 @@ _NAMES_IN_CODE = (
     r"(?:\b[A-Z]:|\\\\[\w.-]+)\\[\w\\.-]*\w",
     rf"\b(?:[\w.-]+/)+[\w.-]*\.[a-z]\w*|\b{_MEDIA}/(?:plain|html|json|xml|png|jpeg|x-[\w.+-]*\w)\b",
     r"\B--[a-z][\w-]*\w(?:=[\w,.-]*\w)?|\B-[A-Za-z]\b|#[A-Za-z]{3}\w*",
-    rf"\b(?:{_MODIFIER}\+)+(?:(?:{_MODIFIER}|{_KEY})\b|[-+=/\[\]])",
+    rf"\b(?:{_MODIFIER}\+)+(?:{_KEY}\b|[-+=/\[\]]\B)",
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})*{_DATE_PART}(?:{_DATE_GAP}{_ANY_DATE_PART})+\b",
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})+{_DATE_PART}\b|\b(?:yyyy|YYYY|MMM){_ANY_DATE_PART}*\b",
     r"\b[Hh]:mm(?::ss)?(?: (?:a|A|AP|tt))?\b|\bmm:ss\b",
@@ -156,7 +156,7 @@ _BEFORE_COMMAND = _any(
     "run running use using try type execute see call command option key keyword flag attribute "
     "parameter argument field property value variable function setting"
 )
-_COMMAND = "|".join(rf"{a}[a-z][a-z0-9 _./=:-]*{b}" for a, b in zip("'\"‘“", "'\"’”", strict=True))
+_COMMAND = "|".join(rf"{a}[a-z][a-z0-9 _./=:-]+{b}" for a, b in zip("'\"‘", "'\"’", strict=True))
 _LINK_TEXT = r"[^`<>%{}$&\\*_\[\]\n]*[^`<>%{}$&\\*_\[\]\s]"
 APOSTROPHE_ENTITY = "&(?:apos|rsquo|#0?39|#x27|#8217);"
 IN_CONTEXT = (
@@ -164,6 +164,7 @@ IN_CONTEXT = (
     rf"({_TITLE})({_FULL_NAME}{{0,2}})()()",
     rf"(\b(?i:{_BEFORE_COMMAND}):? )({_COMMAND})()()",
     rf"([A-Za-z]{APOSTROPHE_ENTITY}[a-z])()()()",  # as in "Don&apos;t", which is only text
+    r"()(%s)([a-z]{2}[A-Za-z ,'-]*)(%s\b)",  # PHP's way to mark a link: "see %sour manual%s"
     rf"()((?:{_ROLE})?`)({_LINK_TEXT})({_TARGET})",
     rf"()(:(?:guilabel|dfn|abbr):`)({_LINK_TEXT})(`)",
 )

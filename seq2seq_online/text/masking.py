@@ -106,7 +106,9 @@ class Source:
         text = self.spans.joined(tf.where(chosen, shown, self.spans.texts))
         if not find.enabled:
             return tf.strings.regex_replace(text, r"\p{Zs}", " ")
-        return plain(text, find.apostrophe)
+        text = plain(text, find.apostrophe)
+        # A pretrained model takes what straight ones hold for code, and leaves it untranslated.
+        return tf.strings.regex_replace(text, '"([^"]*)"', r"“\1”") if find.stand_ins else text
 
     def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """`text` with slots for the spans that it shares with the source, and which those are."""

@@ -272,7 +272,7 @@ def test_what_a_program_parses_and_what_the_model_cannot_read_come_back(wayward)
         "Written by John van der Berg": "John van der Berg",
         "Run 'tool help' to see more.": "'tool help'",
         "Call <code>open the file</code> now": "<code>open the file</code>",
-        'Open <span translate="no">the <b>Files</b></span> now': '<span translate="no">the <b>Files</b></span>',
+        'Open <b translate="no">a <i>File</i></b> now': '<b translate="no">a <i>File</i></b>',
         "Open docs/setup.md or setup.py": "docs/setup.md",
     }
     for kept, texts in zip(within.values(), wayward(list(within)), strict=True):

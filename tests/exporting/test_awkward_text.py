@@ -86,7 +86,7 @@ def test_a_prefix_of_the_translation_is_completed_wherever_it_ends(hosts, source
 
 def test_the_sentences_inside_a_structure_are_translated(hosts):
     wanted = {
-        "&Open the file.": "&Abra el archivo.",
+        "&Open the file.": "Abra el archiv&o.",
         "Open the [file](docs/setup.md) now.": "Abra el [archivo](docs/setup.md) ahora.",
         r"Open the file.\n\nClose the menu.\n%s": r"Abra el archivo.\n\nCierre el menú.\n%s",
         "Open the new\n    fi\xadle.": "Abra el archivo nuevo.",

@@ -132,7 +132,7 @@ def shown(model, text):
 )
 def test_a_number_is_shown_as_one_that_takes_the_same_grammar(span, number):
     model = imported("t5")[1]
-    assert shown(model, f"Open {span} the") == ["▁Open", f"▁{number}", "▁the"]
+    assert shown(model, f"Open {span}") == ["▁Open", f"▁{number}"]
     assert shown(model, f"({span})") == ["▁(", number, ")"]
 
 

@@ -82,7 +82,8 @@ def test_a_label_is_learnt_without_its_mark_and_ending(source, target):
         (
             "de",
             f"Got {FILES} in {FILES}.",
-            "{n, plural, one {Got # file} other {Got # files}} {n, plural, one {in # file.} other {in # files.}}",
+            "{n, plural, one {Got # file} other {Got # files}} "
+            "{n, plural, one {in # file.} other {in # files.}}",
         ),
         (
             "hi",
