@@ -29,9 +29,9 @@ class Conventions(NamedTuple):
         if not languages:
             return cls()
         source, target = languages
-        known = parse(target)
+        language = known.language if (known := parse(target)) else None
         separators = (Separators.of(source), Separators.of(target)) if localise_numbers else None
-        return cls(known.language if known else "", messages.PluralForms.of(target), separators)
+        return cls(language or "", messages.PluralForms.of(target), separators)
 
     def with_numbers(self, find: SpanFinder, source: tf.Tensor) -> tf.Tensor:
         return localised(find, source, *self.separators) if self.separators else source
