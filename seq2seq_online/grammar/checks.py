@@ -24,6 +24,7 @@ _CODES = {
 }
 _ANY_CODE = "|".join(_CODES.values())
 _INLINE_CODE = re.compile(r"</?[gx]\d+/?>")  # of an XLIFF unit, where it takes no room
+_UNDERLINED = re.compile(r"^(.+)\n(([=~^-])\3{3,})$", re.MULTILINE)
 _HIDDEN = "\ufffc"  # in the place of a span
 
 
@@ -265,6 +266,8 @@ def _stray_syntax(ours: _Text, theirs: _Text) -> Iterator[Problem]:
             yield Problem("icu", "In ICU and Java, ' hides the { after it. Write ’.", True)
         elif "''" in ours.text and gained("(?<!')'(?!')"):
             yield Problem("icu", "An apostrophe is not doubled, as the source's are.", True)
+    if "\\'" in ours.text and gained(r"(?<!\\)'"):
+        yield Problem("escape", "An apostrophe has no backslash, as the source's have.", True)
     if "&amp;" in ours.entities and gained("&"):
         yield Problem("tag", "An & stands alone. Write &amp;.", True)
 
@@ -327,6 +330,34 @@ def _markup(ours: _Text, theirs: _Text) -> Iterator[Problem]:
     odd_backticks = [side.text.count("`") % 2 for side in (ours, theirs)]
     if odd_backticks == [0, 1] and "`" in ours.text and not (missing or lost):
         yield Problem("markup", "Its backticks do not pair up.", True)
+
+
+def _escaped_tags(ours: _Text, theirs: _Text) -> Iterator[Problem]:
+    """Android's resources, among others, write `<b>` as `&lt;b&gt;` or `&lt;b>`."""
+    if "&lt;/" in ours.text:  # without a closing tag, it may be a comparison
+        plain = (side.text.replace("&lt;", "<").replace("&gt;", ">") for side in (ours, theirs))
+        yield from _tags(*map(_Text, plain))
+
+
+def _title(ours: _Text, theirs: _Text) -> Iterator[Problem]:
+    """In reST, a title's underline is at least as long as the title."""
+    before, after = (
+        [len(line) >= len(title) for title, line, _ in _UNDERLINED.findall(side.text)]
+        for side in (ours, theirs)
+    )
+    if before and all(before) and not all(after):
+        yield Problem("markup", "Its underline is shorter than its title.")
+
+
+def _terminal_codes(ours: _Text, theirs: _Text) -> Iterator[Problem]:
+    before, after = (
+        Counter(
+            code.replace("\x1b", r"\033")  # or the report would act on the terminal
+            for code in compiled(syntax.TERMINAL_CODE).findall(side.text)
+        )
+        for side in (ours, theirs)
+    )
+    yield from _differences("escape", before - after, after - before)
 
 
 def _escapes(ours: _Text, theirs: _Text) -> Iterator[Problem]:
@@ -451,7 +482,10 @@ _CHECKS = (
     _placeholders,
     _stray_syntax,
     _tags,
+    _escaped_tags,
     _markup,
+    _title,
+    _terminal_codes,
     _escapes,
     _literals,
     _numbers,

@@ -46,6 +46,8 @@ PLACEHOLDERS = (
 # Each of these matches a whole placeholder. This one has a meaning only in its place among the
 # others: it takes the next argument, or it opens or closes a block of a template.
 IN_TURN = rf"%{_FORMAT}|\{{(?:[:!][^{{}}]*)?\}}|{_LISP}|\{{(?:%|\{{[#/^]|\{{else\b).*\}}"
+# A terminal's code, such as a colour, whether its escape character is there or is spelt out.
+TERMINAL_CODE = r"(?:\x1b|\\(?:0?33|e|x1[bB]|u001[bB]))\[[\d;?]*[A-Za-z]"
 # This one stands for a number.
 COUNT = (
     r"%(?:\d+\$|\([^()]*\)|<\w+>|\[\d+\])?[\d.,']*[hlz]*[diuf]|%Ln"

@@ -49,6 +49,10 @@ SOUND = [
     ("{n, plural, =1 {1 file} other {# files}} left.", "{n, plural, other {残り # 個。}}"),
     ("{n} files", "{n, plural, one {# файл} other {# файлов}}"),
     (WHO, "{g, select, other {Ayrıldı}}"),
+    ("\x1b[1mBold\x1b[0m text", "Texte \x1b[1mgras\x1b[0m"),
+    (r"It isn\'t here", r"Ce n\'est pas l’endroit"),
+    ("&lt;b&gt;Bold&lt;/b&gt; text", "Texte &lt;b>gras&lt;/b>"),
+    ("Setup\n=====", "Installation\n============"),
     ("", ""),
 ]
 BREAKING = [
@@ -95,6 +99,10 @@ BREAKING = [
     ("Call :func:`go` now", "Appelez :func:`va` vite", "markup"),
     ("Set `debug` now", "Réglez `debug vite", "markup"),
     ("A **big** one", "Un **gros", "markup"),
+    ("\x1b[1mBold\x1b[0m text", "Texte \x1b [ 1m gras\x1b[0m", "escape"),
+    (r"\e[1;31mError\e[0m", r"\e[1;31mErreur\e[ 0m", "escape"),
+    (r"It isn\'t ready", "Ce n'est pas prêt", "escape"),
+    ("&lt;b&gt;Bold&lt;/b&gt; text", "Texte &lt;b&gt;gras&lt;/g&gt;", "tag"),
     ("Go", " ", "blank"),
 ]
 LESSER = [
@@ -121,6 +129,7 @@ LESSER = [
     ("Images (*.png *.jpg);;All (*)", "Photos (*.png);;Tous (*)", "literal"),
     ("Use <code>ffi_prep</code>", "Prenez <code>ffi</code>", "literal"),
     ("%d%% done", "%d faits", "placeholder"),
+    ("Setup\n=====", "Installation\n=====", "markup"),
     (r"Hi\nthere", "Salut toi", "escape"),
 ]
 
@@ -148,6 +157,10 @@ def test_a_message_names_what_is_missing_and_what_is_added():
     assert list(map(str, problems("From %min% up", "Dès %men%"))) == [
         "It lacks %min% and adds %men%."
     ]
+
+
+def test_a_message_spells_out_a_code_that_a_terminal_would_obey():
+    assert str(problems("\x1b[2JGo", "Va")[0]) == r"It lacks \033[2J."
 
 
 def test_a_cut_and_a_length_are_problems():
