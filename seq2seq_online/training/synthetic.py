@@ -12,6 +12,7 @@ from seq2seq_online.training.alignment import MOST_PAIRS, Aligner, Link
 
 # A word, if it is only letters and cannot be part of a span. The rest counts for alignment too.
 _TOKEN = re.compile(r"(?:(?<=[\s(¿¡«“])|^)([^\W\d_]+)(?=[.,;:!?)»”]*(?:\s|$))|[^\s\w]|\w+")
+_PLURAL = re.compile("[a-z]{2,}[^isu]s")
 _MOST_WORDS = 80
 _PAIR_SHARE = 0.6
 # What may go round a phrase, and how often.
@@ -26,6 +27,9 @@ _WORD_FORMS = {
     "{{{n}}}{word}": 1,
 }
 _INFIX_SHARE = 0.04
+# How often a word that ends as a plural does gets a count before it. A corpus has more numbers
+# that name a thing, as in "column 5", and the model would put "%d files" in that order.
+_COUNT_SHARE = 0.5
 
 
 def add_synthetic_spans(pairs: Sequence[Pair], share: float, seed: int) -> Iterator[Pair]:
@@ -59,6 +63,12 @@ def _marked_up(pair: Pair, links: list[Link], generator: random.Random) -> Pair:
                 (marks,) = generator.choices(list(_PAIR_FORMS), list(_PAIR_FORMS.values()))
                 for side, words in zip(sides, phrases, strict=True):
                     side.wrap(words, *(mark.format(n=number) for mark in marks))
+            continue
+        plurals = [(i, j) for i, j in unchanged if _PLURAL.fullmatch(source.words[i])]
+        if plurals and generator.random() < _COUNT_SHARE:
+            unchanged.remove(link := generator.choice(plurals))
+            for side, index in zip(sides, link, strict=True):
+                side.words[index] = f"{{count{number}}} {side.words[index]}"
             continue
         # Names are what placeholders stand for, and the model loses least by hiding them.
         names = [(i, j) for i, j in unchanged if source.words[i] == target.words[j]]
