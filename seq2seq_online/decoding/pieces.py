@@ -10,7 +10,7 @@ from seq2seq_online.grammar import labels, patterns
 from seq2seq_online.text import messages
 from seq2seq_online.text.labels import ending_in
 from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
-from seq2seq_online.text.plain import apostrophe_of, plain_apostrophes
+from seq2seq_online.text.plain import apostrophe_of, with_apostrophes
 from seq2seq_online.text.sentences import MOST_PIECES, UNSPACED_END, Cuts, enumerate_pieces
 from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places
 from seq2seq_online.text.strings import (
@@ -18,7 +18,6 @@ from seq2seq_online.text.strings import (
     before,
     contains,
     is_blank,
-    split,
     starts_with,
     valid_utf8,
 )
@@ -89,8 +88,16 @@ class Pieces:
 
         as_typed = followed | is_blank(text)
         copied = ~self.source.has_letters & starts_with(text, typed)
-        self.settled = as_typed | copied | finished | begun[:, -1]  # [N]: these need no model
-        self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, self._start))
+        # A prefix may end a label in another way than its source does.
+        ended = contains(masked, f"{labels.ENDING}$") & contains(tail, _ENDING_FIRST)
+        ended &= ~contains(core, labels.ENDING) & tf.reduce_all(
+            used | ~self.source.spans.present, 1
+        )
+        self.settled = as_typed | copied | finished | begun[:, -1] | ended  # these need no model
+        whole = tf.where(
+            ended, start + tf.strings.regex_replace(tail, _ENDING_FIRST, ""), self._start
+        )
+        self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, whole))
 
     def translations(self, written: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """[N, K] texts, from the spellings of the model's tokens, and which had to be mended."""
@@ -133,16 +140,12 @@ class Pieces:
     def _escaped(self, rest: tf.Tensor) -> tf.Tensor:
         """[N, K] with their apostrophes spelt as the source's are."""
         spelling = apostrophe_of(self.source.with_slots)[:, None]
-
-        def escape() -> tf.Tensor:
-            one_each = tf.strings.regex_replace(plain_apostrophes(rest), "'", b"\xff'\xff")
-            parts = split(tf.reshape(one_each, [-1]), b"\xff")
-            each = tf.reshape(spelling + tf.zeros_like(rest), [-1, 1])
-            joined = tf.strings.reduce_join(tf.where(tf.equal(parts, "'"), each, parts), axis=1)
-            return tf.where(is_escaped, tf.reshape(joined, tf.shape(rest)), rest)
-
         is_escaped = tf.not_equal(spelling, "'")
-        return tf.cond(tf.reduce_any(is_escaped), escape, lambda: rest)
+        return tf.cond(
+            tf.reduce_any(is_escaped),
+            lambda: tf.where(is_escaped, with_apostrophes(rest, spelling), rest),
+            lambda: rest,
+        )
 
     def _safe_before_braces(self, text: tf.Tensor) -> tf.Tensor:
         """In Java's and ICU's messages, an apostrophe would turn the syntax after it into text."""

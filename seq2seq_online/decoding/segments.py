@@ -14,7 +14,7 @@ from seq2seq_online.text.labels import label_of
 from seq2seq_online.text.numbers import Separators, localised
 from seq2seq_online.text.plain import line_count, wrapped_like
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import after, contains
+from seq2seq_online.text.strings import after
 
 
 class Conventions(NamedTuple):
@@ -48,9 +48,7 @@ class Segments:
         self._rewraps = (line_count(self._label.text) < line_count(source)) & tf.equal(prefix, "")
         self.source, self.prefix = self._label.text, self._label.unmarked(prefix)
         if find.enabled:
-            # A translator who has begun outside the selector wants the source's own shape.
-            whole = ~contains(prefix, r"^\s*[^\s{]")
-            self.source = messages.for_language(self.source, conventions.forms, whole)
+            self.source = messages.for_language(find, self.source, conventions.forms, self.prefix)
         self.source = conventions.with_numbers(find, self.source)
 
     def restored(self, translations: tf.Tensor) -> tf.Tensor:

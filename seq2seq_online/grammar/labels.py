@@ -5,7 +5,7 @@ taken for that, which leaves a word untranslated but breaks nothing.
 """
 
 MARKS = "&_~"
-ENDING = r"(?:\.\.\.|…\.?|[:：]+)"
+ENDING = r"(?:\. ?\. ?\.|…\.?|[:：]+)"
 
 _START = r"""(?:<[^<>]*>|[("'“\[])*(?:\pL+[-/])?"""  # of the marked word
 _END = r"""(?:[ \t,:!?)"'’”…<%{/(\\-]|\.(?:[ .]|$)|$)"""  # and what must follow it
@@ -30,13 +30,13 @@ def _label(mark: str, before: str, after: str, rest: str | None = None) -> str:
 # Each matches a whole label that has that mark.
 LABELS = {
     "&": (
-        _label("&", _WORDS + _START, r"[\pL\d]+"),
+        _label("&", _WORDS + _START, r"\pL[\pL\d]*"),
         _label("&", rf"{_WORDS}{_START}\pL+", r"\p{Ll}+"),
         _label("&", "O", "K"),
     ),
     "_": (
-        _label("_", _START, r"[\pL\d]+"),
-        _label("_", _WORDS + _START, r"(?:\p{Lu}\pL*|\d+)"),
+        _label("_", _START, r"\pL[\pL\d]*"),
+        _label("_", _WORDS + _START, r"\p{Lu}\pL*"),
         _label("_", rf"{_WORDS}{_START}\p{{Lu}}\p{{Ll}}*", r"\p{Ll}+"),
         _label("_", rf"\p{{Lu}}{_WORDS}{_START}", r"\p{Ll}+", _NO_SENTENCE),
         _label("_", rf"\p{{Lu}}{_WORDS}{_SYLLABLE}", r"\p{Ll}+", _NO_SENTENCE),
@@ -44,10 +44,12 @@ LABELS = {
         _label("_", "O", "K"),
     ),
     "~": (
-        _label("~", _START, r"\pL+"),
-        _label("~", rf"\p{{Lu}}{_WORDS}{_START}\pL*", r"\pL+"),
+        _label("~", _START, r"\pL\pL+"),
+        _label("~", rf"\p{{Lu}}{_WORDS}{_START}", r"\pL\pL+"),  # "~a" is Lisp's
+        _label("~", rf"\p{{Lu}}(?:{_WORDS}\pL+)?", r"\pL+"),
     ),
 }
+NO_LABEL = r"\b_(?:id|rev|blank|self|top|parent)\b|\b(?:to|no|my|do)_[a-z]\w*"  # names in code
 # Where a script has no such letter, the mark follows in brackets: `保存(&S)`.
 APPENDED = rf" ?[(（]([{MARKS}])([A-Za-z0-9])[)）]"
 # In a translation of a label that has one, any mark before a letter is its own.

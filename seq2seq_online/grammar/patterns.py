@@ -6,7 +6,8 @@ Where several patterns match at one place, the first wins. `\\b` and `\\w` know 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from seq2seq_online.grammar.placeholders import COUNT, IN_TURN, PLACEHOLDERS
+from seq2seq_online.grammar.labels import NO_LABEL
+from seq2seq_online.grammar.placeholders import COUNT, IN_TURN, PLACEHOLDERS, TERMINAL_CODE
 
 SPACE = r"\t-\r\x1c-\x1f\x{85}\p{Z}"  # for a character class: what Python's `str.strip` removes
 # Scripts in which a tag or a number stands against a letter as a matter of course.
@@ -37,7 +38,7 @@ SPACE_ENTITY = "&(?:nbsp|ensp|emsp|thinsp|#160|#[xX]0*[Aa]0);"
 
 # Markdown and reST. Whether a DELIMITER opens or closes depends on what is round it.
 
-_ROLE = r":[a-z][\w:+-]*:"
+_ROLE = r"(?::[a-z][\w:+-]*:|\{[a-z:]+\})"
 _TARGET = r" ?<[^<>`\s]+>`_{0,2}"
 BACKTICK = rf"(?:{_ROLE})?`|{_TARGET}"
 DELIMITER = rf"\*+|_+|~~|{BACKTICK}"
@@ -64,7 +65,9 @@ ESCAPE = r"""\\(?:u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|x[0-9A-Fa-f]{2}|[0-7]{1,3}|[!-
 
 # What a program reads, and so must stay as it is, though it has words or tags in it.
 
-_CODE_ELEMENTS = "code kbd samp tt var pre script style codeph filename literal xliff:g"
+_CODE_ELEMENTS = (
+    "code kbd samp tt var pre script style codeph filename literal command function xliff:g ex"
+)
 _KEPT = r"""(?:translate\s*=\s*["']?no\b|class\s*=\s*["'][^"'<>]*\bnotranslate\b)"""
 _CONTENTS = nested("<[^/<>][^<>]*>", "[^<]|<[^<>]*/>|<(?:br|img|hr)[^<>]*>", "</[^<>]*>", 3)
 _MODIFIER = "(?i:ctrl|control|shift|alt|altgr|cmd|command|meta|super|option|win|cmdorctrl|primary)"
@@ -72,8 +75,9 @@ _KEY = _any(
     r"F\d\d? Enter Return Tab Space(?:bar)? Esc(?:ape)? Del(?:ete)? Ins(?:ert)? Back[Ss]pace Home "
     r"End Page\s?(?:Up|Down) Pg(?:Up|Dn|Down) Up Down Left Right Plus Minus [A-Za-z0-9]"
 )
+_DIRECTIVE = _any(r"code(?:-block)? image figure (?:literal)?include highlight auto\w+")
 _CODE = (
-    *(rf"<{name}(?:\s[^<>]*[^<>/])?>(?s:.*?)</{name}>" for name in _CODE_ELEMENTS.split()),
+    *(rf"(?is:<{name}(?:\s[^<>]*[^<>/])?>.*?</{name}>)" for name in _CODE_ELEMENTS.split()),
     rf"<\w+\s(?:[^<>]*\s)?{_KEPT}(?:[^<>]*[^<>/])?>{_CONTENTS}</\w+>|\[code\](?s:.*?)\[/code\]",
     rf"(?:<{_MODIFIER}>)+\w+",  # GTK's shortcuts
     r"<(?:[a-z]+://|[\w.+-]+@)[^<>\s]+>",
@@ -81,6 +85,8 @@ _CODE = (
     r"(?m:^ *\[[^\[\]\n]+\]: +\S*[/.#]\S+.*)|\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\[\]",
     r"\[(?:[ xX]|\^[^\[\]\s]+|![A-Z]+|[A-Z]{2,3}|[yYnN]/[yYnN])\]|\[[^\[\]\s]+\]_\B",
     r"[\[\]]-?(?:\d+|Inf), ?\+?(?:\d+|Inf|\*)[\[\]]",  # the counts that a plural form is for
+    rf"(?m:^ *\.\. (?:_[^:\n]+:|{_DIRECTIVE}::).*|^ *:\w+(?: [\w.*]+)*:(?: |$)|^!!! \w+)",
+    r"\B:[a-z_]+:\B",
     r"\B\|[A-Za-z][\w-]*\|\B|(?m:^ *\.\. [\w|: -]+::)|'[{}#]+'",
 )
 _GLOB = r"(?:[\w-]*\*\.[\w*.]*[\w*]|\*)"
@@ -91,7 +97,7 @@ _EXTENSION = _any(
 )
 _DATE_PART = _any(r"y{2,4} Y{2,4} M{2,4} d{2,4} DD E{3,4} HH hh")
 _ANY_DATE_PART = rf"(?:{_DATE_PART}|mm|ss|SSS|Do|tt|AP|[MdDEHhyaAzZ])"
-_DATE_GAP = "(?:[./:-]|[.,]? |'T')"
+_DATE_GAP = "(?:[./:-]|[.,]? | ?'[^']{1,4}' ?)"
 _MEDIA = _any("text image audio video application multipart")
 _NAMES_IN_CODE = (
     rf"{FILE_FILTER}|[\w-]*\*\.[a-z0-9*][\w*]*|\.{_EXTENSION}\b",
@@ -99,17 +105,21 @@ _NAMES_IN_CODE = (
     r"(?:\b[A-Z]:|\\\\[\w.-]+)\\[\w\\.-]*\w",
     rf"\b(?:[\w.-]+/)+[\w.-]*\.[a-z]\w*|\b{_MEDIA}/(?:plain|html|json|xml|png|jpeg|x-[\w.+-]*\w)\b",
     r"\B--[a-z][\w-]*\w(?:=[\w,.-]*\w)?|\B-[A-Za-z]\b|#[A-Za-z]{3}\w*",
-    rf"\b(?:{_MODIFIER}\+)+(?:{_KEY}\b|[-+=/\[\]]\B)",
+    rf"\b(?:{_MODIFIER}(?:-| ?\+ ?))+(?:{_KEY}\b|[-+=/\[\]]\B)",
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})*{_DATE_PART}(?:{_DATE_GAP}{_ANY_DATE_PART})+\b",
     rf"\b(?:{_ANY_DATE_PART}{_DATE_GAP})+{_DATE_PART}\b|\b(?:yyyy|YYYY|MMM){_ANY_DATE_PART}*\b",
     r"\b[Hh]:mm(?::ss)?(?: (?:a|A|AP|tt))?\b|\bmm:ss\b",
     r"\b[A-Za-z_][\w-]*\w(?:(?:\.[A-Za-z][\w-]*\w){2,}|(?:\.[\w-]+)*\.[a-z]\w*)(?:\(\))?",
     r"\b\w+(?:::\w+)+(?:\(\))?|\b\w+\(\)|\b[a-z][\w-]*=[\w.-]*\w",
     r"\b_*[A-Za-z][A-Za-z0-9]*(?:_+[A-Za-z0-9]+)+|\b[A-Z]?[a-z]+[A-Z][A-Za-z0-9]*",
+    NO_LABEL,
     r"\b[A-Z]+&[A-Z]+\b|\b[CF]#\B",
-    # Only as a whole string: a setting, a key, or PHP's way of writing a date.
+)
+# Only as a whole string: a setting, a key, a pattern, or PHP's way of writing a date.
+_WHOLE_STRINGS = (
     r"^(?:(?:default:)?(?i:ltr|rtl)|true|false|null|translator-credits)$",
-    r"^[a-z]+(?::[a-z][\w-]*)+$|^[A-Za-z](?:[ ,./:-]+[A-Za-z])+$",
+    r"^[a-z]{2,3}-[A-Z][A-Za-z]{1,3}$|^[A-Za-z][\w-]+(?:[.:]\w[\w-]*)+$|^E{3,4}$|^\^\S+\$$",
+    r"^[A-Za-z](?:[ ,./:-]+[A-Za-z])+$",
 )
 
 # Other values.
@@ -123,6 +133,9 @@ _ADDRESS_END = rf"(?:[^{SPACE}<>\p{{P}}{UNSPACED}]|[/_#&%-]|{_BRACKETED})"
 _CODE_TAIL = r"[A-Za-z0-9]*(?:[-_.][A-Za-z]*\d[A-Za-z0-9]*|[-_][A-Z]+\b)*"
 NUMBER = r"\p{Nd}+(?:(?:[.,:/*-]|%[-–/])\p{Nd}+|[\xa0\x{202f}’]\d{3}\b)*"
 _VALUES = (
+    TERMINAL_CODE,
+    r"&lt;/?[A-Za-z][^&<>]*(?:&gt;|>)",  # an escaped tag
+    r"(?:\b_|\B&)(?:\d+|%[sd\d])",  # a menu mark that is on no word
     # Control characters, some of which stand for spans in the model, and marks of direction.
     r"[\x00-\x08\x0e-\x1b\x{202a}-\x{202e}\x{2066}-\x{2069}]",
     ENTITY,
@@ -148,7 +161,7 @@ _PARTICLE = _any("van von de del da di der den la bin al")
 _FULL_NAME = rf"{_NAME}(?: (?:{_PARTICLE} |[A-Z]\. )*{_NAME})"
 _MADE = _any(
     "creat writt develop design translat maintain author contribut sign upload post submitt "
-    "report review edit modifi shar sen[td] made approv"
+    "report review edit modifi shar made approv"
 )
 _BEFORE_NAME = rf"\b(?:(?i:{_MADE}(?:e[dn])? by|thanks to|author:|dear|hello,?|hi,?)) "
 _TITLE = r"\b(?:Mr|Mrs|Ms|Dr|Prof)\.? "
@@ -164,6 +177,7 @@ IN_CONTEXT = (
     rf"({_TITLE})({_FULL_NAME}{{0,2}})()()",
     rf"(\b(?i:{_BEFORE_COMMAND}):? )({_COMMAND})()()",
     rf"([A-Za-z]{APOSTROPHE_ENTITY}[a-z])()()()",  # as in "Don&apos;t", which is only text
+    r"(::[ \t]*\n\n)((?:[ \t]+\S.*\n*)*[ \t]+\S.*)()()",  # reST's block of code
     r"()(%s)([a-z]{2}[A-Za-z ,'-]*)(%s\b)",  # PHP's way to mark a link: "see %sour manual%s"
     rf"()((?:{_ROLE})?`)({_LINK_TEXT})({_TARGET})",
     rf"()(:(?:guilabel|dfn|abbr):`)({_LINK_TEXT})(`)",
@@ -185,7 +199,7 @@ YEAR = r"(?:1[5-9]|20)\d\d(?:[/-]\d+)?"
 ANY_COUNT = f"#|{COUNT}"
 ANY_AMOUNT = AMOUNT.replace("NUMBER", rf"\d[\d.,:/\xa0\x{{202f}}’-]*|{ANY_COUNT}")
 # Matches a span whose place among its like must not change.
-POSITIONAL = rf"(?s:.*(?:{IN_TURN}).*)|{_BREAK}"
+POSITIONAL = rf"(?s:.*(?:{IN_TURN}|{TERMINAL_CODE}|&lt;.).*)|{_BREAK}"
 
 
 def unreadable_words(readable: Iterable[str]) -> str:
@@ -201,5 +215,6 @@ def span_pattern(first: Sequence[str] = (), last: Sequence[str] = ()) -> str:
     """Matches one span, or one of IN_CONTEXT. `first` patterns outrank ours, and `last` yield."""
     values = "|".join(f"(?:{pattern})" for pattern in _VALUES)
     signed = f"(?:{_SIGN})?(?:{values})"
-    ours = (*IN_CONTEXT, *_CODE, MARKUP_TAG, SELECTOR, _LINE_ESCAPE, signed, ESCAPE, _SEPARATOR)
-    return "|".join(f"(?:{pattern})" for pattern in (*first, *ours, MARKUP, *last))
+    ours = (*_WHOLE_STRINGS, *IN_CONTEXT, *_CODE, MARKUP_TAG, SELECTOR, _LINE_ESCAPE, signed)
+    ours += (ESCAPE, _SEPARATOR, MARKUP)
+    return "|".join(f"(?:{pattern})" for pattern in (*first, *ours, *last))

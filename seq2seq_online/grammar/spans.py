@@ -43,6 +43,8 @@ def mark_of(text: str) -> str:
     text = _encodable(text).strip()
     if appended := compiled(labels.APPENDED).search(text):
         return appended[1]
+    if compiled(labels.NO_LABEL).search(text):
+        return ""
     present = (mark for mark in labels.MARKS if mark in text)
     return next((m for m in present if compiled("|".join(labels.LABELS[m])).fullmatch(text)), "")
 

@@ -13,7 +13,13 @@ from seq2seq_online.grammar import patterns
 from seq2seq_online.memory.store import Store
 from seq2seq_online.text.labels import Label, ending_in, label_of, split_ending
 from seq2seq_online.text.masking import Source
-from seq2seq_online.text.plain import plain
+from seq2seq_online.text.plain import (
+    apostrophe_of,
+    line_count,
+    on_one_line,
+    plain,
+    with_apostrophes,
+)
 from seq2seq_online.text.spans import (
     FindSpans,
     SpanFinder,
@@ -71,8 +77,14 @@ def _adapted(
 ) -> tf.Tensor:
     """`old_target` with the spans, white space, ending and mark of `source`, or ""."""
     old, new = _Parts.of(find, old_source), _Parts.of(find, source)
+    old_core = outer_spaces(old_source)[1]
     same_mark = tf.equal(old.label.mark, new.label.mark)
     text = tf.where(same_mark, old_target, old.label.unmarked(old_target))
+    was_wrapped = (line_count(old.words) < line_count(old_core)) & (line_count(old.words) < 2)
+    text = tf.where(was_wrapped, on_one_line(text), text)
+    spelling = apostrophe_of(new.words)
+    respelt = with_apostrophes(text, spelling)
+    text = tf.where(tf.equal(spelling, apostrophe_of(old.words)), text, respelt)
     # A stored translation keeps the translator's own way of writing a unit.
     text = _refilled(find.without_units, old.words, text, new.words)
     own_head, own_core, own_tail = outer_spaces(text)

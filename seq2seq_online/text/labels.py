@@ -86,6 +86,7 @@ def _taken_apart(text: tf.Tensor) -> Label:
         pattern = f"^(?:{'|'.join(forms)})$"
         head = replace(core, pattern, "".join(rf"\{n + 1}" for n in range(len(forms))))
         at = tf.where(tf.not_equal(head, core), indent + length(head), at)
+    at = tf.where(contains(text, labels.NO_LABEL), -1, at)
     is_appended = contains(text, labels.APPENDED)
     rest = tf.where(at >= 0, after(text, tf.maximum(at, 0)), "")
     rest = tf.where(is_appended, replace(text, f"(?s)^.*?{labels.APPENDED}.*$", r"\1\2"), rest)

@@ -16,7 +16,14 @@ from typing import NamedTuple
 import tensorflow as tf
 from babel import Locale, UnknownLocaleError
 
-from seq2seq_online.grammar.patterns import BRANCH_KEY, SELECTOR_HEAD, SELECTOR_START, nested
+from seq2seq_online.grammar.patterns import (
+    BRANCH_KEY,
+    SELECTOR,
+    SELECTOR_HEAD,
+    SELECTOR_START,
+    nested,
+)
+from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.strings import after, before, contains, split
 
 _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
@@ -108,6 +115,12 @@ class _Selector(NamedTuple):
         like = [kept, _rows(self.head, ["one"]), tf.where(in_words, "other", added)]
         return self.with_branches(tf.concat([kept, exact, added], 1), tf.concat(like, 1))
 
+    def as_typed(self, typed: tf.Tensor) -> "_Selector":
+        """With the branches `typed` [B, X] first. After "other" no more are added."""
+        is_typed = tf.reduce_any(tf.equal(self.keys[:, :, None], typed[:, None]), axis=2)
+        rest = tf.where(is_typed | _has(typed, "other"), "", self.keys)
+        return self.with_branches(tf.concat([typed, rest], axis=1))
+
     def rewritten(self, message: tf.Tensor, whole_sentences: tf.Tensor | bool) -> tf.Tensor:
         """`message` with this selector done. Where asked, the text round it moves inside."""
         replace, length = tf.strings.regex_replace, tf.strings.length
@@ -136,14 +149,24 @@ class _Selector(NamedTuple):
 
 
 def for_language(
-    message: tf.Tensor, forms: PluralForms | None, whole_sentences: tf.Tensor
+    find: SpanFinder, message: tf.Tensor, forms: PluralForms | None, prefix: tf.Tensor
 ) -> tf.Tensor:
-    """[B]: as the module says. Without `forms`, a plural keeps its branches."""
+    """[B]: as the module says, and shaped as a translator's `prefix` has begun it.
+
+    Without `forms`, a plural keeps its branches.
+    """
 
     def step(text: tf.Tensor) -> list[tf.Tensor]:
         selector = _Selector.first_in(text)
         selector = selector.with_forms(forms) if forms else selector
-        return [selector.rewritten(text, whole_sentences)]
+        syntax = find(prefix).texts
+        has_key = tf.strings.regex_full_match(syntax, SELECTOR) & contains(syntax, r"\{$")
+        keys = tf.strings.regex_replace(syntax, rf"(?s).*?({BRANCH_KEY})\s*\{{$", r"\1")
+        is_followed = ~contains(text, _DONE) & ~contains(
+            prefix, f"(?:{SELECTOR_START}(?s:.*)){{2}}"
+        )
+        selector = selector.as_typed(tf.where(has_key & is_followed[:, None], keys, ""))
+        return [selector.rewritten(text, ~contains(prefix, r"^\s*[^\s{]"))]
 
     return _until_done(step, [message])[0]
 

@@ -85,8 +85,13 @@ def plain(masked: tf.Tensor, apostrophe: str = "'") -> tf.Tensor:
     return masked
 
 
-def plain_apostrophes(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_replace(text, _ESCAPED_APOSTROPHE, "'")
+def with_apostrophes(text: tf.Tensor, spelling: tf.Tensor) -> tf.Tensor:
+    """`text` with each apostrophe, escaped or not, as `spelling`, which broadcasts to it."""
+    fenced = tf.strings.regex_replace(text, f"{_ESCAPED_APOSTROPHE}|'", b"\xff'\xff")
+    parts = split(tf.reshape(fenced, [-1]), b"\xff")
+    each = tf.reshape(spelling + tf.zeros_like(text), [-1, 1])
+    joined = tf.strings.reduce_join(tf.where(tf.equal(parts, "'"), each, parts), axis=1)
+    return tf.reshape(joined, tf.shape(text))
 
 
 def apostrophe_of(masked: tf.Tensor) -> tf.Tensor:

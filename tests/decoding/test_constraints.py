@@ -265,7 +265,16 @@ def test_a_string_of_each_syntax_is_still_valid(wayward, syntax, habit):
 def test_what_a_program_parses_and_what_the_model_cannot_read_come_back(wayward):
     wayward.favour([])
     whole = ["MMM d, yyyy", "F j, Y", "Ctrl+Shift+S", "<Primary>q", "ltr", "cart.checkout.button"]
-    whole += ["日本語", "Привет, мир", "file_name", "*.tar.gz", "dd/MM/yyyy HH:mm"]
+    whole += [
+        "日本語",
+        "Привет, мир",
+        "file_name",
+        "*.tar.gz",
+        "en-US",
+        "Home.Title",
+        ".. image:: a b.png",
+        "dd/MM/yyyy HH:mm",
+    ]
     assert [texts[0] for texts in wayward(whole)] == whole
     within = {
         "Created by Ayşe Doğançay.": "Ayşe Doğançay",
@@ -282,12 +291,12 @@ def test_what_a_program_parses_and_what_the_model_cannot_read_come_back(wayward)
 def test_a_prefix_holds_in_a_label_a_message_and_a_name(wayward):
     wayward.favour([])
     message = "{n, plural, one {# file} other {# files}}"
-    sources = ["&Save it", "&Save it", "Name:", message, "Made by John Smith today"]
-    prefixes = ["G&ua", "Gua", "Nombre:", "{n, plural, one {# arch", "De John Smith "]
+    sources = ["&Save it", "&Save it", "Name…", message, "Made by John Smith today"]
+    prefixes = ["G&ua", "Gua", "Nombre...", "{n, plural, one {# arch", "De John Smith "]
     marked, unmarked, ended, plural, named = (texts[0] for texts in wayward(sources, prefixes))
     assert marked.startswith("G&ua") and marked.count("&") == 1
     assert unmarked.startswith("Gua") and unmarked.count("&") == 1
-    assert ended == "Nombre:"
+    assert ended == "Nombre..."
     assert plural.startswith(prefixes[3]) and syntaxes.message_outline(
         plural
     ) == syntaxes.message_outline(message)

@@ -99,11 +99,12 @@ def test_the_sentences_inside_a_structure_are_translated(hosts):
 
 def test_a_correction_is_found_under_another_mark_ending_or_typography(hosts):
     host = hosts("attention")
-    host.update("Don't open the caf\xe9 menu", "Ni menú")
+    host.update("Don't open the caf\xe9 menu", "Ni l'menú")
     host.update("_Print to…", "Sacar _por…")
     wanted = {
-        "Don’t o\xadpen the\n  cafe\u0301 menu": "Ni menú",
-        "Don't open the caf\xe9 &menu:": "Ni &menú:",
+        "Don’t o\xadpen the\n  cafe\u0301 menu": "Ni l'menú",
+        "Don\\'t open the caf\xe9 menu": "Ni l\\'menú",
+        "Don't open the caf\xe9 &menu:": "Ni l'&menú:",
         "Print to": "Sacar por",
         "_Print to...": "Sacar _por...",
         "Print &to…": "&Sacar por…",

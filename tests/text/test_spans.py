@@ -25,7 +25,18 @@ PROTECTED = [
     *["/usr/share/a.conf", "C:\\Temp\\a.txt", "©", "20€", "→", "🎉", "👩🏽\u200d💻", "❤\ufe0f"],
     *["R&D", "file_name", "getValue", "LibreOffice", "os.path.join()", "docs/setup.md"],
     *["``debug``", ":class:`Path`", "<code>a <b>b</b></code>", "Ctrl+Alt+Del", "yyyy-MM-dd", "-v"],
-    *["std::vector", "1\u202f250,50", r"\u00e9", r"\\server\share"],
+    *[
+        "std::vector",
+        "\033[1m",
+        r"\033[0m",
+        "&lt;/b&gt;",
+        ":smile:",
+        "Ctrl-Shift-S",
+        "d 'of' MMMM",
+        "1\u202f250,50",
+        r"\u00e9",
+        r"\\server\share",
+    ],
 ]
 
 

@@ -32,9 +32,18 @@ def masked(source, target):
 
 def test_a_label_loses_its_mark_and_a_name_keeps_its_underscore():
     labels = ["&Save", "E&xit", "P_roperties", "Do _not Empty Trash", "Show hi_dden files", "Sa~ve"]
-    labels += ["Save a_s…", "Show/_Hide", " _Open %s", "O&K", "Zoom _100%", "_Año"]
+    labels += ["Save a_s…", "Show/_Hide", " _Open %s", "O&K", "_Año"]
     others = ["R&D", "file_name", "Enter the file_name", "Set max_size", "_in italics_", "a=1&b=2"]
-    others += ["Terms &amp; more", "You & me", "Use the _id field.", "~/bin", "Go to {a_b}"]
+    others += [
+        "Terms &amp; more",
+        "You & me",
+        "Use the _id field.",
+        "~/bin",
+        "Remove _id",
+        "Cannot open ~a",
+        "&1 Recent",
+        "Go to {a_b}",
+    ]
     found = label_of(FIND, tf.constant(labels + others))
     bare = ["".join(c for c in text if c not in "&_~") for text in labels]
     assert [text.decode() for text in found.text.numpy()] == bare + others
@@ -101,7 +110,20 @@ def test_a_label_is_learnt_without_its_mark_and_ending(source, target):
 )
 def test_a_message_gets_whole_sentences_and_the_language_s_forms(language, source, wanted):
     forms = PluralForms.of(language)
-    assert applied(lambda text: for_language(text, forms, True), [source, "No"]) == [wanted, "No"]
+    assert applied(
+        lambda text: for_language(FIND, text, forms, tf.constant(["", ""])), [source, "No"]
+    ) == [wanted, "No"]
+
+
+def test_a_message_takes_the_branches_that_a_prefix_has_begun():
+    prefixes = ["{n, plural, =0 {No {a} de {b}} one {# x} other {", "Hay {n, plural, one {"]
+    forms, source = PluralForms.of("fr"), f"See {FILES}"
+    assert applied(
+        lambda text, typed: for_language(FIND, text, forms, typed), [source] * 2, prefixes
+    ) == [
+        "{n, plural, =0 {See # files} one {See # file} other {See # files}}",
+        "See {n, plural, one {# file} many {# files} other {# files}}",
+    ]
 
 
 def test_each_branch_is_learnt_with_the_source_for_its_count():
