@@ -15,7 +15,7 @@ from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.results import Candidates, PieceResults, join_pieces, with_certain
 from seq2seq_online.decoding.segments import Conventions, Segments
 from seq2seq_online.decoding.span_order import SpanOrder
-from seq2seq_online.decoding.spelling import Spelling, free_characters
+from seq2seq_online.decoding.spelling import Spelling, free_characters, span_characters
 from seq2seq_online.graph import Nest, bucketed
 from seq2seq_online.memory.cues import Trail
 from seq2seq_online.memory.entries import Entries
@@ -23,6 +23,10 @@ from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.vote import vote_along, with_vote
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.models.base import Begun, Step, lengths, without_alignment
+from seq2seq_online.models.history import of_rows
+from seq2seq_online.terms.glossary import Table
+from seq2seq_online.terms.matching import Found, Matcher
+from seq2seq_online.terms.steering import Steering, Wanted
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import starts_with, valid_utf8
 from seq2seq_online.text.tokenizer import with_end
@@ -46,8 +50,23 @@ class Prepared(NamedTuple):
     pieces: Pieces
     prefix: Prefix
     cut: tf.Tensor  # [B]: at the limit on bytes
+    terms: Found
     exact: tf.Tensor = None  # [B]: the remembered translation, or ""
     fits: tf.Tensor = None  # [B]: whether that starts with the prefix
+
+
+class _Task(NamedTuple):
+    """What one search is given, for N pieces. One whose cap is 0 is not searched."""
+
+    ids: tf.Tensor
+    spans: SpanOrder
+    beam_sizes: tf.Tensor
+    caps: tf.Tensor
+    width: Any  # at least the largest beam size,
+    capacity: tf.Tensor  # and the largest cap
+    prefix: Prefix | None = None
+    entries: Entries | None = None
+    terms: Wanted | None = None
 
 
 class Decoder:
@@ -61,9 +80,12 @@ class Decoder:
         xla: bool = False,
         memory: Memory | None = None,
         languages: Sequence[str] = (),
+        matcher: Matcher | None = None,
     ) -> None:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
         self.memory, self.conventions = memory, Conventions.of(languages, settings.localise_numbers)
+        self.matcher = matcher
+        self._steering = Steering(codec, matcher, model.attends) if matcher else None
         free = free_characters(languages)
         reward = _STAND_IN_REWARD if codec.find_spans.stand_ins else 0.0
         self._spelling = Spelling(
@@ -78,17 +100,29 @@ class Decoder:
             autograph=False,
         )
 
+    def as_shown(self, source: tf.Tensor) -> tf.Tensor:
+        """[B] with what the model is shown for its terms."""
+        is_shown = self.matcher and self.codec.find_spans.stand_ins
+        return self.matcher(source)[0] if self.matcher and is_shown else source
+
     def prepare(
-        self, source: tf.Tensor, prefix: tf.Tensor, context: tf.Tensor | None = None
+        self,
+        source: tf.Tensor,
+        prefix: tf.Tensor,
+        context: tf.Tensor | None = None,
+        own_terms: Table | None = None,
     ) -> Prepared:
         """Each is [B]. A source past the limits is cut."""
         kept = valid_utf8(tf.strings.substr(source, 0, self.settings.max_bytes), "ignore")
         find, language = self.codec.find_spans, self.conventions.language
         segments = Segments(find, self.conventions, kept, prefix)
         most_words = self.settings.max_sentence_words
-        pieces = Pieces(find, segments.source, segments.prefix, most_words, language)
+        shown, terms = segments.source, Found.none()
+        if self.matcher:
+            shown, terms = self.matcher(shown, own_terms)
+        pieces = Pieces(find, shown, segments.prefix, most_words, language)
         start = Prefix(self.codec.target, pieces.prefix, pieces.space_follows)
-        prepared = Prepared(segments, pieces, start, tf.not_equal(kept, source))
+        prepared = Prepared(segments, pieces, start, tf.not_equal(kept, source), terms)
         if not self.memory:
             return prepared
         context = tf.fill(tf.shape(source), "") if context is None else context
@@ -97,6 +131,13 @@ class Decoder:
 
     def translate(self, prepared: Prepared, beam_size: tf.Tensor) -> Candidates:
         """The best translations of each segment, with its own `beam_size` [B]."""
+        found = self._translate(prepared, beam_size)
+        if not self.matcher:
+            return found._replace(term_report=tf.zeros_like(found.translations))
+        report = self.matcher.report(prepared.terms, found.translations)
+        return found._replace(term_report=tf.where(tf.equal(found.translations, ""), "", report))
+
+    def _translate(self, prepared: Prepared, beam_size: tf.Tensor) -> Candidates:
         pieces, prefix, most = prepared.pieces, prepared.prefix, self.settings.max_source_tokens
         unread = pieces.settled & ~pieces.source.has_letters  # the rest count towards `match`
         ids, counts = self.codec.source.tokenize(tf.where(unread, "", pieces.text))
@@ -110,22 +151,30 @@ class Decoder:
         caps = tf.where(pieces.settled, 0, caps)
         width, beams = tf.maximum(tf.reduce_max(beam_size), 1), tf.gather(beam_size, pieces.owners)
 
-        def plain() -> Hypotheses:
-            capacity = tf.maximum(tf.reduce_max(caps), 0)
-            return self._search(ids, spans, beams, caps, width, capacity, prefix, entries)
+        task = _Task(ids, spans, beams, caps, width, tf.reduce_max(caps), prefix, entries)
+
+        def plain() -> tuple[Hypotheses, tf.Tensor]:
+            terms = self._wanted(prepared, ids)
+            longer = tf.where(pieces.settled, 0, caps + terms.tokens()) if terms else caps
+            own = task._replace(caps=longer, capacity=tf.maximum(tf.reduce_max(longer), 0))
+            if terms:
+                loose = spans.loose | span_characters(terms.text)
+                own = own._replace(spans=spans._replace(loose=loose), terms=terms)
+            return self._search(own), longer
 
         if self.xla:
             usual = tf.equal(beams, DEFAULT_BEAM) & tf.equal(prefix.most_tokens, 0)
             usual &= ~pieces.settled & (tf.shape(spans.tokens)[1] <= _COMPILED_SPANS)
             eligible = tf.equal(tf.size(usual), 1) & tf.reduce_all(usual)
-            found = bucketed(
-                lambda ids: self._run_compiled(ids, spans.padded(_COMPILED_SPANS), entries),
+            eligible &= tf.size(prepared.terms.owners) < 1
+            found, caps = bucketed(
+                lambda ids: (self._run_compiled(ids, spans.padded(_COMPILED_SPANS), entries), caps),
                 plain,
                 [ids],
                 eligible,
             )
         else:
-            found = plain()
+            found, caps = plain()
 
         # A settled piece has one translation, which is certain.
         settled = pieces.settled[:, None]
@@ -157,6 +206,18 @@ class Decoder:
         )
         return candidates._replace(match=tf.where(tf.equal(prepared.exact, ""), match, 1.0))
 
+    def _wanted(self, prepared: Prepared, ids: tf.Tensor) -> Wanted | None:
+        if not (steering := self._steering):
+            return None
+        terms, pieces = prepared.terms, prepared.pieces
+        return tf.cond(
+            tf.size(terms.owners) > 0,
+            lambda: steering.wanted(
+                terms, pieces.holding(terms.owners, terms.starts), pieces.source, ids
+            ),
+            lambda: Wanted.none(ids),
+        )
+
     def warm_up_search(self, ids: tf.Tensor) -> tf.Tensor:
         """Runs the compiled search on ids [1, L], without spans."""
         specs = SpanOrder.spec(_COMPILED_SPANS)
@@ -180,20 +241,12 @@ class Decoder:
         capacity = self._length_cap(tf.shape(ids)[1], 0, room_for(tf.constant(_COMPILED_SPANS)))
         caps = self._length_cap(lengths(ids) - 1, 0, room_for(spans.owed()))
         beams = tf.constant([DEFAULT_BEAM])
-        return self._search(ids, spans, beams, caps, DEFAULT_BEAM, capacity, None, *entries)
+        task = _Task(ids, spans, beams, caps, DEFAULT_BEAM, capacity)
+        return self._search(task._replace(entries=next(iter(entries), None)))
 
-    def _search(
-        self,
-        ids: tf.Tensor,
-        spans: SpanOrder,
-        beam_sizes: tf.Tensor,
-        caps: tf.Tensor,
-        width: Any,
-        capacity: tf.Tensor,
-        prefix: Prefix | None = None,
-        entries: Entries | None = None,
-    ) -> Hypotheses:
-        """A piece whose cap is 0 is not searched."""
+    def _search(self, task: _Task) -> Hypotheses:
+        ids, spans, beam_sizes, caps, width, capacity, prefix, entries, terms = task
+        steering = self._steering if terms else None
         begun, gate = self.model.begin(ids), self.memory.gate if self.memory else None
         constraints = Constraints(self._spelling, ids, spans, caps, prefix)
 
@@ -202,6 +255,10 @@ class Decoder:
             if gate and entries:
                 own = entries.of_sentences(sentences)
                 step = with_vote(step, own, gate, width, self.codec.target.size)
+            if steering and prefix:
+                deadlines = caps - room_for(spans.owed()) - 1
+                wanted, typed, deadlines = of_rows((terms, prefix.bytes, deadlines), sentences)
+                step = steering.steer(step, wanted, typed, deadlines, width)
             else:
                 step = without_alignment(step)
             return constraints.constrain(step, sentences, width)
@@ -215,12 +272,13 @@ class Decoder:
                 lambda: self._along(head, begun, entries, constraints),
                 lambda unmoved=start: unmoved,
             )
-        state, head_log_prob = start
+        (state, progress), head_log_prob = start
+        state = (state, steering.start(terms, head)) if steering and terms else state
         debts = self._spelling.debts(spans.tokens, spans.used) - head_log_prob
         credited = _CREDITED_RATIO if self.codec.find_spans.stand_ins else math.inf
         return beam_search(
             step_for,
-            state,
+            (state, progress),
             beam_sizes,
             caps,
             width=width,

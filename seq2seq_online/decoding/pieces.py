@@ -79,7 +79,8 @@ class Pieces:
 
         # What the model reads, and what it must begin with. A last space belongs to the next word.
         self._folded = self.source.shouts & is_upper(masked)
-        count = messages.counts(source, owners, ours.starts(owners, place), head)
+        self._starts = ours.starts(owners, place)
+        count = messages.counts(source, owners, self._starts, head)
         self.shown = self.source.masked(find, count=count)
         both = tf.concat([self.shown, masked], 0)
         self.text, spaced = tf.split(to_model(find, both, tf.tile(self._folded, [2])), 2)
@@ -98,6 +99,11 @@ class Pieces:
             ended, start + tf.strings.regex_replace(tail, _ENDING_FIRST, ""), self._start
         )
         self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, whole))
+
+    def holding(self, owners: tf.Tensor, starts: tf.Tensor) -> tf.Tensor:
+        """[X]: the piece that has byte `starts` [X] of segment `owners` [X]."""
+        is_earlier = tf.equal(self.owners, owners[:, None]) & (self._starts <= starts[:, None])
+        return tf.reduce_sum(tf.cast(is_earlier | (self.owners < owners[:, None]), tf.int32), 1) - 1
 
     def translations(self, written: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """[N, K] texts, from the spellings of the model's tokens, and which had to be mended."""

@@ -25,7 +25,7 @@ class Prefix:
         self._ids = tf.pad(ids, [[0, 0], [0, 1]])  # [B, P + 1]
         spellings = tf.gather(tokenizer.spellings, self._ids)
         self._spaced = tf.strings.reduce_join(spellings, axis=1)
-        self._bytes = tf.strings.length(self._spaced)
+        self.bytes = tf.strings.length(self._spaced)
 
         position = tf.range(tf.shape(self._ids)[1])
         starts_word = tf.equal(tf.strings.substr(spellings, 0, 1), " ")
@@ -47,7 +47,7 @@ class Prefix:
 
     def missing(self, sentence: tf.Tensor, spelt: tf.Tensor) -> tf.Tensor:
         """The bytes of the prefix that are still to come, after `spelt`."""
-        return tf.gather(self._bytes, sentence) - spelt
+        return tf.gather(self.bytes, sentence) - spelt
 
     def apply(
         self, log_probs: tf.Tensor, otherwise: tf.Tensor, sentence: Any, tokens: Any, spelt: Any

@@ -16,6 +16,7 @@ class Candidates(NamedTuple):
     count: tf.Tensor  # [B]
     truncated: tf.Tensor  # [B]
     match: tf.Tensor = None  # [B]
+    term_report: tf.Tensor = None  # [B, K]
 
 
 class PieceResults(NamedTuple):

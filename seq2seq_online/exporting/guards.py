@@ -5,8 +5,9 @@ cheapest check to the dearest, they refuse a huge input before anything reads it
 hold the caller's text.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import tensorflow as tf
 
@@ -26,6 +27,21 @@ def batch_axis(*inputs: tf.Tensor) -> Guard:
     ranks = [tf.rank(tf.io.parse_tensor(tf.io.serialize_tensor(t), t.dtype)) for t in inputs]
     reason = "every input must have one axis, the batch axis. Send one value as a list of one."
     return require(tf.equal(ranks, 1), "BAD_SETTING", reason)
+
+
+def signature(
+    function: Callable[..., Any], **inputs: tf.DType
+) -> tf.types.experimental.PolymorphicFunction:
+    """`function`, traced once, for named inputs that each have one batch axis."""
+    specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
+
+    def guarded(*tensors: tf.Tensor) -> Any:
+        with batch_axis(*tensors):
+            rows = [tf.identity(tensor) for tensor in tensors]
+        return function(*rows)
+
+    guarded.__name__ = function.__name__  # which names it in the graph, and in profiles
+    return tf.function(guarded, input_signature=specs, autograph=False)
 
 
 def one_row(*inputs: tf.Tensor) -> Guard:

@@ -12,6 +12,7 @@ from seq2seq_online.config.settings import (
 )
 from seq2seq_online.config.validation import build, check_names, field_names
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.grammar.terms import Term
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
 
 
@@ -28,6 +29,7 @@ class ExportOptions:
     other_learners: Sequence[str] | None = None
     # What it starts with: each a source, a target and, if it has one, a context.
     memory: Sequence[Sequence[str]] = field(default=(), repr=False)
+    terms: Sequence[Term] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_names([self.learner, *(self.other_learners or ())], LEARNERS, "learner")

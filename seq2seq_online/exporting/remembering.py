@@ -11,8 +11,9 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from seq2seq_online.exporting import guards
+from seq2seq_online.exporting.guards import signature
 from seq2seq_online.exporting.state import State
-from seq2seq_online.exporting.translating import Outputs, PairReader, signature
+from seq2seq_online.exporting.translating import Outputs, PairReader
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Change, Segments, StoredPieces
 from seq2seq_online.models.base import lengths

@@ -17,9 +17,11 @@ from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.decoding.ensemble import Ensemble
 from seq2seq_online.decoding.segments import Conventions
 from seq2seq_online.errors import ConfigError, ModelError
+from seq2seq_online.exporting.guards import signature
 from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.exporting.remembering import MOST_PAIRS, PairBatches
 from seq2seq_online.exporting.state import State, checkpoint_seal
+from seq2seq_online.exporting.terms import preload, update_terms
 from seq2seq_online.exporting.translating import (
     Outputs,
     PairReader,
@@ -27,7 +29,6 @@ from seq2seq_online.exporting.translating import (
     keep_when_saved_again,
     pair_reader,
     reading_signatures,
-    signature,
 )
 from seq2seq_online.exporting.updating import Updates
 from seq2seq_online.graph import BUCKETS
@@ -41,6 +42,7 @@ from seq2seq_online.memory.memory import Memory
 from seq2seq_online.models import Seq2Seq
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
+from seq2seq_online.terms.matching import Matcher
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.subwords import END
 from seq2seq_online.version import __version__
@@ -125,7 +127,10 @@ def export_model(
     weights, base = _weights_and_base(model, options)
     expected, language = options.expected_segments(), Conventions.of(languages).language
     memory = Memory(model, codec, expected, language) if expected else None
-    decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages)
+    matcher = Matcher(codec.find_spans, languages)
+    if options.terms:
+        preload(matcher, options.terms)
+    decoder = Decoder(model, codec, options.decoding, options.xla, memory, languages, matcher)
     read_pairs = pair_reader(decoder)
 
     # A plain module: tracking the Keras model would store its weights and its Python side too.
@@ -135,7 +140,7 @@ def export_model(
     root.state = state = State(metadata["export_id"])
     # Variables are restored in the order of their names, so this one stops any other changing.
     root.belongs_to = checkpoint_seal(metadata["export_id"])
-    root.slots = {}
+    root.slots, root.terms = {}, matcher.glossary
     root.memory = memory.store if memory else tf.Module()
     if memory and options.memory:
         PairBatches(codec, memory, read_pairs).preload(options.memory)
@@ -154,10 +159,13 @@ def export_model(
         signatures |= _learning_signatures(
             root, model, memory, read_pairs, signatures["serving_default"], options
         )
+        signatures["update_terms"] = update_terms(matcher, state)
         if "update_pairs" in metadata:
             signatures["update_pairs"] = PairBatches(codec, memory, read_pairs).update(state)
     keep_when_saved_again(root, signatures)
-    return _write_version(root, signatures, metadata, export_dir, private=bool(options.memory))
+    return _write_version(
+        root, signatures, metadata, export_dir, private=bool(options.memory or options.terms)
+    )
 
 
 def _suited(options: ExportOptions, model: Seq2Seq | Ensemble) -> ExportOptions:
@@ -238,7 +246,8 @@ def _metadata(
         "learners": {name: asdict(settings) for name, settings in learners.items()},
         "learners_left_out": [name for name in LEARNERS if name not in learners],
         "memory_capacity": options.expected_segments(),
-        "in_context": ["beam_decode", *in_context],
+        "in_context": ["beam_decode", "beam_decode_with_terms", *in_context],
+        "terms": True,
         "xla": options.xla,
         "attention": hasattr(model, "alignments"),
     } | ({"update_pairs": MOST_PAIRS} if "memory" in learners else {})

@@ -8,6 +8,8 @@ import tensorflow as tf
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.exporting import guards
+from seq2seq_online.exporting.guards import signature
+from seq2seq_online.exporting.terms import list_terms, terms_of_call
 from seq2seq_online.models.base import lengths
 from seq2seq_online.text.labels import label_of
 from seq2seq_online.text.masking import Source, margins, to_model
@@ -19,21 +21,6 @@ from seq2seq_online.text.tokenizer import Tokenizer, with_end
 Outputs = dict[str, tf.Tensor]
 # [B] sources and targets -> the ids of their N pieces, [N, S] and [N, T], and whose each is.
 PairReader = Callable[[tf.Tensor, tf.Tensor], list[tf.Tensor]]
-
-
-def signature(
-    function: Callable[..., Any], **inputs: tf.DType
-) -> tf.types.experimental.PolymorphicFunction:
-    """`function`, traced once, for named inputs that each have one batch axis."""
-    specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
-
-    def guarded(*tensors: tf.Tensor) -> Any:
-        with guards.batch_axis(*tensors):
-            rows = [tf.identity(tensor) for tensor in tensors]
-        return function(*rows)
-
-    guarded.__name__ = function.__name__  # which names it in the graph, and in profiles
-    return tf.function(guarded, input_signature=specs, autograph=False)
 
 
 def fixing(function: Any, **values: Any) -> Any:
@@ -73,7 +60,7 @@ def pair_reader(decoder: Decoder) -> PairReader:
         ):
             source, target = tf.identity(source), tf.identity(target)
         source = decoder.conventions.with_numbers(codec.find_spans, source)
-        masked = mask_pairs(codec.find_spans, source, target)
+        masked = mask_pairs(codec.find_spans, source, target, decoder.as_shown)
         return [
             _ids(codec.source, masked.source, limits.max_source_tokens, "source"),
             _ids(codec.target, masked.target, limits.max_target_tokens, "target"),
@@ -97,10 +84,14 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
     limits, codec, memory = decoder.settings, decoder.codec, decoder.memory
 
     def beam_decode(
-        source: tf.Tensor, prefix: tf.Tensor, beam_size: tf.Tensor, context: tf.Tensor
+        source: tf.Tensor,
+        prefix: tf.Tensor,
+        beam_size: tf.Tensor,
+        context: tf.Tensor,
+        terms: tf.Tensor,
     ) -> Outputs:
         with (
-            guards.same_rows(source, prefix, beam_size, context),
+            guards.same_rows(source, prefix, beam_size, context, terms),
             guards.require(
                 (beam_size >= 1) & (beam_size <= limits.max_beam_size),
                 "BAD_SETTING",
@@ -109,24 +100,31 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
             guards.readable(prefix, limits.max_bytes, "prefix"),
             guards.utf8(source, "source"),
         ):
-            source, prefix, context = map(tf.identity, (source, prefix, context))
-        prepared = decoder.prepare(source, prefix, context)
+            source, prefix, context, terms = map(tf.identity, (source, prefix, context, terms))
+        own = terms_of_call(decoder.matcher, terms) if decoder.matcher else None
+        prepared = decoder.prepare(source, prefix, context, own)
         with guards.within(prepared.prefix.counts, limits.max_target_tokens, "prefix", "subwords"):
             beam_size = tf.identity(beam_size)
         return decoder.translate(prepared, beam_size)._asdict()
 
     search = signature(
-        beam_decode, source=tf.string, prefix=tf.string, beam_size=tf.int32, context=tf.string
+        beam_decode,
+        source=tf.string,
+        prefix=tf.string,
+        beam_size=tf.int32,
+        context=tf.string,
+        terms=tf.string,
     )
 
     def serving_default(source: tf.Tensor) -> Outputs:
-        rows = tf.shape(source)
-        found = search(source, tf.fill(rows, ""), tf.fill(rows, DEFAULT_BEAM), tf.fill(rows, ""))
+        blank = tf.zeros_like(source)
+        found = search(source, blank, tf.fill(tf.shape(source), DEFAULT_BEAM), blank, blank)
         return {
             "translation": found["translations"][:, 0],
             "log_prob": found["log_probs"][:, 0],
             "truncated": found["truncated"],
             "match": found["match"],
+            "term_report": found["term_report"][:, 0],
         }
 
     def score(source: tf.Tensor, target: tf.Tensor) -> Outputs:
@@ -170,10 +168,17 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
 
     alignments: Any = getattr(decoder.model, "alignments", None)
     optional = {"attention": signature(attention, source=tf.string, target=tf.string)}
-    return (optional if alignments else {}) | {
+    optional = optional if alignments else {}
+    if decoder.matcher:
+        optional |= {
+            "beam_decode_with_terms": fixing(search, context=""),
+            "beam_decode_with_terms_in_context": search,
+            "list_terms": list_terms(decoder.matcher),
+        }
+    return optional | {
         "serving_default": signature(serving_default, source=tf.string),
-        "beam_decode": fixing(search, context=""),
-        "beam_decode_in_context": search,
+        "beam_decode": fixing(search, context="", terms=""),
+        "beam_decode_in_context": fixing(search, terms=""),
         "score": signature(score, source=tf.string, target=tf.string),
         "encode": signature(encode, source=tf.string),
     }

@@ -9,8 +9,9 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import MAX_ITERATIONS, AnyLearnerSettings, LearnerSettings
 from seq2seq_online.exporting import guards
+from seq2seq_online.exporting.guards import signature
 from seq2seq_online.exporting.state import State
-from seq2seq_online.exporting.translating import Outputs, PairReader, signature
+from seq2seq_online.exporting.translating import Outputs, PairReader
 from seq2seq_online.learners.descent import Descent, Permission
 from seq2seq_online.learners.gradients import Measured, PairGradients
 from seq2seq_online.learners.margin import NOT_INLINED, Rounds

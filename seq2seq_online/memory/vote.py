@@ -22,7 +22,10 @@ _TINY = 1e-36  # keeps a logarithm finite
 
 
 def with_vote(aligning: Step, entries: Entries, gate: Gate, width: Any, vocabulary: int) -> Step:
-    """A step for `width` hypotheses of each sentence. Its state is the model's and a `Trail`."""
+    """A step for `width` hypotheses of each sentence. Its state is the model's and a `Trail`.
+
+    Like the model's step, it gives the attention too.
+    """
     cues, weigh = Cues(entries, width, vocabulary), gate.weigher(entries.facts, width)
     cells, has_entries = cues.cells[0], tf.reduce_any(tf.not_equal(entries.ids[0], PAD))
     # Entries with one token pool their votes, in the place of the first.
@@ -31,7 +34,7 @@ def with_vote(aligning: Step, entries: Entries, gate: Gate, width: Any, vocabula
     rows = tf.range(dimensions(cells)[0])
     pools = tf.gather(firsts, rows // width) + rows[:, None] * dimensions(cells)[1]
 
-    def step(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
+    def step(previous: tf.Tensor, carried: Nest) -> tuple[Nest, Nest]:
         (log_probs, alignment), state = aligning(previous, carried[0])
 
         def voted() -> Nest:
@@ -40,7 +43,7 @@ def with_vote(aligning: Step, entries: Entries, gate: Gate, width: Any, vocabula
 
         mixed, trail = tf.cond(has_entries, voted, lambda: (log_probs, carried[1]))
         mixed.set_shape(log_probs.shape)
-        return mixed, (state, trail)
+        return (mixed, alignment), (state, trail)
 
     return step
 

@@ -1,5 +1,6 @@
 """A source and its translation, as a model is trained on them, scores them and learns them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -20,14 +21,20 @@ class MaskedPairs(NamedTuple):
     owners: tf.Tensor  # the pair that each piece is from
 
 
-def mask_pairs(find: SpanFinder, source: tf.Tensor, target: tf.Tensor) -> MaskedPairs:
+def mask_pairs(
+    find: SpanFinder,
+    source: tf.Tensor,
+    target: tf.Tensor,
+    as_shown: Callable[[tf.Tensor], tf.Tensor] = lambda source: source,
+) -> MaskedPairs:
     """Cuts [B] pairs as the search cuts a source, as far as their two sides agree.
 
     A span that only one side has stays text. A piece without letters whose translation is itself
-    is left out: the search gives it back without asking the model.
+    is left out: the search gives it back without asking the model. `as_shown` puts in terms.
     """
     if find.enabled:
         source, target = _taken_apart(find, source, target)
+    source = as_shown(source)
     both = tf.concat([source, target], 0)  # the sides share what they can, to keep the graph small
     cuts = Cuts.none(find, both)
     lines = cuts.at_lines()

@@ -1,0 +1,361 @@
+"""Has a search write its sentences' terms, and no forbidden one.
+
+While the model looks at a term's source and is about to begin a word, most of the probability of
+every word but an article goes to the term's first token. A hypothesis that takes it goes on through
+the term as surely as it began. One that would end with a term still owed must write it first.
+
+What has been written is read from the text, by stems, so a term counts however it is cut into
+tokens or inflected. N: sentences, F: terms of each, L: their tokens, S: source tokens,
+R: hypotheses, V: vocabulary.
+"""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER
+from seq2seq_online.grammar.terms import USE
+from seq2seq_online.graph import Nest
+from seq2seq_online.models.base import Step
+from seq2seq_online.terms.languages import Language
+from seq2seq_online.terms.matching import Found, Matcher, capitalised
+from seq2seq_online.terms.words import Words
+from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.masking import Source
+from seq2seq_online.text.strings import contains, valid_utf8
+from seq2seq_online.text.subwords import END
+
+_MOST_TERMS = 32  # in one sentence
+# In nats. It is finite, so that a search which cannot obey still ends, and says so.
+_BARRED = -1e3
+_TINY, _UNSURE = 1e-30, 0.003
+_UNCHANGED = -1e30  # below any log-probability
+
+
+class Pull(NamedTuple):
+    """Chosen on dev."""
+
+    least: float  # the attention on a term's source at which the pull begins,
+    most: float  # and at which it is full
+    share: float  # of the other words' probability that it then takes
+    opinion: float  # the power of the model's own probability that a term's token keeps
+    stranded: float  # the probability that a term keeps where the model wanted to end
+    again: float  # the share that other words lose where the term is written already
+
+
+PULLS = {
+    "trained here": Pull(0.2, 0.5, 0.999, 0.1, 0.01, 0.9),
+    "shown the target": Pull(0.3, 0.7, 0.9, 0.1, 0.01, 0.0),
+}
+
+
+class Wanted(NamedTuple):
+    """The terms of each sentence, [N, F] unless said."""
+
+    keys: tf.Tensor  # the stems of each form, or ""
+    sizes: tf.Tensor  # its words
+    ids: tf.Tensor  # [N, F, 3, L]: its tokens at the start, after a space, and without one
+    lengths: tf.Tensor  # [N, F, 3]
+    to_use: tf.Tensor
+    forbidden: tf.Tensor
+    rivals: tf.Tensor  # [N, F, F]: 1 for the targets of one source, of which any will do
+    places: tf.Tensor  # [N, F, S]: 1 for the tokens of its source
+    times: tf.Tensor  # how often its source occurs
+    is_all: tf.Tensor  # whether that is the whole sentence
+    vowel: tf.Tensor  # whether it begins with one
+    text: tf.Tensor  # [N]: all the forms to use
+
+    @classmethod
+    def none(cls, ids: tf.Tensor) -> "Wanted":
+        """For sentences with `ids` [N, S]."""
+        zeros = tf.zeros_like(ids[:, :1])
+        no, floats, texts = zeros > 0, tf.cast(zeros, tf.float32), tf.zeros_like(zeros, tf.string)
+        lengths = zeros[:, :, None] + [0, 0, 0]
+        places = tf.zeros_like(ids[:, None], tf.float32)
+        tokens = lengths[..., None]
+        return cls(
+            texts,
+            zeros,
+            tokens,
+            lengths,
+            no,
+            no,
+            floats[..., None],
+            places,
+            floats,
+            no,
+            no,
+            texts[:, 0],
+        )
+
+    def tokens(self) -> tf.Tensor:
+        """[N]: enough to write them all."""
+        return tf.reduce_sum(tf.where(self.to_use, tf.reduce_max(self.lengths, axis=2), 0), axis=1)
+
+
+class _Progress(NamedTuple):
+    text: tf.Tensor  # [R]: all that is written, but for the last token
+    steps: tf.Tensor  # [R]
+    # Each [R, F]. If a hypothesis takes a term's `token`, it is `sure` to be inside that term.
+    token: tf.Tensor
+    sure: tf.Tensor
+    cursor: tf.Tensor  # that token's place in the term's flat `ids`
+
+
+class _Ending(NamedTuple):
+    """How each hypothesis's text ends, [R, 1]."""
+
+    variant: tf.Tensor  # of a term's `ids` that can follow it
+    touches: tf.Tensor  # the next word needs no space
+    elided: tf.Tensor  # it must begin with a vowel,
+    unelided: tf.Tensor  # or must not
+
+    @classmethod
+    def of(cls, text: tf.Tensor) -> "_Ending":
+        text = valid_utf8(text)[:, None]
+        touches = contains(text, rf"""['’("“«/\xa0{UNSPACED}-]$""")
+        variant = tf.where(touches, 2, tf.cast(contains(text, r"\pL"), tf.int32))
+        elided = contains(text, r"(?i:\b[ld]['’]$)")
+        return cls(variant, touches, elided, contains(text, "(?i: (?:le|la|de|du)$)"))
+
+
+class Steering:
+    def __init__(self, codec: Codec, matcher: Matcher, attends: bool) -> None:
+        self._codec, self._matcher, self._attends = codec, matcher, attends
+        self._pull = PULLS["shown the target" if codec.find_spans.stand_ins else "trained here"]
+        self._language: Language = matcher.theirs
+        spellings = valid_utf8(codec.target.spellings)
+
+        def matches(pattern: str) -> tf.Tensor:
+            return tf.strings.regex_full_match(spellings, pattern)
+
+        articles = "|".join(self._language.articles.split()) or r"\pL\pL?"
+        begins_word = matches(r" (?:\pL.*)?") & ~matches(f"(?i: (?:{articles})['’]?)")
+        is_letter = matches(rf"(?:{WORD_CHARACTER}|[{UNSPACED}]|\x{{fffd}}).*")
+        ends = matches(r" ?[.!?。]+") | tf.equal(tf.range(codec.target.size), END)
+        # [4, V]: the tokens that begin a word after a word, and after a sign; that end the
+        # sentence; and that leave the last word as it is.
+        self._kinds = tf.cast([begins_word, begins_word | is_letter, ends, ~is_letter], tf.float32)
+
+    def wanted(self, found: Found, pieces: tf.Tensor, source: Source, ids: tf.Tensor) -> Wanted:
+        """For terms [X] that are in `pieces` [X] of `source`, whose tokens are `ids` [N, S]."""
+        find, count = self._codec.find_spans, tf.shape(ids)[0]
+        name = tf.strings.join([tf.as_string(pieces), found.source, found.target, found.kind], "\t")
+        which, turn = tf.unique(name).idx, tf.range(tf.size(name))
+        is_first = tf.equal(
+            tf.gather(tf.math.unsorted_segment_min(turn, which, tf.size(turn)), which), turn
+        )
+        found, pieces = (
+            found._replace(owners=pieces).only(is_first),
+            tf.boolean_mask(pieces, is_first),
+        )
+        place = tf.range(tf.size(pieces)) - tf.searchsorted(pieces, pieces)
+        width = tf.clip_by_value(tf.reduce_max(place) + 1, 1, _MOST_TERMS)
+        cell = tf.where(place < width, pieces * width + place, -1)
+
+        def spread(texts: tf.Tensor) -> tf.Tensor:
+            return tf.strings.unsorted_segment_join(
+                tf.where(cell >= 0, texts, ""), tf.maximum(cell, 0), count * width
+            )
+
+        def by_sentence(flat: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(flat, tf.concat([[count, width], tf.shape(flat)[1:]], 0))
+
+        # A span that a term shares with its sentence, as in "3D view", is written as its slot.
+        sentences = Source(find, tf.gather(source.spans.joined(), tf.tile(pieces, [2])))
+        masked = sentences.mask_translation(tf.concat([found.form, found.shown], 0))[0]
+        form, shown = map(spread, tf.split(masked, 2))
+        kind, group = by_sentence(spread(found.kind)), by_sentence(spread(found.source))
+        forms, sources = Words.of(form, self._language), Words.of(shown, self._matcher.ours)
+        keys, to_use = by_sentence(forms.stems), tf.equal(kind, USE)
+        to_use &= tf.not_equal(keys, "")
+
+        spelt = tf.gather(self._codec.source.spellings, ids)
+        ends = tf.cumsum(tf.strings.length(spelt), axis=1)
+        text = Words.of(tf.strings.reduce_join(spelt, axis=1), self._matcher.ours)
+        begins, sizes = text.begin(by_sentence(sources.stems)), by_sentence(sources.counts)
+        inside = (text.starts[:, :, None, None] < ends[:, None, None]) & begins[..., None]
+        inside &= (ends - tf.strings.length(spelt))[:, None, None] < text.ends_after(sizes)[
+            ..., None
+        ]
+        tokens, lengths = self._tokens(
+            form, tf.repeat(contains(source.with_slots, r"^\PL*\p{Lu}"), width)
+        )
+        is_bare = ~contains(source.with_slots, r"[\x01-\x1b]")[:, None]
+        return Wanted(
+            keys=keys,
+            sizes=by_sentence(forms.counts),
+            ids=by_sentence(tokens),
+            lengths=by_sentence(lengths),
+            to_use=to_use,
+            forbidden=~tf.equal(kind, USE) & tf.not_equal(keys, ""),
+            rivals=tf.cast(
+                tf.equal(group[:, :, None], group[:, None]) & to_use[:, None], tf.float32
+            ),
+            places=tf.cast(tf.reduce_any(inside, axis=1), tf.float32),
+            times=tf.maximum(tf.reduce_sum(tf.cast(begins, tf.float32), axis=1), 1.0),
+            is_all=to_use & begins[:, 0] & tf.equal(sizes, text.counts[:, None]) & is_bare,
+            vowel=by_sentence(contains(form, "^(?i:[aeiouyhàâéèêîôœ])")),
+            text=tf.strings.reduce_join(tf.where(to_use, by_sentence(form), ""), axis=1),
+        )
+
+    def _tokens(self, form: tf.Tensor, with_capital: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """[X] -> the ids [X, 3, L] of its three variants, and their counts."""
+        tokenize = self._codec.target.tokenize_exactly
+        # Text always gains a space, so a slot is put first to take that, and then left out.
+        variants = tf.stack(
+            [tf.where(with_capital, capitalised(form), form), form, "\x01" + form], 1
+        )
+        ids, counts = tokenize(tf.reshape(variants, [-1]))
+        skipped = tf.tile(
+            tf.concat([[0, 0], tokenize(tf.constant(["\x01"]))[1]], 0), [tf.size(form)]
+        )
+        longest = tf.shape(ids)[1] + 1
+        at = tf.minimum(tf.range(longest) + skipped[:, None], longest - 1)
+        ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), at, batch_dims=1)
+        return tf.reshape(ids, [-1, 3, longest]), tf.reshape(counts - skipped, [-1, 3])
+
+    def start(self, wanted: Wanted, head: tf.Tensor | None = None) -> _Progress:
+        """Before the first token, or before the last of a prefix's `head` [N, T]."""
+        zeros = tf.zeros_like(wanted.sizes)
+        read = zeros[:, :0] if head is None else head[:, :-1]
+        steps = zeros[:, 0] + (0 if head is None else tf.shape(head)[1])
+        return _Progress(
+            self._codec.target.spell(read), steps, zeros, tf.cast(zeros, tf.float32), zeros
+        )
+
+    def steer(
+        self, aligning: Step, wanted: Wanted, typed: tf.Tensor, deadlines: tf.Tensor, width: Any
+    ) -> Step:
+        """A step for `width` hypotheses of each sentence. Its state gains a progress.
+
+        Nothing is changed within the `typed` bytes [N]. All is written by the `deadlines` [N].
+        """
+        owners = tf.range(tf.size(typed) * width) // width
+        rows = tf.nest.map_structure(lambda x: tf.gather(x, owners), (wanted, typed, deadlines))
+
+        has_terms = tf.reduce_any(tf.not_equal(wanted.keys, ""))
+
+        def step(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
+            (log_probs, alignment), state = aligning(previous, carried[0])
+            steered, progress = tf.cond(
+                has_terms,
+                lambda: self._steered(log_probs, alignment, previous, carried[1], *rows),
+                lambda: (log_probs, carried[1]),
+            )
+            steered.set_shape(log_probs.shape)
+            return steered, (state, progress)
+
+        return step
+
+    def _steered(
+        self,
+        log_probs: tf.Tensor,
+        alignment: tf.Tensor,
+        previous: tf.Tensor,
+        before: _Progress,
+        wanted: Wanted,
+        typed: tf.Tensor,
+        deadline: tf.Tensor,
+    ) -> tuple[tf.Tensor, _Progress]:
+        pull, text = self._pull, before.text + tf.gather(self._codec.target.spellings, previous)
+        is_free = (tf.strings.length(text) >= typed)[:, None]
+        to_use, forbidden = wanted.to_use & is_free, wanted.forbidden & is_free
+        written, is_last = self._written(text, wanted)
+        owed, ending = to_use & (written < 1), _Ending.of(text)
+        owes = _any(owed)
+
+        # The token that each term would write now: its next, or else its first.
+        ids = tf.reshape(wanted.ids, [*tf.unstack(tf.shape(wanted.keys), 2), -1])
+        goes_on = tf.equal(previous[:, None], before.token) & (before.sure > _UNSURE)
+        goes_on &= _at(ids, before.cursor + 1) > END
+        cursor = tf.where(goes_on, before.cursor + 1, ending.variant * tf.shape(wanted.ids)[3])
+        token = _at(ids, cursor)
+        own = tf.gather(log_probs, token, batch_dims=1)
+        inside = _at_most(1.0, tf.where(goes_on & to_use, before.sure, 0.0))
+        outside = tf.maximum(1 - _sum(inside), 0.0)
+
+        # Where a term begins, it takes from the other words, from the ending, or from everything.
+        looks = self._looks(alignment, wanted, before.steps)
+        choice = tf.exp(0.5 * tf.maximum(own, -60.0))
+        choice /= tf.linalg.matvec(wanted.rivals, choice) + _TINY
+        may_begin = to_use & (written < wanted.times) & ~goes_on
+        taken = _at_most(pull.share, tf.where(may_begin, pull.share * looks * choice, 0.0))
+        turn = tf.where(owed & ~goes_on, choice, 0.0)
+        turn = tf.math.divide_no_nan(turn, _sum(turn))
+        masses = tf.matmul(tf.exp(log_probs), self._kinds, transpose_b=True)
+        begun = taken * tf.where(ending.touches, masses[:, 1:2], masses[:, :1])
+        begun += turn * pull.stranded * masses[:, 2:3]
+        if self._language.elides:
+            begun *= tf.where(tf.where(wanted.vowel, ending.unelided, ending.elided), _UNSURE, 1.0)
+        to_write = _sum(tf.where(owed, tf.reduce_max(wanted.lengths, axis=2), 0))
+        is_label = _any(wanted.is_all) & (typed < 1)[:, None]
+        must = owes & (is_label | (before.steps[:, None] + to_write >= deadline[:, None]))
+        gained = inside + outside * tf.where(must, turn, begun)
+
+        # What is left to the model's own choices.
+        again = tf.where(to_use & ~may_begin & ~goes_on, pull.again * looks, 0.0)
+        kept = (1 - _sum(taken)) * (1 - tf.reduce_max(again, axis=1, keepdims=True))
+        is_stuck = _any(forbidden & is_last) & ~_any(to_use & is_last)
+        by_kind = [
+            tf.math.log(kept + _TINY) * tf.where(ending.touches, [0.0, 1.0], [1.0, 0.0]),
+            tf.where(owes, _BARRED, 0.0),
+            tf.where(is_stuck, _BARRED, 0.0),
+        ]
+        is_over = is_label & ~owes & (outside > 0.5)
+        left = tf.where(must | is_over | (outside < 1e-3), _BARRED, tf.math.log(outside + _TINY))
+        steered = log_probs + tf.matmul(tf.concat(by_kind, 1), self._kinds) + left
+        # A forbidden word is stopped early if it can be, or it would have to go on as another.
+        is_barred = (looks > 0.5) & (tf.gather(self._codec.target.byte_lengths, token) > 3)
+        is_barred = forbidden & (is_barred | (_at(ids, cursor + 1) <= END))
+        rows = tf.range(tf.size(text))[:, None] + 0 * token
+        cells = tf.stack([rows, token], axis=2)
+        steered = tf.tensor_scatter_nd_min(steered, cells, tf.where(is_barred, _BARRED, 0.0))
+
+        # Terms may have a token in common, with each other and with those choices.
+        alike = tf.cast(tf.equal(token[:, :, None], token[:, None]), tf.float32)
+        unpulled = tf.exp(tf.gather_nd(steered, cells))
+        sure = gained / (tf.linalg.matvec(alike, gained) + unpulled + _TINY)
+        gained *= tf.exp(pull.opinion * tf.maximum(own, -20.0))
+        raised = tf.minimum(tf.math.log(tf.linalg.matvec(alike, gained) + unpulled + _TINY), 0.0)
+        raised = [tf.where(gained > 0, raised, _UNCHANGED), tf.where(is_over, 0.0, _UNCHANGED)]
+        cells = tf.concat([cells, tf.stack([rows[:, :1], 0 * rows[:, :1] + END], axis=2)], axis=1)
+        steered = tf.tensor_scatter_nd_max(steered, cells, tf.concat(raised, axis=1))
+        sure = tf.where(wanted.forbidden, 1.0, sure)
+        return steered, _Progress(text, before.steps + 1, token, sure, cursor)
+
+    def _written(self, text: tf.Tensor, wanted: Wanted) -> tuple[tf.Tensor, tf.Tensor]:
+        """[R, F]: how often `text` has each term or a rival, and whether it ends with the term."""
+        words = Words.of(text, self._language)
+        begins = words.begin(wanted.keys)  # [R, W, F]
+        at_end = tf.equal(words.ends_after(wanted.sizes), tf.strings.length(text)[:, None, None])
+        times = tf.reduce_sum(tf.cast(begins, tf.float32), axis=1)
+        return tf.linalg.matvec(wanted.rivals, times), tf.reduce_any(begins & at_end, axis=1)
+
+    def _looks(self, alignment: tf.Tensor, wanted: Wanted, steps: tf.Tensor) -> tf.Tensor:
+        """[R, F]: from 0 to 1, how far the model looks at each term's source.
+
+        One without attention is taken to read its source at the pace at which it writes.
+        """
+        if not self._attends:
+            distance = tf.cast(tf.range(tf.shape(alignment)[1]) - steps[:, None], tf.float32)
+            return 0.7 * tf.reduce_max(wanted.places * tf.exp(-(distance[:, None] ** 2) / 8), 2)
+        looks, pull = tf.linalg.matvec(wanted.places, alignment), self._pull
+        return tf.clip_by_value((looks - pull.least) / (pull.most - pull.least), 0.0, 1.0)
+
+
+def _at(ids: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """[R, F, X] and [R, F] -> [R, F]."""
+    return tf.gather(ids, tf.minimum(places, tf.shape(ids)[2] - 1), batch_dims=2)
+
+
+def _any(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_any(values, axis=1, keepdims=True)
+
+
+def _sum(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(values, axis=1, keepdims=True)
+
+
+def _at_most(total: float, shares: tf.Tensor) -> tf.Tensor:
+    return shares / tf.maximum(_sum(shares) / total, 1.0)
