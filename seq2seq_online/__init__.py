@@ -22,6 +22,7 @@ from seq2seq_online.errors import (
     UnknownEditError,
 )
 from seq2seq_online.grammar.checks import Problem, problems
+from seq2seq_online.grammar.terms import Term
 from seq2seq_online.keras_registry import register_with_keras
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.version import __version__
@@ -34,6 +35,7 @@ __all__ = [
     "Problem",
     "RefusedError",
     "StateError",
+    "Term",
     "TrainingError",
     "Translator",
     "TruncationWarning",

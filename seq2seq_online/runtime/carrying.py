@@ -1,7 +1,7 @@
 """Moves all that a state folder holds, a server's included, to a new folder for a new model.
 
-Weights cannot move, so the new model learns each journal's edits again. The old folder is only
-read. The new one is marked, and opens for nobody else, until it is whole.
+Weights cannot move, so the new model learns each journal's edits and terms again. The old folder
+is only read. The new one is marked, and opens for nobody else, until it is whole.
 """
 
 import gc
@@ -21,6 +21,7 @@ from seq2seq_online.artifact.folder import Export, sync
 from seq2seq_online.errors import ConfigError, RefusedError, StateError
 from seq2seq_online.files import write_atomically
 from seq2seq_online.formats.languages import agrees, describe
+from seq2seq_online.runtime.glossaries import check_takes_terms, in_force
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.hosts.replica import in_calls
 from seq2seq_online.runtime.learner_choice import LearnerChoice
@@ -54,11 +55,12 @@ class Carried(NamedTuple):
     withdrawn: int  # edits that had been undone, and stay so
     refused: list[tuple[Entry, RefusedError]]  # by the new model, so now among the withdrawn
     doubtful: list[Entry]
+    terms: int  # in force
 
 
 class _Memory(NamedTuple):
     place: Path  # inside the whole folder: "." for the default one
-    edits: list[Entry]
+    changes: list[Entry]
     past: Past
 
 
@@ -114,9 +116,11 @@ class Carry:
                     folder,
                     journal.base.step,
                 )
-            edits = journal.entries() + journal.pending
+            changes = journal.changes() + journal.pending
+            if any(entry.kind for entry in changes):
+                check_takes_terms(self._export)
             place = folder.relative_to(self._old)
-            return _Memory(place, edits, journal.past())
+            return _Memory(place, changes, journal.past())
 
     def _mark_now(self) -> dict[str, str]:
         """Tells this job from one with another folder or model, or whose folder has gone on."""
@@ -150,7 +154,7 @@ class Carry:
             closing(StateFolder(path, self._export, is_claimed=path == self._new)) as folder,
             closing(LocalReplica(self._export, folder)) as replica,
         ):
-            missing = _missing(memory.edits, folder.journal.entries())
+            missing = _missing(memory.changes, folder.journal.changes())
             entries = list(map(self._entry_for, missing))
             olds = dict(zip(entries, missing, strict=True))
             with tqdm(None, str(path), len(entries), unit="edit", delay=5, mininterval=1) as shown:
@@ -158,11 +162,14 @@ class Carry:
                     refused += [(olds[entry], error) for entry, error in _learn(replica, call)]
                     shown.update(len(call))
             folder.journal.inherit(memory.past, [entry for entry, _ in refused])
-            edits = folder.journal.entries()
+            edits, terms = folder.journal.entries(), in_force(folder.journal.terms())
         doubtful = [entry for entry in edits if entry.doubtful]
-        return Carried(path, len(edits), len(memory.past.withdrawn), refused, doubtful)
+        withdrawn = sum(not entry.kind for entry in memory.past.withdrawn)
+        return Carried(path, len(edits), withdrawn, refused, doubtful, len(terms))
 
     def _entry_for(self, old: Entry) -> Entry:
+        if old.kind:
+            return old
         entry = self._learner.entry(self._export, old.id, old.texts, old.time)
         return entry.as_pair if old.signature == PAIRS and self._stores_pairs else entry
 

@@ -143,4 +143,5 @@ class _Corrections:
         return (unit.source, unit.context) in self._keys or (unit.source, "") in self._keys
 
     def _add(self, entries: list[Entry]) -> None:
-        self._keys |= {(entry.source, entry.context) for entry in entries if not is_imported(entry)}
+        corrections = (entry for entry in entries if not (entry.kind or is_imported(entry)))
+        self._keys |= {(entry.source, entry.context) for entry in corrections}

@@ -1,5 +1,6 @@
 """What a Translator returns."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,26 @@ from typing import Literal, NamedTuple, Self
 
 from seq2seq_online.errors import RefusedError
 from seq2seq_online.grammar.checks import Problem, problems
+from seq2seq_online.grammar.terms import FORBID
+
+
+class AppliedTerm(NamedTuple):
+    """A term whose source occurs in the text that was translated."""
+
+    source: str
+    target: str
+    kind: str
+    honoured: bool
+
+    @property
+    def problem(self) -> Problem | None:
+        if self.honoured:
+            return None
+        if self.kind == FORBID:
+            return Problem("term", f'It has "{self.target}", forbidden for "{self.source}".')
+        if self.source == self.target:
+            return Problem("term", f'It lacks "{self.source}", which is not to be translated.')
+        return Problem("term", f'It lacks "{self.target}", the term for "{self.source}".')
 
 
 class _Candidate(NamedTuple):
@@ -18,12 +39,13 @@ class _Candidate(NamedTuple):
 
 
 class Candidate(_Candidate):
-    """A translation. It unpacks as the five fields above; `source` and `problems` go by name."""
+    """A translation. It unpacks as the five fields above; the other attributes go by name."""
 
     source: str | None = None
+    terms: Sequence[AppliedTerm] = ()
 
-    def of(self, source: str) -> Self:
-        self.source = source
+    def of(self, source: str, terms: Sequence[AppliedTerm] = ()) -> Self:
+        self.source, self.terms = source, list(terms)
         return self
 
     @cached_property
@@ -31,7 +53,8 @@ class Candidate(_Candidate):
         """What is wrong with it. It is checked when first asked, so `translate` pays nothing."""
         if self.source is None:
             raise AttributeError("Only a candidate that a Translator gave has `problems`.")
-        return problems(self.source, self.text, cut=self.truncated)
+        broken = [] if self.truncated else [term.problem for term in self.terms]
+        return [*problems(self.source, self.text, cut=self.truncated), *filter(None, broken)]
 
 
 class Score(NamedTuple):
@@ -66,6 +89,21 @@ class Edit(NamedTuple):
     doubtful: bool = False
 
 
+class TermChange(NamedTuple):
+    """A term that was added or removed."""
+
+    id: str  # its `call`, a colon and a number
+    source: str
+    target: str
+    kind: str  # "use", "forbid" or "remove"
+    time: datetime  # in UTC
+
+    @property
+    def call(self) -> str:
+        """The id that stands for all the changes of one call, or of one file."""
+        return self.id.rpartition(":")[0]
+
+
 class Skipped(NamedTuple):
     """A pair that `learn_all` did not learn."""
 
@@ -75,6 +113,12 @@ class Skipped(NamedTuple):
     error: RefusedError | None = None  # why it was refused
 
 
-class Erased(NamedTuple):
+class _Erased(NamedTuple):
     edits: list[Edit]
     versions: list[Path]  # that were published with any of them, and hold their text still
+
+
+class Erased(_Erased):
+    """It unpacks as the two fields above; `terms` goes by name."""
+
+    terms: Sequence[TermChange] = ()

@@ -1,5 +1,6 @@
-"""Translates with an export, and teaches it post-edits."""
+"""Translates with an export, and teaches it post-edits and terms."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -10,7 +11,18 @@ from seq2seq_online.artifact.folder import IN_CONTEXT, Export
 from seq2seq_online.batching import batches_by_length, size_of
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.errors import ModelError, UnknownEditError, warn_if_cut
-from seq2seq_online.runtime.arguments import as_id, as_pair, as_texts, check_count, storable
+from seq2seq_online.grammar.terms import Term
+from seq2seq_online.runtime.arguments import (
+    Terms,
+    as_id,
+    as_named_terms,
+    as_pair,
+    as_terms,
+    as_texts,
+    check_count,
+    storable,
+)
+from seq2seq_online.runtime.glossaries import CallTerms, check_takes_terms, entries_for, removals
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.hosts.replica import Replica, prepare_update
 from seq2seq_online.runtime.hosts.served_replica import ServedReplica, served_export
@@ -18,6 +30,7 @@ from seq2seq_online.runtime.hosts.stopping import check_stopped
 from seq2seq_online.runtime.importing import Import
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.results import (
+    AppliedTerm,
     Attention,
     Candidate,
     Edit,
@@ -25,6 +38,7 @@ from seq2seq_online.runtime.results import (
     Score,
     Skipped,
     Status,
+    TermChange,
 )
 from seq2seq_online.runtime.state.folder import StateFolder, check_not_in_use, version_for
 from seq2seq_online.runtime.state.journal import PAIRS, Journal, now
@@ -43,6 +57,7 @@ class Translator:
     ) -> None:
         """Without a `learner` it only reads. `load` and `connect` are the usual ways in."""
         self._export, self.learner = export, learner
+        self._call_terms, self._changing_terms = CallTerms(), threading.Lock()
         with ExitStack() as held:
             folder = held.enter_context(closing(StateFolder(state_dir, export)))
             self._replica = held.enter_context(closing(replica(export, folder)))
@@ -112,18 +127,29 @@ class Translator:
     def has_attention(self) -> bool:
         return self._export.metadata.get("attention", False)
 
+    @property
+    def takes_terms(self) -> bool:
+        """False for the exports of earlier releases."""
+        return self._export.metadata.get("terms", False)
+
+    @property
+    def edit_count(self) -> int:
+        """The length of `history()`. A step is no count of edits, as each term takes one too."""
+        return self._replica.journal.edit_count
+
     def translate(
         self,
         sources: Iterable[str],
         beam_size: int = DEFAULT_BEAM,
         contexts: Iterable[str] | None = None,
+        terms: Terms | None = None,
     ) -> list[str]:
         """The best translation of each source. Gives a TruncationWarning if any was cut.
 
         A context, such as a `msgctxt` or a resource's key, chooses among the corrections of one
-        source. Without one, the latest wins.
+        source. Without one, the latest wins. `terms` are for this call, and outrank stored ones.
         """
-        best = [found[0] for found in self.search(sources, None, beam_size, contexts)]
+        best = [found[0] for found in self.search(sources, None, beam_size, contexts, terms)]
         warn_if_cut([candidate.truncated for candidate in best])
         return [candidate.text for candidate in best]
 
@@ -134,12 +160,13 @@ class Translator:
         n_best: int | None = None,
         beam_size: int | None = None,
         context: str = "",
+        terms: Terms | None = None,
     ) -> list[Candidate]:
         """Up to `n_best` different translations that start with `prefix`, the best first."""
         check_count(n_best, "n_best", least=1)
         if beam_size is None:
             beam_size = max(DEFAULT_BEAM, n_best or 0)
-        return self.search([source], [prefix], beam_size, [context])[0][:n_best]
+        return self.search([source], [prefix], beam_size, [context], terms)[0][:n_best]
 
     def search(
         self,
@@ -147,6 +174,7 @@ class Translator:
         prefixes: Iterable[str] | None = None,
         beam_size: int = DEFAULT_BEAM,
         contexts: Iterable[str] | None = None,
+        terms: Terms | None = None,
     ) -> list[list[Candidate]]:
         """`candidates` for many sources at once."""
         self._export.check_beam_size(beam_size)
@@ -154,7 +182,12 @@ class Translator:
         blank = [""] * len(sources)
         prefixes = as_texts(blank if prefixes is None else prefixes, "prefixes", sources)
         contexts = as_texts(blank if contexts is None else contexts, "contexts", sources)
-        signature = self._export.signature_for("beam_decode", contexts)
+        lines = None if terms is None else self._call_terms.for_each(sources, terms)
+        if lines is not None:
+            check_takes_terms(self._export)
+        own = {"terms": lines} if lines and any(lines) else {}
+        name = "beam_decode_with_terms" if own else "beam_decode"
+        signature = self._export.signature_for(name, contexts)
         rows = self._call_in_batches(
             signature,
             beam_size,
@@ -162,6 +195,7 @@ class Translator:
             prefix=prefixes,
             beam_size=[beam_size] * len(sources),
             **({"context": contexts} if signature.endswith(IN_CONTEXT) else {}),
+            **own,
         )
         return list(map(_candidates, sources, rows))
 
@@ -229,23 +263,62 @@ class Translator:
         learnt = job.run(given, self.score, progress or _ignore, relearn_withdrawn)
         return [entry.edit for entry in learnt]
 
-    def undo(self, id: str, *more: str, wait: bool = True) -> list[Edit]:
-        """Gives the model that never learnt any text of these ids. Returns the edits withdrawn.
+    def add_terms(
+        self, terms: Terms, *, instead_of: Iterable[str | Sequence[str]] = ()
+    ) -> list[TermChange]:
+        """Stores all of `terms` or none. With a state folder they are on disk on return.
+
+        Returns what changed, which leaves out those that were added before. What `instead_of`
+        names goes in the same step, as by `remove_terms`, unless it is among `terms`.
+        """
+        added, named = as_terms(terms), as_named_terms(instead_of)
+        check_takes_terms(self._export)
+        self._learner()
+        journal = self._replica.journal
+        with self._changing_terms:
+            removed = removals(named, self.terms(), added) if named else []
+            entries = self._replica.update(lambda: entries_for(added, removed, journal.terms()))
+        return [entry.term for entry in entries]
+
+    def remove_terms(self, sources: Iterable[str | Sequence[str]]) -> list[TermChange]:
+        """Removes every term of these sources, in any case of letters. Returns those removed.
+
+        A Term, or a source and a target, removes only that target. The export's own can go too.
+        """
+        return self.add_terms([], instead_of=sources)
+
+    def terms(self) -> list[Term]:
+        """The stored terms that are in force, the export's own too, sorted by source."""
+        if not self.takes_terms:
+            return []
+        with self._replica.reading() as model:
+            (lines,) = model.call("list_terms", ping=[0])["terms"]
+        terms = (Term(*cells) for cells in _table(lines))
+        return sorted(terms, key=lambda term: term.source.casefold())
+
+    def term_history(self) -> list[TermChange]:
+        """The terms that have been added or removed, oldest first, with the ids for `undo`."""
+        return [entry.term for entry in self._replica.journal.changes() if entry.kind]
+
+    def undo(self, id: str, *more: str, wait: bool = True) -> list[Edit | TermChange]:
+        """Gives the model that never learnt any text of these ids. Returns what was withdrawn.
+
+        An id is an edit's, a TermChange's, or a TermChange's `call`, which stands for all of them.
 
         They stop being offered at once, and other calls go on while the later edits are replayed.
         Without `wait`, another thread does that, and `catch_up` waits for it.
         """
         ids = list(dict.fromkeys(map(as_id, [id, *more])))
         check_known(ids, self._replica.journal)
-        return [entry.edit for entry in self._replica.withdraw(ids, wait)]
+        return [entry.change for entry in self._replica.withdraw(ids, wait)]
 
     def catch_up(self) -> None:
         """Returns when every undo so far has been replayed."""
         self._replica.catch_up()
 
-    def reset(self) -> list[Edit]:
-        """Withdraws every edit, and returns them."""
-        return [entry.edit for entry in self._replica.withdraw(None)]
+    def reset(self) -> list[Edit | TermChange]:
+        """Withdraws every edit and every change of terms, and returns them."""
+        return [entry.change for entry in self._replica.withdraw(None)]
 
     def erase(self, id: str, *more: str) -> Erased:
         """As `undo`, also for ids that are undone already, and leaves no byte of their texts.
@@ -258,7 +331,7 @@ class Translator:
         return self._replica.erase(ids)
 
     def erase_all(self) -> Erased:
-        """As `erase`, for every edit that the state folder has ever had."""
+        """As `erase`, for every edit and term that the state folder has ever had."""
         return self._replica.erase(None)
 
     def publish(self, export_dir: str | Path, read_only: bool = False) -> Path:
@@ -266,7 +339,7 @@ class Translator:
         return self._replica.publish(Path(export_dir), read_only)
 
     def history(self, id: str | None = None, last: int | None = None) -> list[Edit]:
-        """What has been learnt, oldest first: all, or one `id`'s, or only the `last` so many."""
+        """The edits, oldest first: all, or one `id`'s, or only the `last` so many."""
         check_count(last, "last", least=0)
         chosen = None if id is None else as_id(id)
         most = None if last is None else min(int(last), 2**63 - 1)
@@ -306,10 +379,7 @@ class Translator:
         self, signature: str, hypotheses: int, /, **inputs: list[Any]
     ) -> list[dict[str, Any]]:
         """The outputs for each row, in the order of the inputs."""
-        sizes = [
-            max(size_of(value) for value in row if isinstance(value, str))
-            for row in zip(*inputs.values(), strict=True)
-        ]
+        sizes = [max(map(_size, inputs, row)) for row in zip(*inputs.values(), strict=True)]
         rows = {}
         with self._replica.reading(inputs["source"]) as model:
             for batch in batches_by_length(sizes, hypotheses, self._replica.most_characters):
@@ -323,7 +393,7 @@ class Translator:
 
 def check_known(ids: Iterable[str], journal: Journal, withdrawn_too: bool = False) -> None:
     for id in map(as_id, ids):
-        if not (journal.entries(id, last=1) or (withdrawn_too and journal.withdrawn(id))):
+        if not (journal.changes(id) or (withdrawn_too and journal.withdrawn_changes(id))):
             fate = "erased" if withdrawn_too else "undone"
             raise UnknownEditError(f"No edit has the id {id!r}, or it is {fate}. See `history`.")
 
@@ -339,11 +409,29 @@ def _choice(
     return LearnerChoice.of(export, learner, settings) if learns else None
 
 
+def _size(name: str, value: object) -> int:
+    """A term counts as a character, which keeps a batch within the graph's limit on terms."""
+    if not isinstance(value, str):
+        return 0
+    return value.count("\n") if name == "terms" else size_of(value)
+
+
+def _table(lines: bytes) -> list[list[str]]:
+    return [line.split("\t") for line in lines.decode().split("\n") if line]
+
+
+def _applied(report: bytes) -> list[AppliedTerm]:
+    rows = _table(report)
+    return [AppliedTerm(source, target, kind, mark == "1") for source, target, kind, mark in rows]
+
+
 def _candidates(source: str, row: dict[str, Any]) -> list[Candidate]:
-    found = zip(row["translations"][: row["count"]], row["log_probs"], row["scores"], strict=False)
+    texts = row["translations"][: row["count"]]
+    reports = row.get("term_report", [b""] * len(texts))
+    found = zip(texts, row["log_probs"], row["scores"], reports, strict=False)
     return [
         Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0)).of(
-            source
+            source, _applied(report)
         )
-        for text, log_prob, score in found
+        for text, log_prob, score, report in found
     ]

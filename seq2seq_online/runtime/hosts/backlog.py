@@ -6,7 +6,7 @@ are replayed, a call gets a fork that is taught just those of them that bear on 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from seq2seq_online.artifact.folder import Export
@@ -14,6 +14,7 @@ from seq2seq_online.errors import RefusedError
 from seq2seq_online.runtime.hosts.replica import ANY_STATE, Model, apply, in_calls
 from seq2seq_online.runtime.hosts.stopping import check_stopped
 from seq2seq_online.runtime.state.journal import PAIRS, Entry
+from seq2seq_online.runtime.term_index import TermIndex
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NEIGHBOURS, _WORDS_A_SENTENCE = 4, 25
@@ -21,7 +22,7 @@ _LATEST = 500  # of the sources with a word, so that a common one costs little
 
 
 class Backlog:
-    """The edits after one step. One thread at a time may `extend` it, while others `teach`."""
+    """The changes after one step. One thread at a time may `extend` it, while others `teach`."""
 
     def __init__(self, export: Export, step: int) -> None:
         self.step = step  # of the last edit in it
@@ -30,9 +31,16 @@ class Backlog:
         self._by_word: defaultdict[str, list[str]] = defaultdict(list)
         # Sources that differ only in numbers, marks or case may be exact matches of each other.
         self._by_wording: defaultdict[str, list[str]] = defaultdict(list)
+        self._terms: list[Entry] = []
+        self._term_index = TermIndex()
 
     def extend(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
+            self.step = entry.step
+            if entry.kind:
+                self._terms.append(entry)
+                self._term_index.extend([entry.source])
+                continue
             is_new = entry.source not in self._by_source
             self._by_source.setdefault(entry.source, []).append(entry)
             if is_new:
@@ -40,19 +48,24 @@ class Backlog:
                 self._by_wording[" ".join(words)].append(entry.source)
                 for word in set(words):
                     self._by_word[word].append(entry.source)
-            self.step = entry.step
 
-    def teach(self, model: Model, sources: Iterable[str]) -> None:
-        """Gives `model` the latest edits of these sources, and of those most like them."""
+    def teach(self, model: Model, sources: Sequence[str]) -> None:
+        """Gives `model` the terms and latest edits of these sources, and edits of similar ones."""
         related = {other for source in set(sources) for other in self._related(source)}
         latest = {(e.source, e.context): e for source in related for e in self._by_source[source]}
         entries = sorted(latest.values(), key=lambda entry: entry.step)
         if PAIRS in self._export.metadata:
             entries = [entry.as_pair for entry in entries]
-        for call in in_calls(entries, self._export):
+        for call in in_calls(self._terms_for(sources) + entries, self._export):
             check_stopped()
             with suppress(RefusedError):  # which the replay will report
                 apply(model, call, ANY_STATE)
+
+    def _terms_for(self, sources: Sequence[str]) -> list[Entry]:
+        if not (sources and self._terms):
+            return self._terms.copy()
+        numbers = {number for source in sources for number in self._term_index.find(source)}
+        return [self._terms[number] for number in sorted(numbers)]
 
     def _related(self, source: str) -> list[str]:
         words = _words(source)

@@ -29,14 +29,14 @@ def erase_withdrawn(
     `replay` finishes the withdrawal. It is slow, so the texts are removed before it.
     """
     journal, wanted = folder.journal, set(ids or ())
-    withdrawn = journal.withdrawn()
-    pairs = {entry.texts[:2] for entry in withdrawn if ids is None or entry.id in wanted}
+    withdrawn = journal.withdrawn_changes()
+    pairs = {entry.texts[:2] for entry in withdrawn if ids is None or entry.names & wanted}
     gone = [entry for entry in withdrawn if entry.texts[:2] in pairs]
     if left := points.prune():
         raise StateError(f"{left[0]} cannot be removed. Remove it, and erase again.")
     if folder.path and (folder.path / SNAPSHOTS).exists():
         sync(folder.path / SNAPSHOTS)
-    journal.set_pending(*(e for e in journal.pending if ids is not None and e.id not in wanted))
+    journal.set_pending(*(e for e in journal.pending if ids is not None and not e.names & wanted))
     journal.blank(gone)
     replay()
     erased_ids = {entry.id for entry in gone}
@@ -46,7 +46,9 @@ def erase_withdrawn(
         if journal.had_any(status, erased_ids)
     ]
     journal.drop_blanks(erased_ids)
-    return Erased([entry.edit for entry in gone], holders)
+    erased = Erased([entry.edit for entry in gone if not entry.kind], holders)
+    erased.terms = [entry.term for entry in gone if entry.kind]
+    return erased
 
 
 def _versions(export: Export, journal: Journal) -> dict[Path, Status]:

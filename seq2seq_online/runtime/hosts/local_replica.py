@@ -126,8 +126,9 @@ class LocalReplica(Replica):
     def set_aside(self, ids: Sequence[str] | None) -> list[Entry]:
         """The part of `withdraw` that needs no replay. If it fails, nothing has changed."""
         with self._writing():
-            found = [self.journal.entries()] if ids is None else map(self.journal.entries, ids)
-            gone = [entry for entries in found for entry in entries]
+            found = [self.journal.changes()] if ids is None else map(self.journal.changes, ids)
+            # A term may be named twice: by its own id, and by its call's.
+            gone = list(dict.fromkeys(entry for entries in found for entry in entries))
             head = self.journal.head.step
             first = min((entry.step for entry in gone), default=head + 1)
             fork, start = self._points.latest(self._model, self._held, first - 1)

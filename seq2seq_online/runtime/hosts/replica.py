@@ -18,10 +18,11 @@ from tqdm import tqdm
 from seq2seq_online.artifact.folder import IN_CONTEXT, Export
 from seq2seq_online.batching import MOST_CHARACTERS, batches_in_order
 from seq2seq_online.errors import ModelError, RefusedError, StateError
+from seq2seq_online.grammar.terms import MOST_TERMS
 from seq2seq_online.runtime.hosts.locks import ReadWriteLock
 from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder
-from seq2seq_online.runtime.state.journal import PAIRS, Entry
+from seq2seq_online.runtime.state.journal import PAIRS, TERMS, Entry
 
 ANY_STATE = Status(0, "")  # for an update that expects none in particular
 _QUIET_SECONDS = 3  # a replay that takes longer shows its progress
@@ -49,7 +50,10 @@ class Replica(ABC):
 
     @abstractmethod
     def reading(self, sources: Sequence[str] = ()) -> AbstractContextManager[Model]:
-        """A model with the journal's edits, for calls about `sources` that change nothing."""
+        """A model with the journal's edits, for calls about `sources` that change nothing.
+
+        Without `sources`, it has every term.
+        """
 
     @abstractmethod
     def status(self) -> Status: ...
@@ -60,7 +64,7 @@ class Replica(ABC):
 
     @abstractmethod
     def withdraw(self, ids: Sequence[str] | None, wait: bool = True) -> list[Entry]:
-        """Unlearns every edit of these ids, or of all, and returns them."""
+        """Unlearns every edit and term of these ids, or of all, and returns them."""
 
     @abstractmethod
     def erase(self, ids: Sequence[str] | None) -> Erased:
@@ -119,7 +123,7 @@ class Replica(ABC):
         Each edit is learnt with the settings that it was first learnt with. Ends early if a
         withdrawal takes the journal another way, and `model` is then of no more use.
         """
-        end, most = self.journal.head.step, self.export.metadata.get(PAIRS, 1)
+        end = self.journal.head.step
         if not (count := max(end - held.step, 0)):
             return
         self._check_can_replay(count)
@@ -134,7 +138,7 @@ class Replica(ABC):
             disable=is_unwatched,
         )
         with shown:
-            while following := self.journal.after(held.step, min(most, end - held.step)):
+            while following := self._following(held.step, end):
                 entries = next(in_calls(following, self.export))
                 try:
                     replayed = apply(model, entries, held)
@@ -150,6 +154,12 @@ class Replica(ABC):
                 shown.update(len(entries))
                 yield (held := replayed[-1].status)
 
+    def _following(self, step: int, end: int) -> list[Entry]:
+        """As many changes after `step` as one update could take."""
+        terms = min(self.journal.terms_in_a_row(step), MOST_TERMS)
+        most = terms if terms > 0 else self.export.metadata.get(PAIRS, 1)
+        return self.journal.after(step, min(most, end - step))
+
 
 def status_of(model: Model) -> Status:
     reply = model.call("status", ping=[0])
@@ -159,7 +169,12 @@ def status_of(model: Model) -> Status:
 def in_calls(entries: Iterable[Entry], export: Export) -> Iterator[list[Entry]]:
     """Groups entries, in order, into those that one update learns."""
     for signature, run in itertools.groupby(entries, lambda entry: entry.signature):
-        yield from batches_in_order(run, export.metadata.get(PAIRS, 1) if signature == PAIRS else 1)
+        if signature == TERMS:
+            while terms := list(itertools.islice(run, MOST_TERMS)):
+                yield terms
+        else:
+            most = export.metadata.get(PAIRS, 1) if signature == PAIRS else 1
+            yield from batches_in_order(run, most)
 
 
 def apply(model: Model, entries: Sequence[Entry], expected: Status) -> list[Entry]:
@@ -168,9 +183,17 @@ def apply(model: Model, entries: Sequence[Entry], expected: Status) -> list[Entr
     sources, targets, contexts = map(list, zip(*(entry.texts for entry in entries), strict=True))
     if signature == PAIRS or signature.endswith(IN_CONTEXT):
         inputs["context"] = contexts
+    if signature == TERMS:
+        inputs["kind"] = [entry.kind for entry in entries]
     reply = model.call(
         signature, source=sources, target=targets, expected_state=[expected.state], **inputs
     )
+    if signature == TERMS:
+        numbered = enumerate(zip(entries, reply["states"], strict=True), 1 - len(entries))
+        return [
+            entry._replace(step=reply["step"][0] + offset, state=state.decode())
+            for offset, (entry, state) in numbered
+        ]
     doubts = reply.get("doubtful", [False])  # earlier releases' exports do not say
     answers = zip(entries, reply["loss"], reply["step"], reply["state"], doubts, strict=True)
     return [

@@ -102,7 +102,7 @@ class ServedReplica(Replica):
             finally:
                 if not self._in_doubt:
                     self.journal.set_pending()
-            return self.journal.entries(last=len(entries))
+            return self.journal.after(self.journal.head.step - len(entries))
 
     def withdraw(self, ids: Sequence[str] | None, wait: bool = True) -> list[Entry]:
         """Always waits."""

@@ -1,4 +1,7 @@
-"""The edits that a model holds, in order, in SQLite. Imports no TensorFlow.
+"""The edits and terms that a model holds, in order, in SQLite. Imports no TensorFlow.
+
+Both are steps of the model, so they share one table, where a term is a row with a `kind`. A method
+that returns both is named for `changes`.
 
 The texts are the truth, and the state after each edit is a note of where they led. A withdrawal
 blanks the states of the later edits, and the replay that follows fills them in again.
@@ -13,7 +16,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from seq2seq_online.runtime.results import Edit, Status
+from seq2seq_online.grammar.terms import Term
+from seq2seq_online.runtime.results import Edit, Status, TermChange
 from seq2seq_online.storage.database import Database
 
 _APPLICATION_ID = int.from_bytes(b"s2so")
@@ -49,18 +53,26 @@ CREATE TABLE published_withdrawn (  -- and these, which were withdrawn later
 ) WITHOUT ROWID;
 CREATE INDEX withdrawn_by_id ON withdrawn (id);
 """
-_INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_FORMAT_4 = """
+ALTER TABLE edits ADD kind TEXT NOT NULL DEFAULT '';
+ALTER TABLE withdrawn ADD kind TEXT NOT NULL DEFAULT '';
+CREATE INDEX post_edits ON edits (step) WHERE kind = '';
+"""
+# An id names its own rows, and that of a call names the terms whose ids are CALL:NUMBER.
+_NAMED = "(id = ? OR (kind != '' AND id > ? || ':' AND id < ? || ';'))"
+_INSERT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_WITHDRAWN = _INSERT.replace("edits", "withdrawn")
 _INSERT_UNWANTED = "INSERT OR IGNORE INTO unwanted VALUES (?, ?, ?)"
 _DELETE_UNWANTED = "DELETE FROM unwanted WHERE source = ? AND target = ? AND context = ?"
 _CARRIED_TABLES = "unwanted", "imports", "export_dirs", "published", "published_withdrawn"
 
 PAIRS = "update_pairs"  # the signature that stores many pairs at once, and moves no weight
+TERMS = "update_terms"
 Texts = tuple[str, str, str]  # source, target and context
 
 
 class Entry(NamedTuple):
-    """An edit, the call that learns it, and what that call returned."""
+    """An edit or a term, the call that learns it, and what that call returned."""
 
     id: str | None  # None only in memory
     source: str
@@ -73,6 +85,7 @@ class Entry(NamedTuple):
     state: str = ""  # "" while it is not known
     context: str = ""  # kept even if the signature takes none, for the next model
     doubtful: bool = False
+    kind: str = ""  # of a term, and blank for an edit
 
     @property
     def texts(self) -> Texts:
@@ -95,6 +108,20 @@ class Entry(NamedTuple):
             self.id, self.source, self.target, loss, *self.status, time, self.context, self.doubtful
         )
 
+    @property
+    def term(self) -> TermChange:
+        time = datetime.fromisoformat(self.time)
+        return TermChange(str(self.id), self.source, self.target, self.kind, time)
+
+    @property
+    def change(self) -> Edit | TermChange:
+        return self.term if self.kind else self.edit
+
+    @property
+    def names(self) -> set[str | None]:
+        """The ids that stand for it."""
+        return {self.id, self.term.call} if self.kind else {self.id}
+
 
 class Past(NamedTuple):
     """What a journal knows beside its edits, for one that takes over from it."""
@@ -109,7 +136,7 @@ class Journal:
 
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
         """Without a `path` it is kept in memory. With `read_only` it is a copy of the file."""
-        formats = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
+        formats = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4]
         self._database = Database(path, formats, _APPLICATION_ID, read_only)
         self._rows = self._database.rows
         self.stored_format = self._database.stored_format
@@ -154,22 +181,44 @@ class Journal:
         """Whether this state came from the journal's own edits, withdrawn or not."""
         return self.holds(status) or self.once_held(status)
 
+    @property
+    def edit_count(self) -> int:
+        return self._rows("SELECT count(*) FROM edits WHERE kind = ''")[0][0]
+
+    def terms_in_a_row(self, step: int) -> int:
+        """How many terms come after this step, before the next edit."""
+        found = self._rows("SELECT min(step) FROM edits WHERE kind = '' AND step > ?", step)[0][0]
+        return (found - 1 if found else self.head.step) - step
+
     def after(self, step: int, most: int = -1) -> list[Entry]:
+        """The changes after this step."""
         query = "SELECT * FROM edits WHERE step > ? ORDER BY step LIMIT ?"
         return _entries(self._rows(query, step, most))
 
     def since(self, time: str) -> list[Entry]:
-        return _entries(self._rows("SELECT * FROM edits WHERE time > ? ORDER BY step", time))
+        query = "SELECT * FROM edits WHERE kind = '' AND time > ? ORDER BY step"
+        return _entries(self._rows(query, time))
 
     def entries(self, id: str | None = None, last: int | None = None) -> list[Entry]:
-        """Oldest first: all, or those of one `id`, or only the `last` so many of either."""
-        chosen, values = ("", []) if id is None else ("WHERE id = ?", [id])
-        query = f"SELECT * FROM edits {chosen} ORDER BY step DESC LIMIT ?"
+        """Edits, oldest first: all, or those of one `id`, or only the `last` so many of either."""
+        chosen, values = ("", []) if id is None else ("AND id = ?", [id])
+        query = f"SELECT * FROM edits WHERE kind = '' {chosen} ORDER BY step DESC LIMIT ?"
         return _entries(reversed(self._rows(query, *values, -1 if last is None else last)))
 
+    def terms(self) -> list[Term]:
+        """Those that were added or removed, oldest first."""
+        query = "SELECT source, target, kind FROM edits WHERE kind != '' ORDER BY step"
+        return [Term(*row) for row in self._rows(query)]
+
+    def changes(self, id: str | None = None) -> list[Entry]:
+        """Edits and terms, oldest first: all, or those that `id` stands for."""
+        return self._named("edits", id)
+
     def withdrawn(self, id: str | None = None) -> list[Entry]:
-        chosen, values = ("", []) if id is None else ("WHERE id = ?", [id])
-        return _entries(self._rows(f"SELECT * FROM withdrawn {chosen} ORDER BY rowid", *values))
+        return [entry for entry in self.withdrawn_changes(id) if not entry.kind]
+
+    def withdrawn_changes(self, id: str | None = None) -> list[Entry]:
+        return self._named("withdrawn", id)
 
     def unwanted(self) -> set[Texts]:
         """What has been undone since the last reset, and not learnt again."""
@@ -198,7 +247,7 @@ class Journal:
     def append(self, *entries: Entry) -> None:
         with self._database.transaction() as database:
             database.executemany(_INSERT, entries)
-            database.executemany(_DELETE_UNWANTED, [entry.texts for entry in entries])
+            database.executemany(_DELETE_UNWANTED, _texts_of_edits(entries))
             database.execute("DELETE FROM pending")
 
     def record(self, start: Status, entries: Sequence[Entry], replayed: Sequence[Entry]) -> bool:
@@ -227,13 +276,13 @@ class Journal:
             database.execute("DELETE FROM edits WHERE step >= ?", [first])
             database.executemany(_INSERT, moved)
             database.executemany(_INSERT_WITHDRAWN, gone)
-            database.executemany(_INSERT_UNWANTED, [entry.texts for entry in gone])
+            database.executemany(_INSERT_UNWANTED, _texts_of_edits(gone))
             self._note_versions_holding(gone)
 
     def reset(self) -> None:
-        """Sets every edit aside. It is a fresh start, so any file can be imported again."""
+        """Sets every change aside. It is a fresh start, so any file can be imported again."""
         with self._database.transaction() as database:
-            self.withdraw(self.entries())
+            self.withdraw(self.changes())
             database.execute("DELETE FROM unwanted")
             database.execute("DELETE FROM imports")
 
@@ -291,7 +340,7 @@ class Journal:
 
     def past(self) -> Past:
         tables = {name: self._rows(f"SELECT * FROM {name}") for name in _CARRIED_TABLES}
-        return Past(self.base.step, self.withdrawn(), tables)
+        return Past(self.base.step, self.withdrawn_changes(), tables)
 
     def inherit(self, past: Past, refused: Sequence[Entry]) -> None:
         """For a journal that has learnt another's edits, all but `refused`. It can be repeated."""
@@ -310,6 +359,10 @@ class Journal:
     def close(self) -> None:
         self._database.close()
 
+    def _named(self, table: str, id: str | None) -> list[Entry]:
+        chosen, values = ("", []) if id is None else (f"WHERE {_NAMED}", [id] * 3)
+        return _entries(self._rows(f"SELECT * FROM {table} {chosen} ORDER BY +rowid", *values))
+
     def _note_versions_holding(self, gone: Sequence[Entry]) -> None:
         """For edits that leave the journal. Once the others close up, no step can tell this."""
         insert = "INSERT OR IGNORE INTO published_withdrawn VALUES (coalesce(?, ''), ?)"
@@ -323,6 +376,10 @@ class Journal:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def _texts_of_edits(entries: Iterable[Entry]) -> list[Texts]:
+    return [entry.texts for entry in entries if not entry.kind]
 
 
 def _entries(rows: Iterable[sqlite3.Row]) -> list[Entry]:
