@@ -4,6 +4,7 @@ Importing this package does not import TensorFlow; opening a model does.
 """
 
 from seq2seq_online.api.building import build_model
+from seq2seq_online.api.data import read_terms
 from seq2seq_online.api.evaluating import evaluate
 from seq2seq_online.api.exporting import export
 from seq2seq_online.api.loading import load_model
@@ -48,6 +49,7 @@ __all__ = [
     "load_model",
     "load_pretrained",
     "problems",
+    "read_terms",
     "train",
 ]
 

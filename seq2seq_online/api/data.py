@@ -1,4 +1,4 @@
-"""Reads the arguments that the public functions share: pairs, languages, recipes and paths."""
+"""Reads the arguments that the public functions share: pairs, terms, languages, recipes, paths."""
 
 import os
 import sys
@@ -20,6 +20,7 @@ from seq2seq_online.corpus import (
     Reason,
     Several,
     Translation,
+    glossaries,
     iter_pairs,
     read_translations,
     reporting,
@@ -27,6 +28,7 @@ from seq2seq_online.corpus import (
 )
 from seq2seq_online.errors import ConfigError, CorpusError
 from seq2seq_online.formats.units import Languages, Skip, tidy
+from seq2seq_online.grammar.terms import Term
 
 PathLike = str | os.PathLike[str]
 # A corpus file, a folder or a prefix; or an iterable of those, or of (source, target) pairs.
@@ -106,6 +108,16 @@ def translations_of(data: Data, languages: Languages) -> list[Translation]:
     corpus = Several(tuple(paths))  # read as one, so that dates count from one file to the next
     with reporting(corpus) as report:
         return read_translations(corpus, languages, report=report)
+
+
+def read_terms(path: PathLike, languages: str | Iterable[str]) -> list[Term]:
+    """The terms of a TBX file, a table or OmegaT's glossary, for `languages`: source, then target.
+
+    What was skipped, and why, goes to standard error.
+    """
+    file, codes = path_of(path, "The glossary"), languages_of(languages)
+    with reporting(file) as report:
+        return glossaries.read_terms(file, codes, report=report)
 
 
 def _paths_or_rows(data: Data) -> tuple[list[Path], Iterable[Any]]:

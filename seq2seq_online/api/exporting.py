@@ -6,7 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.api.data import Data, PathLike, languages_of, path_of, translations_of
+from seq2seq_online.api.data import (
+    Data,
+    PathLike,
+    languages_of,
+    path_of,
+    read_terms,
+    translations_of,
+)
 from seq2seq_online.api.loading import Trained, find, load, outside_strategy
 from seq2seq_online.api.pretrained import load_pretrained, source_of
 from seq2seq_online.artifact.folder import check_export_dir
@@ -16,6 +23,7 @@ from seq2seq_online.exporting.options import ExportOptions
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.learners import DEFAULT_LEARNER
 from seq2seq_online.runs.run import Run, check_ensemble
+from seq2seq_online.runtime.arguments import Terms, as_terms
 from seq2seq_online.startup import start_tensorflow
 
 _NO_XLA = "XLA cannot compile a Transformer's search. Leave --xla out."
@@ -31,6 +39,8 @@ def export(
     learners: str | Iterable[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     memory: Data | None = None,
+    glossary: PathLike | None = None,
+    terms: Terms | None = None,
     read_only: bool = False,
     xla: bool = False,
     best: bool = False,
@@ -49,6 +59,8 @@ def export(
             for a recurrent model, and no other for a Transformer.
         settings: The learner's settings and the export's limits, such as {"max_bytes": 2000}.
         memory: Pairs, or a corpus, that it remembers from the start.
+        glossary: A file of terms that it obeys: TBX, a table or OmegaT's glossary.
+        terms: Further terms, each a Term or (source, target).
         read_only: Leaves out the signatures that learn.
         xla: Faster, for hosts that have XLA.
         best: Takes a run's weights with the best dev BLEU, not its newest.
@@ -56,6 +68,7 @@ def export(
     """
     others = _learners_of(learners, read_only)
     options = ExportOptions.from_settings(settings or {}, learner, read_only, xla, others)
+    options = replace(options, terms=as_terms(() if terms is None else terms))
     folder = path_of(export_dir, "export_dir")
     if (model is None) == (pretrained is None):
         raise ConfigError("Give one model to export: either --run_dir or --pretrained.")
@@ -67,7 +80,7 @@ def export(
         if best:
             raise ConfigError("Only a run folder has `best` weights. Leave --best out.")
         return _export_pretrained(
-            source_of(pretrained), languages, folder, options, memory, own_process
+            source_of(pretrained), languages, folder, options, memory, glossary, own_process
         )
 
     given: Sequence[Any] = model if isinstance(model, list | tuple) else [model]
@@ -82,7 +95,7 @@ def export(
     if any(isinstance(each, Path) for each in found):  # only Keras can tell a file's languages
         start_tensorflow(own_process)
     sources = [load(each) if isinstance(each, Path) else each for each in found]
-    options = _with_memory(options, memory, sources[0].languages)
+    options = _with_contents(options, memory, glossary, sources[0].languages)
 
     start_tensorflow(own_process)
     from seq2seq_online.exporting.saved_model import Member, export_members
@@ -103,13 +116,14 @@ def _export_pretrained(
     folder: Path,
     options: ExportOptions,
     memory: Data | None,
+    glossary: PathLike | None,
     own_process: bool,
 ) -> Path:
     codes = languages_of(languages)
     if options.xla:
         raise ConfigError(_NO_XLA)
     check_export_dir(folder)
-    options = _with_memory(options, memory, codes)
+    options = _with_contents(options, memory, glossary, codes)
 
     def write() -> Path:
         model = load_pretrained(source, codes, own_process=own_process)
@@ -132,9 +146,12 @@ def _learners_of(given: str | Iterable[str] | None, read_only: bool) -> list[str
     return list(given) if isinstance(given, Iterable) else [given]
 
 
-def _with_memory(
-    options: ExportOptions, memory: Data | None, languages: Languages
+def _with_contents(
+    options: ExportOptions, memory: Data | None, glossary: PathLike | None, languages: Languages
 ) -> ExportOptions:
+    if glossary is not None:
+        options = replace(options, terms=[*read_terms(glossary, languages), *options.terms])
+        print(f"Exporting, with {len(options.terms):,} terms", file=sys.stderr)
     if memory is None:
         return options
     pairs = translations_of(memory, languages)

@@ -30,6 +30,8 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_list("learners", None, others, flags)
     define_set(flags, "learning_rate=0.002")
     define_path(flags, "memory", f"pairs that it remembers from the start: {DATA}", required=False)
+    terms = "terms that it obeys: TBX, a table or OmegaT's glossary"
+    define_path(flags, "glossary", terms, required=False)
     absl_flags.DEFINE_bool("read_only", False, "leave out the update signatures", flags)
     absl_flags.DEFINE_bool(
         "xla", False, "faster, for hosts that have XLA; not for a Transformer", flags
@@ -49,6 +51,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         learners=flags.learners,
         settings=parse_overrides(flags.set),
         memory=flags.memory or None,
+        glossary=flags.glossary,
         read_only=flags.read_only,
         xla=flags.xla,
         best=flags.best,

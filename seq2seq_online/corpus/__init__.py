@@ -1,6 +1,7 @@
-"""Parallel text in the files that translators have. Imports no TensorFlow."""
+"""Parallel text and glossaries in the files that translators have. Imports no TensorFlow."""
 
 from seq2seq_online.corpus.converting import survey, write_pairs
+from seq2seq_online.corpus.glossaries import check_terms_output, read_terms, write_terms
 from seq2seq_online.corpus.reading import (
     check_data,
     iter_pairs,
@@ -23,15 +24,18 @@ __all__ = [
     "Spool",
     "Translation",
     "check_data",
+    "check_terms_output",
     "is_job",
     "iter_pairs",
     "paths_of",
     "read_pairs",
     "read_segments",
+    "read_terms",
     "read_translations",
     "reporting",
     "spool_pairs",
     "spread",
     "survey",
     "write_pairs",
+    "write_terms",
 ]

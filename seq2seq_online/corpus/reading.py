@@ -173,10 +173,7 @@ def _folder(folder: Path, languages: Languages) -> Iterator[Unit]:
 
 
 def _nothing_usable(data: Path, languages: Languages, report: Report) -> CorpusError:
-    reasons = "; ".join(
-        f"{reason}: {count}, first at {report.places[reason][0]}"
-        for reason, count in report.skipped.most_common()
-    )
+    reasons = report.reasons()
     cure = "Check the languages, and that both sides have text."
     if "its path says" in reasons:
         cure = "Check the languages. If the path misleads, rename it, or name them in the file."

@@ -31,6 +31,16 @@ FORMATS = {
     ".pot": Format("formats.po", job="documents.po_job"),
     ".mo": Format("formats.po"),
 }
+# Their modules yield entries, and their `write` takes terms and notes.
+GLOSSARIES = {
+    ".tbx": Format("formats.tbx", writable=True),
+    ".xml": Format("formats.tbx"),
+    ".tsv": Format("formats.term_table", writable=True),
+    ".csv": Format("formats.term_table", writable=True),
+    ".txt": Format("formats.term_table"),
+    ".tab": Format("formats.term_table"),
+    ".utf8": Format("formats.term_table"),
+}
 
 
 def load(module: str) -> ModuleType:

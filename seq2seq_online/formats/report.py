@@ -35,6 +35,13 @@ class Report:
         if self.skipped[skip.reason] <= PLACES_KEPT:
             self.places.setdefault(skip.reason, []).append(skip.place)
 
+    def reasons(self) -> str:
+        """On one line, for an error."""
+        return "; ".join(
+            f"{reason}: {count}, first at {self.places[reason][0]}"
+            for reason, count in self.skipped.most_common()
+        )
+
     def __str__(self) -> str:
         lines = [f"{self.verb}: {self.used}", *self._by_kind(written=True, indent="  ")]
         lines.append(f"skipped: {self.skipped.total()}")

@@ -31,7 +31,7 @@ from seq2seq_online.formats.units import Languages, Reason, Skip, Translation, U
 
 # Other people's text may start with an apostrophe ('--help' lists...), so the one that guards a
 # formula is taken off only under the header written here.
-_OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)(\1context)?\s*")
+_OWN_HEADER = re.compile(r"source \([\w-]+\)([\t,;])target \([\w-]+\)(\1context|\1kind.*)?\s*")
 # Weblate's way with such a cell is to put it between apostrophes, and to escape its bars.
 _WEBLATES_FORMULA = re.compile(r"'((?:[=+\-@%]|\\\|).*)'", re.DOTALL)
 _SEP_LINE = re.compile(r'"?sep=([^\s"]|\t)"?[\s,;]*', re.IGNORECASE)  # Excel's
@@ -40,7 +40,7 @@ _DELIMITERS = "\t;,|"  # a header is not taken for one if it holds an earlier on
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     other = other_language(path, languages)
-    for place, cells, layout in laid_out(_rows(path, languages), path, languages):
+    for place, cells, layout in laid_out(rows_of(path, languages), path, languages):
         if isinstance(layout, Reason):
             yield Skip(layout, place)
         elif not width(cells):
@@ -56,13 +56,30 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
     rows: Spool[list[str]] = Spool((json.dumps(pair).encode() for pair in pairs), json.loads)
     width = 3 if any(context for _, _, context in rows) else 2
+    write_rows((cells[:width] for cells in rows), path, languages, ["context"][: width - 2])
+
+
+def write_rows(
+    rows: Iterable[list[str]], path: Path, languages: Languages, further_labels: list[str]
+) -> None:
     with write_packed(path) as file:
         # Without a byte-order mark, Excel garbles the accents.
         text = codecs.getwriter("utf-8-sig")(file)
         writer = csv.writer(text, delimiter="\t" if extension(path) == ".tsv" else ",")
-        writer.writerow([f"source ({languages[0]})", f"target ({languages[1]})", "context"][:width])
+        writer.writerow([f"source ({languages[0]})", f"target ({languages[1]})", *further_labels])
         for cells in rows:
-            writer.writerow([guarded(cell) for cell in cells[:width]])
+            writer.writerow(map(guarded, cells))
+
+
+def is_own_header(line: str) -> bool:
+    return bool(_OWN_HEADER.fullmatch(line))
+
+
+def unescaped(cells: list[str], header: list[str]) -> list[str]:
+    """Without the guards against formulas that the header's writer is known to add."""
+    if is_own_header("\t".join(header[:2])):
+        return list(map(unguarded, cells))
+    return list(map(_unguard_weblates, cells)) if "fuzzy" in header else cells
 
 
 def is_unicode_text(path: Path) -> bool:
@@ -74,19 +91,20 @@ def is_unicode_text(path: Path) -> bool:
     return sum(len(filled(cells)) > 1 for cells in rows) > len(rows) / 2
 
 
-def _rows(path: Path, languages: Languages) -> Iterator[Row]:
+def rows_of(path: Path, languages: Languages, is_wide: bool = False) -> Iterator[Row]:
+    """`is_wide` allows for further columns in a table without a header."""
     first = next(decoded_lines(path), "")
     if told := _OWN_HEADER.fullmatch(first):
         return quoted_rows(path, told[1])
     if told := _SEP_LINE.fullmatch(first):
         return chain([(1, ["sep"])], islice(quoted_rows(path, told[1]), 1, None))
-    delimiter = _delimiter(path, languages)
+    delimiter = _delimiter(path, languages, is_wide)
     if delimiter in "\t|" and not is_quoted(path, delimiter):
         return plain_rows(path, delimiter)
     return quoted_rows(path, delimiter)
 
 
-def _delimiter(path: Path, languages: Languages) -> str:
+def _delimiter(path: Path, languages: Languages, is_wide: bool) -> str:
     """The separator that reveals a header, or else the one that gives most rows of two cells."""
     pairs, split = {}, {}
     for rank, delimiter in enumerate(_DELIMITERS):
@@ -97,7 +115,8 @@ def _delimiter(path: Path, languages: Languages) -> str:
             is_whole = not any(stronger in text for stronger in _DELIMITERS[:rank])
             if is_whole and find_columns(cells, languages, f"{path}, line {number}"):
                 return delimiter
-        pairs[delimiter] = sum(len(filled(cells)) == 2 for _, cells in top)
+        counts = (len(filled(cells)) for _, cells in top)
+        pairs[delimiter] = sum(count == 2 or (is_wide and count > 2) for count in counts)
         split[delimiter] = sum(len(cells) > 1 for _, cells in top)
     if extension(path) != ".csv":
         return "\t"
@@ -125,10 +144,7 @@ def _taken_apart(
             f"{place}: expected {expected} columns, found {found}. Look for a stray "
             f"or missing separator, or name the columns in a header ({', '.join(languages)})."
         )
-    if _OWN_HEADER.fullmatch("\t".join(header[:2])):
-        cells = list(map(unguarded, cells))
-    elif "fuzzy" in header:
-        cells = list(map(_unguard_weblates, cells))
+    cells = unescaped(cells, header)
     if len(cells) == 2:  # for speed
         return cells[columns[0]], cells[columns[1]], {}
     named = enumerate(zip(header, cells, strict=False))

@@ -34,7 +34,7 @@ _SHAPES = {
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     is_ours = None
-    for unit, place in stream(path, "tmx", "tu"):
+    for unit, place in stream(path, ("tmx",), ("tu",)):
         if is_ours is None:
             is_ours = unit.getroottree().find(f"header[@creationtool='{_TOOL}']") is not None
         variants = list(unit.iterchildren("{*}tuv"))

@@ -13,6 +13,7 @@ from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import MIB, NESTING, open_binary
 
 Element: TypeAlias = etree._Element
+Names: TypeAlias = tuple[str, ...]
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
@@ -52,19 +53,19 @@ def parse(content: bytes, root_name: str, path: Path) -> Element:
         for start in range(_CHUNK, len(content), _CHUNK):
             parser.feed(content[start : start + _CHUNK])
         root = parser.close()
-    _check_root(root, root_name, path)
+    _check_root(root, (root_name,), path)
     if _IS_TOO_DEEP(root):
         raise _too_deep(path)
     return root
 
 
-def stream(path: Path, root_name: str, name: str) -> Iterator[tuple[Element, str]]:
-    """Yields each element called `name`, with its place, and frees it so that memory stays flat."""
-    parser = etree.XMLPullParser(tag=f"{{*}}{name}", **_OPTIONS)
+def stream(path: Path, roots: Names, names: Names) -> Iterator[tuple[Element, str]]:
+    """Yields each element of these `names`, with its place, and frees it to keep memory flat."""
+    parser = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names], **_OPTIONS)
     number = size = tags = 0  # the last two are of the unit that is still being read
     with open_binary(path) as file, _named_errors(path):
         chunk = _with_sound_prologue(file.read(_CHUNK))
-        _check_start(chunk, root_name, path)
+        _check_start(chunk, roots, path)
         while chunk:
             if size > UNIT_BYTES or tags > 2 * UNIT_ELEMENTS + _CHUNK:
                 raise _too_large(f"{path}, unit {number + 1}")
@@ -77,7 +78,7 @@ def stream(path: Path, root_name: str, name: str) -> Iterator[tuple[Element, str
                 while element.getprevious() is not None:
                     del element.getparent()[0]
             chunk = file.read(_CHUNK)
-        _check_root(parser.close(), root_name, path)
+        _check_root(parser.close(), roots, path)
 
 
 def checked_place(unit: Element, number: int, path: Path) -> str:
@@ -126,18 +127,18 @@ def _named_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _check_start(head: bytes, root_name: str, path: Path) -> None:
+def _check_start(head: bytes, roots: Names, path: Path) -> None:
     """Names another format at once, which would otherwise pass for one endless unit."""
     parser = etree.XMLPullParser(["start"], **_OPTIONS)
     parser.feed(head)
     for _, root in parser.read_events():
-        return _check_root(root, root_name, path)
+        return _check_root(root, roots, path)
 
 
-def _check_root(root: Element, expected: str, path: Path) -> None:
-    if name_of(root) != expected:
+def _check_root(root: Element, expected: Names, path: Path) -> None:
+    if name_of(root) not in expected:
         raise CorpusError(
-            f"{path}: starts with <{name_of(root)}>, not <{expected}>. "
+            f"{path}: starts with <{name_of(root)}>, not <{'> or <'.join(expected)}>. "
             "Give it the extension of its format."
         )
 
