@@ -1,7 +1,7 @@
 """Move a whole state folder, or a server's, to a new model.
 
-Every memory, edit, id, withdrawal and document goes into a new folder, and the old one is left as
-it is. Stop whatever uses it first. If this is interrupted, run it again.
+Every memory, edit, term, id, withdrawal and document goes into a new folder, and the old one is
+left as it is. Stop whatever uses it first. If this is interrupted, run it again.
 """
 
 import sys
@@ -41,4 +41,4 @@ def run(flags: absl_flags.FlagValues) -> None:
         counts = (
             f"{memory.edits} edits, {memory.withdrawn} withdrawn, {len(memory.refused)} refused"
         )
-        print(f"{memory.folder}: {counts}")
+        print(f"{memory.folder}: {counts}" + (f", {memory.terms} terms" if memory.terms else ""))

@@ -1,4 +1,4 @@
-"""Erase edits, documents or all of a memory's text for good.
+"""Erase edits, terms, documents or all of a memory's text for good.
 
 Unlike `undo`, this leaves no byte of the text in the state folder, and cannot be taken back. It
 says which published versions still hold the text. If it is interrupted, run it again.
@@ -14,6 +14,7 @@ from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.serve import needing_server_extra
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError, StateError
+from seq2seq_online.runtime.results import Edit, TermChange
 from seq2seq_online.runtime.state.folder import (
     MEMORIES,
     RECORDS,
@@ -31,10 +32,11 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_path(flags, "state_dir", "a state folder, or a server's")
     memory = "a memory's id, in a server's folder that has several"
     absl_flags.DEFINE_integer("memory", None, memory, lower_bound=1, flag_values=flags)
-    absl_flags.DEFINE_multi_string("id", [], "an edit's id, undone or not", flag_values=flags)
+    id = "an id as for `undo`, undone or not"
+    absl_flags.DEFINE_multi_string("id", [], id, flag_values=flags)
     document = "the id of a server's document, which goes with every edit made in it"
     absl_flags.DEFINE_multi_string("document", [], document, flag_values=flags)
-    absl_flags.DEFINE_bool("all", False, "erase every edit and document of the memory", flags)
+    absl_flags.DEFINE_bool("all", False, "erase every edit, term and document", flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -66,10 +68,11 @@ def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
     with Translator(export, None, flags.state_dir) as translator:
         erased = translator.erase_all() if flags.all else translator.erase(*flags.id)
     with read_journal(flags.state_dir) as journal:
-        others = journal.entries() + journal.withdrawn()
-    texts = {text for edit in erased.edits for text in (edit.source, edit.target)}
+        others = journal.changes() + journal.withdrawn_changes()
+    gone: list[Edit | TermChange] = [*erased.edits, *erased.terms]
+    texts = {text for each in gone for text in (each.source, each.target)}
     alike = {str(other.id) for other in others if {other.source, other.target} & texts}
-    _report(len({edit.id for edit in erased.edits}), erased.versions, [], sorted(alike))
+    _report(len({each.id for each in gone}), erased.versions, [], sorted(alike))
 
 
 def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:

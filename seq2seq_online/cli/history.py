@@ -1,7 +1,8 @@
-"""List a state folder's edits, or write them as a translation memory.
+"""List a state folder's edits and terms, or write them as a translation memory or a glossary.
 
 Each line is an edit's id, time, source and target, and its context if it has one, between tabs.
-The oldest comes first.
+A term's has an empty context, and then `term: use`, `term: forbid` or `term: remove`. The oldest
+comes first.
 """
 
 import os
@@ -9,13 +10,16 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_path
-from seq2seq_online.corpus import Report, Translation, write_pairs
+from seq2seq_online.corpus import Report, Translation, write_pairs, write_terms
 from seq2seq_online.formats import aligned
+from seq2seq_online.runtime.glossaries import in_force
 from seq2seq_online.runtime.state.folder import read_journal
+from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.storage.permissions import make_private
 
 # What would break a line or a column, or steer a terminal; and the escape character itself.
@@ -26,36 +30,61 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_path(flags, "state_dir", "a state folder, which may be in use")
     formats = "a .tmx, .tsv, .csv or .jsonl file, or a prefix for line-aligned files"
     define_path(flags, "output", formats, required=False)
+    terms = "only the terms; with --output, write those in force as a glossary, such as a .tbx file"
+    absl_flags.DEFINE_bool("terms", False, terms, flags)
     define_path(flags, "model", "not needed: the edits outlive their model", required=False)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
     with read_journal(flags.state_dir) as journal:
-        entries, languages = journal.entries(), journal.languages
-    if flags.output:
-        report = Report("written")
-        report.used = len(entries)
-        pairs = (Translation(*entry.texts) for entry in entries)
-        with _new_files_private():
-            write_pairs(pairs, flags.output, languages, flags.state_dir, report)
-        for file in flags.output, *aligned.outputs(flags.output, languages):
-            if file.is_file():  # one that was there already has kept its mode
-                make_private(file)
-        print(report)
-        return
-    for entry in entries:
+        if not flags.output:
+            _list(journal, flags.terms)
+        elif flags.terms:
+            _write_glossary(journal, flags.output)
+        else:
+            _write_memory(journal, flags.output, flags.state_dir)
+
+
+def _list(journal: Journal, only_terms: bool) -> None:
+    for entry in journal.changes():
         cells = [str(entry.id), entry.time, entry.source, entry.target]
-        cells += [entry.context] if entry.context else []
+        if entry.kind:
+            cells += ["", f"term: {entry.kind}"]
+        elif only_terms:
+            continue
+        elif entry.context:
+            cells.append(entry.context)
         sys.stdout.buffer.write(("\t".join(map(_escaped, cells)) + "\n").encode())
 
 
+def _write_glossary(journal: Journal, output: Path) -> None:
+    terms = in_force(journal.terms())
+    with _private(output):
+        write_terms(terms, output, journal.languages)
+    print(f"written: {len(terms)}")
+
+
+def _write_memory(journal: Journal, output: Path, state_dir: Path) -> None:
+    entries, report = journal.entries(), Report("written")
+    report.used = len(entries)
+    pairs = (Translation(*entry.texts) for entry in entries)
+    with _private(output, *aligned.outputs(output, journal.languages)):
+        write_pairs(pairs, output, journal.languages, state_dir, report)
+    print(report)
+    if in_force(journal.terms()):
+        print("The terms are not in it. Write them with --terms.", file=sys.stderr)
+
+
 @contextmanager
-def _new_files_private() -> Iterator[None]:
+def _private(*outputs: Path) -> Iterator[None]:
     usual = os.umask(0o077)
     try:
         yield
     finally:
         os.umask(usual)
+    for file in outputs:
+        if file.is_file():  # one that was there already has kept its mode
+            make_private(file)
 
 
 def _escaped(text: str) -> str:

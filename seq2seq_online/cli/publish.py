@@ -11,7 +11,7 @@ from seq2seq_online.startup import start_tensorflow
 
 def define(flags: absl_flags.FlagValues) -> None:
     define_model(flags, with_state=True)
-    define_path(flags, "state_dir", "the state folder whose edits the version holds")
+    define_path(flags, "state_dir", "the state folder whose edits and terms the version holds")
     define_path(flags, "export_dir", "gets the next numbered version, for you alone to read")
     absl_flags.DEFINE_bool("read_only", False, "leave out the update signatures", flags)
 

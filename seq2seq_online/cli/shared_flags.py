@@ -1,14 +1,18 @@
 """Flags that several verbs take, and the kinds of flag that absl lacks."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
 from absl.flags import FlagValues
 
-from seq2seq_online.corpus import Several, paths_of
+from seq2seq_online.artifact.folder import Export
+from seq2seq_online.corpus import Report, Several, paths_of, read_terms
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.grammar.terms import Term
+from seq2seq_online.runtime.glossaries import check_takes_terms
 
 DATA = "a corpus file, a folder of them, or a prefix such as manuals/train"
 _DATA_FLAGS = {"data", "dev", "held_out", "memory", "test", "train"}
@@ -76,6 +80,22 @@ def define_pretrained(flags: FlagValues, purpose: str) -> None:
 def define_model(flags: FlagValues, with_state: bool = False) -> None:
     text = "one version, or an export folder: its newest that holds no other state folder's edits"
     define_path(flags, "model", text if with_state else "one version, or an export folder's newest")
+
+
+def define_glossary(flags: FlagValues, purpose: str) -> None:
+    define_path(flags, "glossary", f"{purpose}: TBX, a table or OmegaT's glossary", required=False)
+
+
+def read_glossary(path: Path | None, export: Export) -> list[Term]:
+    """What was skipped goes to standard error."""
+    if not path:
+        return []
+    check_takes_terms(export)
+    report = Report("read")
+    terms = read_terms(path, export.languages, report=report)
+    if report.skipped:
+        print(report, file=sys.stderr)
+    return terms
 
 
 def define_learner(flags: FlagValues) -> None:

@@ -12,13 +12,19 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.cli.shared_flags import (
+    define_glossary,
+    define_model,
+    define_path,
+    read_glossary,
+)
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Job, is_job
 from seq2seq_online.documents.plain_text import LINES_SEEN, check_name, plain_lines
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.files import check_output, one_line, read_lines, write_packed
+from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.state.folder import check_exists, is_empty, version_for
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
@@ -29,6 +35,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_path(flags, "state_dir", "use what this state folder has learnt", required=False)
     define_path(flags, "input", "a text, XLIFF or PO file; else standard input", required=False)
     define_path(flags, "output", "standard output by default", required=False)
+    define_glossary(flags, "terms for this run, which outrank stored ones")
     beam = f"hypotheses kept while searching: {DEFAULT_BEAM}, or --n_best if that is more"
     absl_flags.DEFINE_integer("beam_size", None, beam, lower_bound=1, flag_values=flags)
     n_best = "write up to this many results a line, as `LINE ||| TEXT ||| log_prob= X ||| SCORE`"
@@ -46,10 +53,15 @@ def run(flags: absl_flags.FlagValues) -> None:
     if flags.n_best and flags.n_best > beam_size:
         raise ConfigError(f"--n_best={flags.n_best} needs a --beam_size at least as large.")
     fills = is_job(flags.input) and not flags.plain
-    (_fill_job if fills else _translate_text)(flags, export, beam_size)
+    terms = read_glossary(flags.glossary, export)
+    if flags.glossary and flags.output:
+        check_output(flags.output, [flags.glossary])
+    (_fill_job if fills else _translate_text)(flags, export, beam_size, terms)
 
 
-def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
+def _fill_job(
+    flags: absl_flags.FlagValues, export: Export, beam_size: int, terms: list[Term]
+) -> None:
     if flags.n_best:
         raise ConfigError(f"{flags.input} has room for one translation a unit. Leave out --n_best.")
     job = Job(flags.input, flags.output)
@@ -57,11 +69,13 @@ def _fill_job(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> N
 
     start_tensorflow(own_process=True)
     with _translator(export, flags.state_dir) as translator:
-        search = partial(translator.search, beam_size=beam_size)
+        search = partial(translator.search, beam_size=beam_size, terms=terms)
         print(job.fill(search, export.languages), file=sys.stderr)
 
 
-def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int) -> None:
+def _translate_text(
+    flags: absl_flags.FlagValues, export: Export, beam_size: int, terms: list[Term]
+) -> None:
     lines = read_lines(flags.input)
     if not flags.plain:
         if flags.input:
@@ -79,7 +93,7 @@ def _translate_text(flags: absl_flags.FlagValues, export: Export, beam_size: int
         with _translator(export, flags.state_dir) as translator:
             if export.metadata["xla"]:
                 translator.warm_up()
-            for text in _translated(translator, lines, beam_size, flags.n_best):
+            for text in _translated(translator, lines, beam_size, flags.n_best, terms):
                 file.write(text.encode())
                 file.flush()
 
@@ -90,14 +104,19 @@ def _translator(export: Export, state_dir: Path | None) -> Translator:
 
 
 def _translated(
-    translator: Translator, lines: Iterable[str], beam_size: int, n_best: int | None
+    translator: Translator,
+    lines: Iterable[str],
+    beam_size: int,
+    n_best: int | None,
+    terms: list[Term],
 ) -> Iterator[str]:
     """The output for each window of lines."""
     done = 0
     composed = (unicodedata.normalize("NFC", line) for line in lines)  # as training data is
     for window in windows(composed):
         output = []
-        for index, found in enumerate(translator.search(window, beam_size=beam_size), done):
+        results = translator.search(window, beam_size=beam_size, terms=terms)
+        for index, found in enumerate(results, done):
             if found[0].truncated:
                 print(f"line {index + 1} was cut at a length limit", file=sys.stderr)
             else:

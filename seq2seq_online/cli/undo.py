@@ -1,9 +1,10 @@
-"""Withdraw an edit, or all of them, as if it had never been learnt."""
+"""Withdraw an edit, a term, a glossary's terms, or everything, as if it had never been learnt."""
 
 from absl import flags as absl_flags
 
 from seq2seq_online.cli.shared_flags import define_model, define_path
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.runtime.results import TermChange
 from seq2seq_online.runtime.state.folder import read_journal, version_for
 from seq2seq_online.runtime.translator import Translator, check_known
 from seq2seq_online.startup import start_tensorflow
@@ -12,8 +13,9 @@ from seq2seq_online.startup import start_tensorflow
 def define(flags: absl_flags.FlagValues) -> None:
     define_model(flags, with_state=True)
     define_path(flags, "state_dir", "the state folder that learnt the edit")
-    absl_flags.DEFINE_multi_string("id", [], "an id that `history` shows", flag_values=flags)
-    absl_flags.DEFINE_bool("all", False, "withdraw every edit, which gives the base model", flags)
+    id = "an id that `history` shows; a term's, up to its colon, stands for all that came with it"
+    absl_flags.DEFINE_multi_string("id", [], id, flag_values=flags)
+    absl_flags.DEFINE_bool("all", False, "withdraw every edit and term, back to the base", flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -26,4 +28,5 @@ def run(flags: absl_flags.FlagValues) -> None:
     start_tensorflow(own_process=True)
     with Translator(export, None, flags.state_dir) as translator:
         undone = translator.reset() if flags.all else translator.undo(*flags.id)
-    print(f"undone: {len(undone)}")
+    terms = sum(isinstance(each, TermChange) for each in undone)
+    print(f"undone: {len(undone)}" + (f"\nof which terms: {terms}" if terms else ""))

@@ -13,12 +13,19 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from seq2seq_online import Translator
+from seq2seq_online import Term, Translator
 from tests import toy
 from tests.pretrained.recordings import TRAINED
 
 HERE = Path(__file__).parent
 PAIRS = toy.HELD_OUT[:4]
+TERMS = [
+    Term("file", "informe"),
+    Term("panel", "cuadro", "forbid"),
+    Term("receipt", "menú"),  # which is then removed
+    Term("menu", "recibo"),  # and undone
+]
+SOURCES_OF_TERMS = [f"Open the {term.source}." for term in TERMS]
 SETTINGS = {
     "model.embedding": 12,
     "model.encoder": 8,
@@ -64,10 +71,16 @@ def make_state(folder, rate):
     settings = {"learning_rate": rate, "iterations": 10}
     with Translator.load(model, state, learner="adagrad", settings=settings) as translator:
         translator.learn(sources[0], "Abra el dibujo.", id="capítulo 1:2")
+        added = translator.add_terms(TERMS)
+        translator.undo(added[-1].id)
+        translator.remove_terms(["receipt"])
         return {
             "translations": translator.translate(sources),
             "log_probs": [score.log_prob for score in translator.score(sources, targets)],
             "history": [[*edit[:6], edit.time.isoformat()] for edit in translator.history()],
+            "terms": translator.terms(),
+            "term_history": [[*t[:4], t.time.isoformat()] for t in translator.term_history()],
+            "with_terms": {s: translator.translate([s])[0] for s in SOURCES_OF_TERMS},
         }
 
 

@@ -31,6 +31,13 @@ def check(translator, expected, stage):
     assert log_probs == pytest.approx(expected[stage]["log_probs"], rel=1e-2, abs=1e-4)
 
 
+def check_terms(translator, learnt):
+    assert [list(term) for term in translator.terms()] == learnt["terms"]
+    changes = [[*each[:4], each.time.isoformat()] for each in translator.term_history()]
+    assert changes == learnt["term_history"]
+    assert translator.translate(learnt["with_terms"]) == list(learnt["with_terms"].values())
+
+
 def test_its_run_scores_as_it_did(release):
     folder, expected, _ = release
     model, codec = load_model(Run.open(folder / "run"))
@@ -60,8 +67,16 @@ def test_its_export_and_state_folder_give_what_they_gave(
         history = [[*edit[:6], edit.time.isoformat()] for edit in translator.history()]
         assert history == expected["learnt"]["history"]
         check(translator, expected, "learnt")
+        if translator.takes_terms:
+            check_terms(translator, expected["learnt"])
+        else:
+            with pytest.raises(ModelError, match=r"takes no terms\. Export the model again"):
+                translator.add_terms([("file", "informe")])
+            with pytest.raises(ModelError, match="takes no terms"):
+                translator.translate(["Open it."], terms=[("file", "informe")])
         translator.reset()
         check(translator, expected, "base")
+        assert translator.terms() == []
     assert "damaged" not in caplog.text
 
 

@@ -163,7 +163,7 @@ def run_sql(statement):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (run_sql("PRAGMA user_version = 4"), "newer seq2seq-online"),
+        (run_sql("PRAGMA user_version = 5"), "newer seq2seq-online"),
         (run_sql("PRAGMA application_id = 0"), "another program's"),
         (lambda path: path.write_bytes(b"junk" * 500), "damaged.*backup"),
         (lambda path: os.truncate(path, 5000), "damaged.*backup"),

@@ -1,7 +1,7 @@
 """The edits and terms that a model holds, in order, in SQLite. Imports no TensorFlow.
 
-Both are steps of the model, so they share one table, where a term is a row with a `kind`. A method
-that returns both is named for `changes`.
+Both are steps of the model, so they share one table, where a term is a row with a `kind`. Edits
+and terms together are called changes.
 
 The texts are the truth, and the state after each edit is a note of where they led. A withdrawal
 blanks the states of the later edits, and the replay that follows fills them in again.
@@ -361,6 +361,7 @@ class Journal:
 
     def _named(self, table: str, id: str | None) -> list[Entry]:
         chosen, values = ("", []) if id is None else (f"WHERE {_NAMED}", [id] * 3)
+        # The + keeps SQLite from reading every row in order, in place of using the index of ids.
         return _entries(self._rows(f"SELECT * FROM {table} {chosen} ORDER BY +rowid", *values))
 
     def _note_versions_holding(self, gone: Sequence[Entry]) -> None:
