@@ -83,7 +83,7 @@ def _entries(path: Path, languages: Languages, report: Report) -> list[Entry]:
                 f"{entry.place}: the file has over {MOST_TERMS:,} terms, which is the limit. "
                 "Split it."
             )
-        texts = [_as_a_term(text) for text in entry[:2]]
+        texts = [as_a_term(text) for text in entry[:2]]
         if all(texts):
             target = texts[entry.status is not Status.UNTRANSLATABLE]
             entries.append(entry._replace(source=texts[0], target=target))
@@ -92,7 +92,7 @@ def _entries(path: Path, languages: Languages, report: Report) -> list[Entry]:
     return entries
 
 
-def _as_a_term(text: str) -> str:
+def as_a_term(text: str) -> str:
     """On one line, or "" if no term can be that."""
     if len(text) > 10 * MOST_TERM_BYTES:  # for speed: a concept repeats it for each synonym
         return ""

@@ -29,6 +29,7 @@ class _Offer(NamedTuple):
     text: str
     cut: bool = False
     own: bool = False  # a translator wrote it
+    broken_terms: Sequence[Problem] = ()
 
 
 class _Choice(NamedTuple):
@@ -136,7 +137,12 @@ def _offers(answer: Any) -> list[_Offer]:
     if isinstance(answer, str):
         return [_Offer(answer)]
     offers = [
-        _Offer(each.text, each.truncated, own=rank == 0 and each.match == 1)
+        _Offer(
+            each.text,
+            each.truncated,
+            own=rank == 0 and each.match == 1,
+            broken_terms=[term.problem for term in getattr(each, "terms", ()) if term.problem],
+        )
         for rank, each in enumerate(answer)
     ]
     return offers or [_Offer("")]
@@ -165,7 +171,7 @@ def _checked(passage: Passage, offer: _Offer) -> _Choice:
         return _Choice(text, [BLANK], False)
     if set(NOT_IN_XML.findall(offer.text.strip())) - set(core):
         return _Choice(text, [_UNWRITABLE], False)
-    found = passage.problems(text)
+    found = [*passage.problems(text), *offer.broken_terms]
     return _Choice(text, found, offer.own or not any(problem.breaks for problem in found))
 
 
