@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import polib
 import pytest
 
 from seq2seq_online import Translator, cli
@@ -58,6 +59,7 @@ def test_a_glossary_is_learnt_once_listed_and_withdrawn(run):
     assert not any(b"dibujo" in data for data in contents(Path("state")).values())
 
 
+@pytest.mark.exhaustive
 def test_a_broken_file_of_either_kind_stores_nothing(run):
     assert "--data" in run(f"learn {STATE}", 2).err
     Path("broken.tbx").write_text("<martif><text><body><termEntry>")
@@ -70,6 +72,21 @@ def test_a_broken_file_of_either_kind_stores_nothing(run):
     assert rows(run) == []
 
 
+def test_a_job_keeps_a_translators_own_text_and_reports_the_term_that_it_lacks(run):
+    run(f"learn {STATE} --data=edits.tsv")
+    template = polib.POFile()
+    template.extend(polib.POEntry(msgid=source) for source in ["Open the file.", "Save the file."])
+    template.save("in.pot")
+    report = run(f"translate {STATE} --input=in.pot --output=out.po --glossary=terms.tsv").err
+    filled = [entry.msgstr for entry in polib.pofile("out.po")]
+    assert filled == ["Abra el informe.", "Guarde el recibo."]
+    assert report.count('It lacks "informe", the term for "file".') == 1
+    Path("in.txt").write_text("Save the file.\n")
+    assert "line 1, term: " in run(f"translate {STATE} --input=in.txt --glossary=terms.tsv").err
+    assert len(rows(run)) == 1
+
+
+@pytest.mark.exhaustive
 def test_carry_takes_terms_as_terms_and_only_to_a_model_that_can_hold_them(run, small_export):
     run(f"{LEARN} --data=edits.tsv")
     run(f"undo {STATE} --id={rows(run)[1][0]}")
