@@ -65,7 +65,7 @@ LANGUAGES = {
         lengthens=True,
         plural=_heads(
             "de|del|a|al|en|por|para|sin|con|un|una|el|la|los|las|y",
-            *(("ón", "ones"), ("z", "ces"), ("([aeiouáéó])", r"\1s"), ("([dljnrúí])", r"\1es")),
+            *(("ón", "ones"), ("z", "ces"), ("([aeiouáéóú])", r"\1s"), ("([dljnrí])", r"\1es")),
         ),
         infinitive=r"\pL+[aei]r(?:se)?(?: .*)?",
         articles="el la los las un una de del al a este esta estos estas en por su sus",

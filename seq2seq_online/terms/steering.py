@@ -29,6 +29,7 @@ _MOST_TERMS = 32  # in one sentence
 # In nats. It is finite, so that a search which cannot obey still ends, and says so.
 _BARRED = -1e3
 _TINY, _UNSURE = 1e-30, 0.003
+_STUCK = -20.0  # for going on from a forbidden word, which seldom makes another
 _UNCHANGED = -1e30  # below any log-probability
 
 
@@ -44,8 +45,8 @@ class Pull(NamedTuple):
 
 
 PULLS = {
-    "trained here": Pull(0.2, 0.5, 0.999, 0.1, 0.01, 0.9),
-    "shown the target": Pull(0.3, 0.7, 0.9, 0.1, 0.01, 0.0),
+    "trained here": Pull(0.2, 0.5, 0.999, 0.03, 0.1, 0.9),
+    "shown the target": Pull(0.3, 0.7, 0.3, 0.1, 0.01, 0.0),
 }
 
 
@@ -64,6 +65,7 @@ class Wanted(NamedTuple):
     is_all: tf.Tensor  # whether that is the whole sentence
     vowel: tf.Tensor  # whether it begins with one
     text: tf.Tensor  # [N]: all the forms to use
+    stops_inside: tf.Tensor  # [N, 1]: whether a full stop need not end it, as after "etc."
 
     @classmethod
     def none(cls, ids: tf.Tensor) -> "Wanted":
@@ -86,6 +88,7 @@ class Wanted(NamedTuple):
             no,
             no,
             texts[:, 0],
+            no,
         )
 
     def tokens(self) -> tf.Tensor:
@@ -132,10 +135,11 @@ class Steering:
         articles = "|".join(self._language.articles.split()) or r"\pL\pL?"
         begins_word = matches(r" (?:\pL.*)?") & ~matches(f"(?i: (?:{articles})['’]?)")
         is_letter = matches(rf"(?:{WORD_CHARACTER}|[{UNSPACED}]|\x{{fffd}}).*")
-        ends = matches(r" ?[.!?。]+") | tf.equal(tf.range(codec.target.size), END)
-        # [4, V]: the tokens that begin a word after a word, and after a sign; that end the
-        # sentence; and that leave the last word as it is.
-        self._kinds = tf.cast([begins_word, begins_word | is_letter, ends, ~is_letter], tf.float32)
+        is_end = tf.equal(tf.range(codec.target.size), END)
+        # [5, V]: the tokens that begin a word after a word, and after a sign; that end the text;
+        # that end it or its sentence; and that leave the last word as it is.
+        kinds = [begins_word, begins_word | is_letter, is_end, is_end | matches(" ?[.!?。]+")]
+        self._kinds = tf.cast([*kinds, ~is_letter], tf.float32)
 
     def wanted(self, found: Found, pieces: tf.Tensor, source: Source, ids: tf.Tensor) -> Wanted:
         """For terms [X] that are in `pieces` [X] of `source`, whose tokens are `ids` [N, S]."""
@@ -197,6 +201,7 @@ class Steering:
             is_all=to_use & begins[:, 0] & tf.equal(sizes, text.counts[:, None]) & is_bare,
             vowel=by_sentence(contains(form, "^(?i:[aeiouyhàâéèêîôœ])")),
             text=tf.strings.reduce_join(tf.where(to_use, by_sentence(form), ""), axis=1),
+            stops_inside=contains(source.with_slots, r"[.!?].*\pL")[:, None],
         )
 
     def _tokens(self, form: tf.Tensor, with_capital: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -285,7 +290,9 @@ class Steering:
         turn = tf.math.divide_no_nan(turn, _sum(turn))
         masses = tf.matmul(tf.exp(log_probs), self._kinds, transpose_b=True)
         begun = taken * tf.where(ending.touches, masses[:, 1:2], masses[:, :1])
-        begun += turn * pull.stranded * masses[:, 2:3]
+        begun += (
+            turn * pull.stranded * tf.where(wanted.stops_inside, masses[:, 2:3], masses[:, 3:4])
+        )
         if self._language.elides:
             begun *= tf.where(tf.where(wanted.vowel, ending.unelided, ending.elided), _UNSURE, 1.0)
         to_write = _sum(tf.where(owed, tf.reduce_max(wanted.lengths, axis=2), 0))
@@ -299,14 +306,15 @@ class Steering:
         is_stuck = _any(forbidden & is_last) & ~_any(to_use & is_last)
         by_kind = [
             tf.math.log(kept + _TINY) * tf.where(ending.touches, [0.0, 1.0], [1.0, 0.0]),
-            tf.where(owes, _BARRED, 0.0),
+            tf.where(owes, _BARRED, 0.0) * tf.where(wanted.stops_inside, [1.0, 0.0], [0.0, 1.0]),
             tf.where(is_stuck, _BARRED, 0.0),
         ]
         is_over = is_label & ~owes & (outside > 0.5)
         left = tf.where(must | is_over | (outside < 1e-3), _BARRED, tf.math.log(outside + _TINY))
         steered = log_probs + tf.matmul(tf.concat(by_kind, 1), self._kinds) + left
+        steered += tf.where(is_stuck, _STUCK, 0.0)
         # A forbidden word is stopped early if it can be, or it would have to go on as another.
-        is_barred = (looks > 0.5) & (tf.gather(self._codec.target.byte_lengths, token) > 3)
+        is_barred = (looks > 0) & (tf.gather(self._codec.target.byte_lengths, token) > 3)
         is_barred = forbidden & (is_barred | (_at(ids, cursor + 1) <= END))
         rows = tf.range(tf.size(text))[:, None] + 0 * token
         cells = tf.stack([rows, token], axis=2)
