@@ -75,9 +75,9 @@ def _marked_up(pair: Pair, links: list[Link], generator: random.Random) -> Pair:
         long = [(i, j) for i, j in unchanged if len(source.words[i]) > 3]
         link = generator.choice(names or long or unchanged)
         unchanged.remove(link)
-        if generator.random() < _INFIX_SHARE:  # as in "user&#39;s", which has no counterpart
-            source.words[link[0]] += f"&#{39 + number};{generator.choice('st')}"
-            target.words[link[1]] += f"&#{39 + number};"
+        if generator.random() < _INFIX_SHARE:  # an entity inside a word, which has no place of its own
+            source.words[link[0]] += f"&#{45 + number};{generator.choice('st')}"
+            target.words[link[1]] += f"&#{45 + number};"
             continue
         (form,) = generator.choices(list(_WORD_FORMS), list(_WORD_FORMS.values()))
         for side, index in zip(sides, link, strict=True):

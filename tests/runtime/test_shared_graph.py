@@ -218,7 +218,8 @@ def test_a_stop_ends_a_loop_that_is_under_way(model, graph, monkeypatch):
         return {"n": tf.while_loop(lambda n: n < most, lambda _: [steps.assign_add(1)], [0])[0]}
 
     def request_once_begun():
-        while not steps.numpy():
+        deadline = time.monotonic() + PATIENCE
+        while not steps.numpy() and time.monotonic() < deadline:
             pass
         stop.request()
 

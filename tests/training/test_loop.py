@@ -128,7 +128,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     ("pattern", "content", "message"),
     [
         ("run.json", b"{", "run.json is damaged"),
-        ("run.json", b'{"format_version": 4}', "newer seq2seq-online"),
+        ("run.json", b'{"format_version": 5}', "newer seq2seq-online"),
         ("target.spm", b"junk", "target.spm is missing or damaged"),
         ("target.spm", learn_subwords(["other words"], 300), "does not fit"),
         ("checkpoints/*.data-*", b"", "checkpoint .* is damaged"),

@@ -193,4 +193,5 @@ def test_a_run_whose_recipe_was_tuned_since_resumes_with_the_flags_that_are_name
         Run.start_or_resume(folder, load_recipe(name, {"training.passes": 0.5}), LANGUAGES, pairs)
     flags = shlex.split(re.search(r"started \((.*)\)", str(refusal.value))[1])
     recipe = load_recipe(name, parse_overrides([flag.removeprefix("--set=") for flag in flags]))
-    assert Run.start_or_resume(folder, recipe, LANGUAGES, pairs).recipe == recipe
+    resumed = Run.start_or_resume(folder, recipe, LANGUAGES, pairs)
+    assert resumed.recipe == recipe.without_number_marks() != recipe
