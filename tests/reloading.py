@@ -1,12 +1,13 @@
 """Lets tests open a model many times, for the price of reading its variables."""
 
 from types import SimpleNamespace
+from weakref import WeakValueDictionary
 
 import numpy as np
 import tensorflow as tf
 
 from seq2seq_online.artifact.variables import state_variables
-from seq2seq_online.runtime.hosts import in_process
+from seq2seq_online.runtime.hosts import in_process, shared_graph
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 
@@ -31,6 +32,8 @@ class Reloading:
                 self._open = None
             close(model)
 
+        # Another test may still hold a graph that was really loaded from the same folder.
+        monkeypatch.setattr(shared_graph, "_graphs", WeakValueDictionary())
         monkeypatch.setattr(tf.saved_model, "load", self._load)
         monkeypatch.setattr(LocalReplica, "__init__", started)
         monkeypatch.setattr(InProcessModel, "close", closed)

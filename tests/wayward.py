@@ -1,6 +1,5 @@
 """A stand-in for a bad model, and its habits."""
 
-
 import numpy as np
 import tensorflow as tf
 

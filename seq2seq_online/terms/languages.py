@@ -37,7 +37,7 @@ class Language(NamedTuple):
 
 
 _ACCENTS = tuple(zip("áéíóú", "aeiou", strict=True))
-_ROMANCE = (*_ACCENTS, *_endings(("ces", "z"), ("[ãõ][oe]s?", "ao"), ("[aeio]s?|s", "")))
+_ROMANCE = (*_ACCENTS, ("(ce|z)s?$", "z"), *_endings(("[ãõ][oe]s?", "ao"), ("[aeio]s?|s", "")))
 LANGUAGES = {
     "en": Language(
         stems=(

@@ -29,7 +29,7 @@ _MOST_TERMS = 32  # in one sentence
 # In nats. It is finite, so that a search which cannot obey still ends, and says so.
 _BARRED = -1e3
 _TINY, _UNSURE = 1e-30, 0.003
-_STUCK = -20.0  # for going on from a forbidden word, which seldom makes another
+_RUN_ON = -20.0  # for making another word of a term, or of a forbidden one
 _UNCHANGED = -1e30  # below any log-probability
 
 
@@ -103,6 +103,7 @@ class _Progress(NamedTuple):
     token: tf.Tensor
     sure: tf.Tensor
     cursor: tf.Tensor  # that token's place in the term's flat `ids`
+    held: tf.Tensor  # how often the term is written, while it is the last word and was pulled
 
 
 class _Ending(NamedTuple):
@@ -225,9 +226,8 @@ class Steering:
         zeros = tf.zeros_like(wanted.sizes)
         read = zeros[:, :0] if head is None else head[:, :-1]
         steps = zeros[:, 0] + (0 if head is None else tf.shape(head)[1])
-        return _Progress(
-            self._codec.target.spell(read), steps, zeros, tf.cast(zeros, tf.float32), zeros
-        )
+        none = tf.cast(zeros, tf.float32)
+        return _Progress(self._codec.target.spell(read), steps, zeros, none, zeros, none)
 
     def steer(
         self, aligning: Step, wanted: Wanted, typed: tf.Tensor, deadlines: tf.Tensor, width: Any
@@ -272,8 +272,9 @@ class Steering:
 
         # The token that each term would write now: its next, or else its first.
         ids = tf.reshape(wanted.ids, [*tf.unstack(tf.shape(wanted.keys), 2), -1])
-        goes_on = tf.equal(previous[:, None], before.token) & (before.sure > _UNSURE)
-        goes_on &= _at(ids, before.cursor + 1) > END
+        follows = tf.equal(previous[:, None], before.token) & (before.sure > _UNSURE)
+        goes_on = follows & (_at(ids, before.cursor + 1) > END)
+        held = tf.where(to_use & is_last & (follows | (before.held > 0)), written, 0.0)
         cursor = tf.where(goes_on, before.cursor + 1, ending.variant * tf.shape(wanted.ids)[3])
         token = _at(ids, cursor)
         own = tf.gather(log_probs, token, batch_dims=1)
@@ -312,7 +313,6 @@ class Steering:
         is_over = is_label & ~owes & (outside > 0.5)
         left = tf.where(must | is_over | (outside < 1e-3), _BARRED, tf.math.log(outside + _TINY))
         steered = log_probs + tf.matmul(tf.concat(by_kind, 1), self._kinds) + left
-        steered += tf.where(is_stuck, _STUCK, 0.0)
         # A forbidden word is stopped early if it can be, or it would have to go on as another.
         is_barred = (looks > 0) & (tf.gather(self._codec.target.byte_lengths, token) > 3)
         is_barred = forbidden & (is_barred | (_at(ids, cursor + 1) <= END))
@@ -330,7 +330,8 @@ class Steering:
         cells = tf.concat([cells, tf.stack([rows[:, :1], 0 * rows[:, :1] + END], axis=2)], axis=1)
         steered = tf.tensor_scatter_nd_max(steered, cells, tf.concat(raised, axis=1))
         sure = tf.where(wanted.forbidden, 1.0, sure)
-        return steered, _Progress(text, before.steps + 1, token, sure, cursor)
+        steered += tf.where(is_stuck | _any(written < before.held), _RUN_ON, 0.0)
+        return steered, _Progress(text, before.steps + 1, token, sure, cursor, held)
 
     def _written(self, text: tf.Tensor, wanted: Wanted) -> tuple[tf.Tensor, tf.Tensor]:
         """[R, F]: how often `text` has each term or a rival, and whether it ends with the term."""

@@ -75,7 +75,7 @@ def _marked_up(pair: Pair, links: list[Link], generator: random.Random) -> Pair:
         long = [(i, j) for i, j in unchanged if len(source.words[i]) > 3]
         link = generator.choice(names or long or unchanged)
         unchanged.remove(link)
-        if generator.random() < _INFIX_SHARE:  # an entity inside a word, which has no place of its own
+        if generator.random() < _INFIX_SHARE:  # an entity inside a word
             source.words[link[0]] += f"&#{45 + number};{generator.choice('st')}"
             target.words[link[1]] += f"&#{45 + number};"
             continue

@@ -21,7 +21,7 @@ def test_each_term_is_written_beside_the_spans(wayward, habit):
     wayward.favour(HABITS[habit])
     wanted = {
         "Open the <b>file</b> %s in Acme.": ["ñandú", "<b>", "%s", "Acme"],
-        "Save it. Print the new menu (now).": ["carta 2"],
+        "Save it. Print the new menu {n} now.": ["carta 2", "{n}"],
         "Close the report": ["uno|otro"],
         "File": ["^Ñandú$"],
     }
