@@ -31,6 +31,7 @@ VERBS = (
     "sweep",
     "analyze",
     "learn",
+    "terms",
     "history",
     "undo",
     "erase",

@@ -8,6 +8,7 @@ from absl import flags as absl_flags
 from seq2seq_online.api.exporting import export
 from seq2seq_online.cli.shared_flags import (
     DATA,
+    define_glossary,
     define_languages,
     define_path,
     define_pretrained,
@@ -30,8 +31,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_list("learners", None, others, flags)
     define_set(flags, "learning_rate=0.002")
     define_path(flags, "memory", f"pairs that it remembers from the start: {DATA}", required=False)
-    terms = "terms that it obeys: TBX, a table or OmegaT's glossary"
-    define_path(flags, "glossary", terms, required=False)
+    define_glossary(flags, "terms that it obeys from the start")
     absl_flags.DEFINE_bool("read_only", False, "leave out the update signatures", flags)
     absl_flags.DEFINE_bool(
         "xla", False, "faster, for hosts that have XLA; not for a Transformer", flags

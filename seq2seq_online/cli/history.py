@@ -5,11 +5,8 @@ A term's has an empty context, and then `term: use`, `term: forbid` or `term: re
 comes first.
 """
 
-import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from absl import flags as absl_flags
@@ -20,7 +17,7 @@ from seq2seq_online.formats import aligned
 from seq2seq_online.runtime.glossaries import in_force
 from seq2seq_online.runtime.state.folder import read_journal
 from seq2seq_online.runtime.state.journal import Journal
-from seq2seq_online.storage.permissions import make_private
+from seq2seq_online.storage.permissions import written_privately
 
 # What would break a line or a column, or steer a terminal; and the escape character itself.
 _ESCAPED = re.compile(r"[\\\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -59,7 +56,7 @@ def _list(journal: Journal, only_terms: bool) -> None:
 
 def _write_glossary(journal: Journal, output: Path) -> None:
     terms = in_force(journal.terms())
-    with _private(output):
+    with written_privately(output):
         write_terms(terms, output, journal.languages)
     print(f"written: {len(terms)}")
 
@@ -68,23 +65,11 @@ def _write_memory(journal: Journal, output: Path, state_dir: Path) -> None:
     entries, report = journal.entries(), Report("written")
     report.used = len(entries)
     pairs = (Translation(*entry.texts) for entry in entries)
-    with _private(output, *aligned.outputs(output, journal.languages)):
+    with written_privately(output, *aligned.outputs(output, journal.languages)):
         write_pairs(pairs, output, journal.languages, state_dir, report)
     print(report)
     if in_force(journal.terms()):
         print("The terms are not in it. Write them with --terms.", file=sys.stderr)
-
-
-@contextmanager
-def _private(*outputs: Path) -> Iterator[None]:
-    usual = os.umask(0o077)
-    try:
-        yield
-    finally:
-        os.umask(usual)
-    for file in outputs:
-        if file.is_file():  # one that was there already has kept its mode
-            make_private(file)
 
 
 def _escaped(text: str) -> str:

@@ -93,7 +93,7 @@ def read_glossary(path: Path | None, export: Export) -> list[Term]:
     check_takes_terms(export)
     report = Report("read")
     terms = read_terms(path, export.languages, report=report)
-    if report.skipped:
+    if report.skipped or not terms:
         print(report, file=sys.stderr)
     return terms
 

@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ def summary(simulation: Simulation) -> str:
 def details(simulation: Simulation) -> str:
     """Every score and time, for a terminal."""
     parts = [_scores(simulation).markdown(), _times(simulation).markdown()]
+    if simulation.term_use:
+        parts.insert(1, _term_shares(simulation).markdown())
     if held_out := simulation.held_out:
         parts.append(_forgetting(held_out).markdown())
     return "\n\n".join([*parts, "\n".join(f"{n:14}{text}" for n, text in _signatures(simulation))])
@@ -72,6 +75,7 @@ def result(simulation: Simulation) -> dict[str, Any]:
             name: {"static": static.percent, "adapted": adapted.percent, "words": static.words}
             for name, (static, adapted) in simulation.recall.items()
         },
+        "terms": _terms(simulation),
         "translate_ms": _spread(simulation.translate_ms),
         "update_ms": _spread(simulation.update_ms) if learner else None,
         "held_out": held_out and {"segments": len(held_out.pairs), "metrics": _metrics(held_out)},
@@ -81,6 +85,16 @@ def result(simulation: Simulation) -> dict[str, Any]:
 def _metrics(simulation: Simulation) -> dict[str, Any]:
     differences = simulation.comparison.metrics.items()
     return {name: {"change": each.change, **each._asdict()} for name, each in differences}
+
+
+def _terms(simulation: Simulation) -> dict[str, Any] | None:
+    if not simulation.term_use:
+        return None
+    return {
+        name: asdict(use)
+        | {"honoured_percent": use.honoured_percent, "used_percent": use.used_percent}
+        for name, use in zip(_SYSTEMS, simulation.term_use, strict=False)
+    }
 
 
 def _spread(times: list[float]) -> dict[str, float]:
@@ -107,6 +121,9 @@ def _overview(simulation: Simulation) -> list[tuple[str, str]]:
         rows.append(("adapted BLEU", f"{simulation.adapted_bleu:.1f} ({gain:+.1f})"))
         rows.append(("learner", f"{learner.name}: {listed(learner.settings)}"))
         times += f", {statistics.median(simulation.update_ms):.0f} ms to learn"
+    if simulation.term_use:
+        last = simulation.term_use[1]
+        rows.append(("terms", f"{_share(last.honoured, last.applied)} honoured"))
     rows.append(("median time", times))
     if simulation.truncated:
         rows.append(("cut", f"{len(simulation.truncated)}, at a length limit"))
@@ -138,6 +155,23 @@ def _scores(simulation: Simulation) -> Table:
         rows.append([f"{name}, of {static.words:,} words", *percents, "", ""])
     columns = len(header) if simulation.learner else 2
     return Table(header[:columns], [row[:columns] for row in rows])
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,}" + (f" ({100 * part / whole:.1f}%)" if whole else "")
+
+
+def _term_shares(simulation: Simulation) -> Table:
+    uses = (simulation.term_use or ())[: 2 if simulation.learner else 1]
+    rows = [
+        ["honoured", *(_share(use.honoured, use.applied) for use in uses)],
+        [
+            "used where the reference uses them",
+            *(_share(use.used_as_in_reference, use.in_reference) for use in uses),
+        ],
+        ["forbidden, but written", *(f"{use.forbidden_written:,}" for use in uses)],
+    ]
+    return Table(["terms", *_SYSTEMS[: len(uses)]], rows)
 
 
 def _forgetting(held_out: Simulation) -> Table:
@@ -173,6 +207,10 @@ def _page(simulation: Simulation, picture: bytes) -> bytes:
         pages.image(picture, "BLEU, its gain and the time per segment along the document"),
         pages.table(*_times(simulation)),
     ]
+    if simulation.term_use:
+        about = "A term counts once in each segment that has its source, and may be inflected."
+        parts += [pages.heading("Terms"), pages.paragraph(about)]
+        parts.append(pages.table(*_term_shares(simulation)))
     if held_out := simulation.held_out:
         about = f"{len(held_out.pairs):,} other segments, before and after all the learning."
         parts += [pages.heading("What was forgotten"), pages.paragraph(about)]

@@ -10,10 +10,13 @@ from tqdm import tqdm
 
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import RefusedError
+from seq2seq_online.experiments.term_use import TermUse, term_use
+from seq2seq_online.grammar.terms import Term
 from seq2seq_online.metrics import bleu
 from seq2seq_online.metrics.comparison import Comparison, compare
 from seq2seq_online.metrics.recall import Recall, new_word_recall
 from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.results import AppliedTerm, Candidate
 from seq2seq_online.runtime.translator import Translator
 
 # One sentence and several take different ways through the graph.
@@ -32,6 +35,10 @@ class Simulation:
     refused: dict[int, str] = field(default_factory=dict)  # segment number -> why it was not learnt
     held_out: "Simulation | None" = None  # other text, before and after all the learning
     language: str = ""  # of the translations, which decides how they are cut into words
+    terms: Sequence[Term] = ()  # given for this run
+    stored_terms: Sequence[Term] = ()
+    static_terms: list[Sequence[AppliedTerm]] = field(default_factory=list)  # of each segment
+    adapted_terms: list[Sequence[AppliedTerm]] = field(default_factory=list)
 
     @property
     def references(self) -> list[str]:
@@ -57,6 +64,17 @@ class Simulation:
         )
         return {name: (static[name], adapted[name]) for name in static}
 
+    @cached_property
+    def term_use(self) -> tuple[TermUse, TermUse] | None:
+        """Of the static and the adapted system, if there were any terms."""
+        if not (glossary := [*self.terms, *self.stored_terms]):
+            return None
+        static, adapted = (
+            term_use(reports, self.references, glossary, self.language)
+            for reports in (self.static_terms, self.adapted_terms)
+        )
+        return static, adapted
+
     @property
     def mean_ms(self) -> float:
         """To translate and learn one segment."""
@@ -64,22 +82,29 @@ class Simulation:
 
 
 def simulate(
-    translator: Translator, pairs: Sequence[Pair], held_out: Sequence[Pair] = ()
+    translator: Translator,
+    pairs: Sequence[Pair],
+    held_out: Sequence[Pair] = (),
+    terms: Sequence[Term] = (),
 ) -> Simulation:
     """Runs the static system, then lets `translator` learn, if it has a learner.
 
-    `held_out` is translated before and after, and never learnt.
+    `held_out` is translated before and after, and never learnt. `terms` apply to every translation.
     """
     language = translator.languages[1]
-    result = Simulation(pairs, translator.learner, language=language)
-    before = translated(translator, held_out)
+    result = Simulation(
+        pairs, translator.learner, language=language, terms=terms, stored_terms=translator.terms()
+    )
+    before = translated(translator, held_out, terms)
     if translator.learner:
-        result.static.extend(translated(translator, pairs))
+        for best in _best(translator, pairs, terms):
+            result.static.append(best.text)
+            result.static_terms.append(best.terms)
     for _ in tqdm(post_edit(translator, result), total=len(pairs), unit="segment", disable=None):
         pass
     if not held_out:
         return result
-    after = translated(translator, held_out)
+    after = translated(translator, held_out, terms)
     return replace(result, held_out=Simulation(held_out, None, before, after, language=language))
 
 
@@ -99,9 +124,10 @@ def post_edit(translator: Translator, result: Simulation) -> Iterator[None]:
     translator.warm_up()
     for number, (source, reference) in enumerate(result.pairs, 1):
         started = time.perf_counter()
-        best = translator.candidates(source)[0]
+        best = translator.candidates(source, terms=result.terms)[0]
         shown = time.perf_counter()
         result.adapted.append(best.text)
+        result.adapted_terms.append(best.terms)
         if best.truncated:
             result.truncated.append(number)
         result.translate_ms.append(1000 * (shown - started))
@@ -116,14 +142,21 @@ def post_edit(translator: Translator, result: Simulation) -> Iterator[None]:
             result.update_ms.append(1000 * (time.perf_counter() - shown))
         else:
             result.static.append(best.text)
+            result.static_terms.append(best.terms)
         yield
 
 
-def translated(translator: Translator, pairs: Sequence[Pair]) -> list[str]:
+def translated(
+    translator: Translator, pairs: Sequence[Pair], terms: Sequence[Term] = ()
+) -> list[str]:
+    return [best.text for best in _best(translator, pairs, terms)]
+
+
+def _best(translator: Translator, pairs: Sequence[Pair], terms: Sequence[Term]) -> list[Candidate]:
     """In batches, and each distinct source once."""
     sources = list(dict.fromkeys(pair.source for pair in pairs))
-    found = dict(zip(sources, translator.search(sources), strict=True))
-    return [found[pair.source][0].text for pair in pairs]
+    found = dict(zip(sources, translator.search(sources, terms=terms), strict=True))
+    return [found[pair.source][0] for pair in pairs]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Keeps what holds users' text from the other accounts of a machine."""
 
+import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -13,3 +15,16 @@ def make_private(path: Path, group_may_read: bool = False) -> None:
         with suppress(OSError):
             if (mode := each.stat().st_mode) & taken:
                 each.chmod(mode & ~taken)
+
+
+@contextmanager
+def written_privately(*outputs: Path) -> Iterator[None]:
+    """For a verb that writes these files. It changes the umask, which all threads share."""
+    usual = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(usual)
+    for file in outputs:
+        if file.is_file():  # one that was there already has kept its mode
+            make_private(file)

@@ -19,11 +19,11 @@ class StandIn:
     def __init__(self, export):
         self.learner, self._learnt = None, 0.0
 
-    def search(self, sources):
+    def search(self, sources, terms=()):
         self.calls.append((self.learner, sources))
         return [[Candidate(self._translation(source), 0.0, 0.0, False)] for source in sources]
 
-    def candidates(self, source):
+    def candidates(self, source, terms=()):
         return self.search([source])[0]
 
     def learn(self, source, target):
