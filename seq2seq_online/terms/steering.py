@@ -17,6 +17,7 @@ from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER
 from seq2seq_online.grammar.terms import USE
 from seq2seq_online.graph import Nest
 from seq2seq_online.models.base import Step
+from seq2seq_online.models.products import batch_product
 from seq2seq_online.terms.languages import Language
 from seq2seq_online.terms.matching import Found, Matcher, capitalised
 from seq2seq_online.terms.words import Words
@@ -28,6 +29,7 @@ from seq2seq_online.text.subwords import END
 _MOST_TERMS = 32  # in one sentence
 # In nats. It is finite, so that a search which cannot obey still ends, and says so.
 _BARRED = -1e3
+_AFTERMATH = 5  # the steps for which the last term is watched, lest it be run on or said again
 _TINY, _UNSURE = 1e-30, 0.003
 _RUN_ON = -20.0  # for making another word of a term, or of a forbidden one
 _UNCHANGED = -1e30  # below any log-probability
@@ -103,7 +105,8 @@ class _Progress(NamedTuple):
     token: tf.Tensor
     sure: tf.Tensor
     cursor: tf.Tensor  # that token's place in the term's flat `ids`
-    held: tf.Tensor  # how often the term is written, while it is the last word and was pulled
+    held: tf.Tensor  # how often the term was written when it was last pulled in
+    idle: tf.Tensor  # [R]: for how many steps there has been nothing left to do
 
 
 class _Ending(NamedTuple):
@@ -137,10 +140,11 @@ class Steering:
         begins_word = matches(r" (?:\pL.*)?") & ~matches(f"(?i: (?:{articles})['’]?)")
         is_letter = matches(rf"(?:{WORD_CHARACTER}|[{UNSPACED}]|\x{{fffd}}).*")
         is_end = tf.equal(tf.range(codec.target.size), END)
-        # [5, V]: the tokens that begin a word after a word, and after a sign; that end the text;
+        # [1, 5, V]: the tokens that begin a word after a word, and after a sign; that end the text;
         # that end it or its sentence; and that leave the last word as it is.
         kinds = [begins_word, begins_word | is_letter, is_end, is_end | matches(" ?[.!?。]+")]
-        self._kinds = tf.cast([*kinds, ~is_letter], tf.float32)
+        self._kinds = tf.cast([[*kinds, ~is_letter]], tf.float32)
+        self._by_token = tf.transpose(self._kinds, [0, 2, 1])
 
     def wanted(self, found: Found, pieces: tf.Tensor, source: Source, ids: tf.Tensor) -> Wanted:
         """For terms [X] that are in `pieces` [X] of `source`, whose tokens are `ids` [N, S]."""
@@ -227,7 +231,7 @@ class Steering:
         read = zeros[:, :0] if head is None else head[:, :-1]
         steps = zeros[:, 0] + (0 if head is None else tf.shape(head)[1])
         none = tf.cast(zeros, tf.float32)
-        return _Progress(self._codec.target.spell(read), steps, zeros, none, zeros, none)
+        return _Progress(self._codec.target.spell(read), steps, zeros, none, zeros, none, 0 * steps)
 
     def steer(
         self, aligning: Step, wanted: Wanted, typed: tf.Tensor, deadlines: tf.Tensor, width: Any
@@ -239,12 +243,12 @@ class Steering:
         owners = tf.range(tf.size(typed) * width) // width
         rows = tf.nest.map_structure(lambda x: tf.gather(x, owners), (wanted, typed, deadlines))
 
-        has_terms = tf.reduce_any(tf.not_equal(wanted.keys, ""))
+        has_terms = tf.reduce_any(tf.not_equal(rows[0].keys, ""), axis=1)
 
         def step(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
             (log_probs, alignment), state = aligning(previous, carried[0])
             steered, progress = tf.cond(
-                has_terms,
+                tf.reduce_any(has_terms & (carried[1].idle < _AFTERMATH)),
                 lambda: self._steered(log_probs, alignment, previous, carried[1], *rows),
                 lambda: (log_probs, carried[1]),
             )
@@ -274,7 +278,7 @@ class Steering:
         ids = tf.reshape(wanted.ids, [*tf.unstack(tf.shape(wanted.keys), 2), -1])
         follows = tf.equal(previous[:, None], before.token) & (before.sure > _UNSURE)
         goes_on = follows & (_at(ids, before.cursor + 1) > END)
-        held = tf.where(to_use & is_last & (follows | (before.held > 0)), written, 0.0)
+        held = tf.where(to_use & is_last & follows, written, before.held)
         cursor = tf.where(goes_on, before.cursor + 1, ending.variant * tf.shape(wanted.ids)[3])
         token = _at(ids, cursor)
         own = tf.gather(log_probs, token, batch_dims=1)
@@ -284,12 +288,12 @@ class Steering:
         # Where a term begins, it takes from the other words, from the ending, or from everything.
         looks = self._looks(alignment, wanted, before.steps)
         choice = tf.exp(0.5 * tf.maximum(own, -60.0))
-        choice /= tf.linalg.matvec(wanted.rivals, choice) + _TINY
+        choice /= _weighed(wanted.rivals, choice) + _TINY
         may_begin = to_use & (written < wanted.times) & ~goes_on
         taken = _at_most(pull.share, tf.where(may_begin, pull.share * looks * choice, 0.0))
         turn = tf.where(owed & ~goes_on, choice, 0.0)
         turn = tf.math.divide_no_nan(turn, _sum(turn))
-        masses = tf.matmul(tf.exp(log_probs), self._kinds, transpose_b=True)
+        masses = batch_product(tf.exp(log_probs)[None], self._by_token)[0]
         begun = taken * tf.where(ending.touches, masses[:, 1:2], masses[:, :1])
         begun += (
             turn * pull.stranded * tf.where(wanted.stops_inside, masses[:, 2:3], masses[:, 3:4])
@@ -312,7 +316,7 @@ class Steering:
         ]
         is_over = is_label & ~owes & (outside > 0.5)
         left = tf.where(must | is_over | (outside < 1e-3), _BARRED, tf.math.log(outside + _TINY))
-        steered = log_probs + tf.matmul(tf.concat(by_kind, 1), self._kinds) + left
+        steered = log_probs + batch_product(tf.concat(by_kind, 1)[None], self._kinds)[0] + left
         # A forbidden word is stopped early if it can be, or it would have to go on as another.
         is_barred = (looks > 0) & (tf.gather(self._codec.target.byte_lengths, token) > 3)
         is_barred = forbidden & (is_barred | (_at(ids, cursor + 1) <= END))
@@ -323,15 +327,23 @@ class Steering:
         # Terms may have a token in common, with each other and with those choices.
         alike = tf.cast(tf.equal(token[:, :, None], token[:, None]), tf.float32)
         unpulled = tf.exp(tf.gather_nd(steered, cells))
-        sure = gained / (tf.linalg.matvec(alike, gained) + unpulled + _TINY)
+        sure = gained / (_weighed(alike, gained) + unpulled + _TINY)
         gained *= tf.exp(pull.opinion * tf.maximum(own, -20.0))
-        raised = tf.minimum(tf.math.log(tf.linalg.matvec(alike, gained) + unpulled + _TINY), 0.0)
+        raised = tf.minimum(tf.math.log(_weighed(alike, gained) + unpulled + _TINY), 0.0)
         raised = [tf.where(gained > 0, raised, _UNCHANGED), tf.where(is_over, 0.0, _UNCHANGED)]
         cells = tf.concat([cells, tf.stack([rows[:, :1], 0 * rows[:, :1] + END], axis=2)], axis=1)
         steered = tf.tensor_scatter_nd_max(steered, cells, tf.concat(raised, axis=1))
         sure = tf.where(wanted.forbidden, 1.0, sure)
         steered += tf.where(is_stuck | _any(written < before.held), _RUN_ON, 0.0)
-        return steered, _Progress(text, before.steps + 1, token, sure, cursor, held)
+        is_busy = _any(wanted.forbidden | (wanted.to_use & (written < wanted.times)) | goes_on)
+        idle = tf.where(is_busy[:, 0], 0, before.idle + 1)
+        # What one hypothesis gets must not depend on whether others still need these steps.
+        is_done = before.idle >= _AFTERMATH
+        steered, idle = (
+            tf.where(is_done[:, None], log_probs, steered),
+            tf.where(is_done, _AFTERMATH, idle),
+        )
+        return steered, _Progress(text, before.steps + 1, token, sure, cursor, held, idle)
 
     def _written(self, text: tf.Tensor, wanted: Wanted) -> tuple[tf.Tensor, tf.Tensor]:
         """[R, F]: how often `text` has each term or a rival, and whether it ends with the term."""
@@ -339,7 +351,7 @@ class Steering:
         begins = words.begin(wanted.keys)  # [R, W, F]
         at_end = tf.equal(words.ends_after(wanted.sizes), tf.strings.length(text)[:, None, None])
         times = tf.reduce_sum(tf.cast(begins, tf.float32), axis=1)
-        return tf.linalg.matvec(wanted.rivals, times), tf.reduce_any(begins & at_end, axis=1)
+        return _weighed(wanted.rivals, times), tf.reduce_any(begins & at_end, axis=1)
 
     def _looks(self, alignment: tf.Tensor, wanted: Wanted, steps: tf.Tensor) -> tf.Tensor:
         """[R, F]: from 0 to 1, how far the model looks at each term's source.
@@ -349,13 +361,18 @@ class Steering:
         if not self._attends:
             distance = tf.cast(tf.range(tf.shape(alignment)[1]) - steps[:, None], tf.float32)
             return 0.7 * tf.reduce_max(wanted.places * tf.exp(-(distance[:, None] ** 2) / 8), 2)
-        looks, pull = tf.linalg.matvec(wanted.places, alignment), self._pull
+        looks, pull = _weighed(wanted.places, alignment), self._pull
         return tf.clip_by_value((looks - pull.least) / (pull.most - pull.least), 0.0, 1.0)
 
 
 def _at(ids: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     """[R, F, X] and [R, F] -> [R, F]."""
     return tf.gather(ids, tf.minimum(places, tf.shape(ids)[2] - 1), batch_dims=2)
+
+
+def _weighed(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """[R, F, X] and [R, X] -> [R, F]. A matrix product costs more than this to begin."""
+    return tf.reduce_sum(weights * values[:, None], axis=2)
 
 
 def _any(values: tf.Tensor) -> tf.Tensor:
