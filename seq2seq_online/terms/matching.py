@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.formats.languages import parse
 from seq2seq_online.grammar.terms import USE
 from seq2seq_online.terms.glossary import Glossary, Rows, Table
-from seq2seq_online.terms.languages import LANGUAGES, Language
+from seq2seq_online.terms.stems import language_of
 from seq2seq_online.terms.words import Words, hashed, rewritten
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.strings import after, between, contains, filler, valid_utf8
@@ -49,8 +48,7 @@ class Matcher:
 
     def __init__(self, find: SpanFinder, languages: Sequence[str]) -> None:
         self.glossary, self._find = Glossary(), find
-        codes = [known.language if (known := parse(code)) else "" for code in languages]
-        self.ours, self.theirs = (LANGUAGES.get(code or "", Language()) for code in codes)
+        self.ours, self.theirs = map(language_of, languages)
         texts = tf.TensorSpec([None], tf.string)
         self._search = tf.function(
             self._found_in,

@@ -4,13 +4,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER
 from seq2seq_online.terms.languages import Language, Rules
+from seq2seq_online.terms.stems import WORD
 from seq2seq_online.text.strings import split
-
-# A sign is a word of its own, so that no term reaches across a comma. Hyphens, apostrophes,
-# spaces and slots only part words.
-_WORD = rf"""{WORD_CHARACTER}+|[{UNSPACED}]|[.,;:!?()\[\]{{}}<>"/+%=|]"""
 
 
 class Words(NamedTuple):
@@ -24,7 +20,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, text: tf.Tensor, language: Language) -> "Words":
-        parts = split(tf.strings.regex_replace(text, _WORD, b"\xfe\\0\xfe"), b"\xfe")
+        parts = split(tf.strings.regex_replace(text, WORD, b"\xfe\\0\xfe"), b"\xfe")
         lengths, words = tf.strings.length(parts), parts[:, 1::2]
         ends, present = tf.cumsum(lengths, axis=1)[:, 1::2], tf.not_equal(words, "")
         stems = rewritten(tf.strings.lower(words, "utf-8"), language.stems)
