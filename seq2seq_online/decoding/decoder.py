@@ -157,10 +157,7 @@ class Decoder:
             terms = self._wanted(prepared, ids)
             longer = tf.where(pieces.settled, 0, caps + terms.tokens()) if terms else caps
             own = task._replace(caps=longer, capacity=tf.maximum(tf.reduce_max(longer), 0))
-            if terms:
-                loose = spans.loose | span_characters(terms.text)
-                own = own._replace(spans=spans._replace(loose=loose), terms=terms)
-            return self._search(own), longer
+            return self._search_with(terms, own) if terms else self._search(own), longer
 
         if self.xla:
             usual = tf.equal(beams, DEFAULT_BEAM) & tf.equal(prefix.most_tokens, 0)
@@ -243,6 +240,36 @@ class Decoder:
         beams = tf.constant([DEFAULT_BEAM])
         task = _Task(ids, spans, beams, caps, DEFAULT_BEAM, capacity)
         return self._search(task._replace(entries=next(iter(entries), None)))
+
+    def _search_with(self, terms: Wanted, task: _Task) -> Hypotheses:
+        """Searches a second time, with steering, the pieces whose best result lacks a term."""
+        steering = self._steering
+        assert steering
+        loose = task.spans.loose | span_characters(terms.text)
+        task = task._replace(spans=task.spans._replace(loose=loose))
+
+        def attempt(pending: tf.Tensor, steered: tf.Tensor, *earlier: tf.Tensor) -> list[tf.Tensor]:
+            caps = tf.where(pending, task.caps, 0)
+            found = self._search(task._replace(caps=caps, terms=terms.only(steered)))
+            is_sound = tf.cond(
+                tf.reduce_any(terms.to_use & (pending & ~steered)[:, None]),
+                lambda: steering.has_all(terms, found.ids) | steered[:, None],
+                lambda: tf.ones_like(found.scores, tf.bool),
+            )
+            found = found._replace(scores=tf.where(is_sound, found.scores, IMPOSSIBLE))
+            ids = tf.where(pending[:, None, None], found.ids, earlier[0])
+            rest = [
+                tf.where(pending[:, None], *pair)
+                for pair in zip(found[1:], earlier[1:], strict=True)
+            ]
+            return [pending & ~is_sound[:, 0], tf.ones_like(steered), ids, *rest]
+
+        nothing = tf.fill([tf.size(task.caps), task.width], IMPOSSIBLE)
+        ids = tf.zeros([tf.size(task.caps), task.width, task.capacity], tf.int32)
+        start = [task.caps > 0, steering.at_once(terms), ids, nothing, nothing]
+        shapes = [tf.TensorShape([None] * rank) for rank in (1, 1, 3, 2, 2)]
+        done = tf.while_loop(lambda pending, *_: tf.reduce_any(pending), attempt, start, shapes)
+        return Hypotheses(*done[2:])
 
     def _search(self, task: _Task) -> Hypotheses:
         ids, spans, beam_sizes, caps, width, capacity, prefix, entries, terms = task

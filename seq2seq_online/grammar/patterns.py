@@ -179,7 +179,8 @@ IN_CONTEXT = (
     rf"([A-Za-z]{APOSTROPHE_ENTITY}[a-z])()()()",  # as in "Don&apos;t", which is only text
     r"(::[ \t]*\n\n)((?:[ \t]+\S.*\n*)*[ \t]+\S.*)()()",  # reST's block of code
     r"()(%s)([a-z]{2}[A-Za-z ,'-]*)(%s\b)",  # PHP's way to mark a link: "see %sour manual%s"
-    rf"()((?:{_ROLE})?`)({_LINK_TEXT})({_TARGET})",
+    rf"()({_ROLE}`)({_LINK_TEXT})({_TARGET})",
+    rf"()(`)({_LINK_TEXT})( ?<[^<>`\s]+>`__?)",  # without an underscore it is Markdown's code
     rf"()(:(?:guilabel|dfn|abbr):`)({_LINK_TEXT})(`)",
 )
 

@@ -93,6 +93,12 @@ class Wanted(NamedTuple):
             no,
         )
 
+    def only(self, sentences: tf.Tensor) -> "Wanted":
+        """Without the terms of other than the chosen `sentences` [N]."""
+        chosen = sentences[:, None]
+        flags = {name: getattr(self, name) & chosen for name in ("to_use", "forbidden", "is_all")}
+        return self._replace(keys=tf.where(chosen, self.keys, ""), **flags)
+
     def tokens(self) -> tf.Tensor:
         """[N]: enough to write them all."""
         return tf.reduce_sum(tf.where(self.to_use, tf.reduce_max(self.lengths, axis=2), 0), axis=1)
@@ -149,7 +155,7 @@ class Steering:
     def wanted(self, found: Found, pieces: tf.Tensor, source: Source, ids: tf.Tensor) -> Wanted:
         """For terms [X] that are in `pieces` [X] of `source`, whose tokens are `ids` [N, S]."""
         find, count = self._codec.find_spans, tf.shape(ids)[0]
-        name = tf.strings.join([tf.as_string(pieces), found.source, found.target, found.kind], "\t")
+        name = tf.strings.join([tf.as_string(pieces), found.source, found.form, found.kind], "\t")
         which, turn = tf.unique(name).idx, tf.range(tf.size(name))
         is_first = tf.equal(
             tf.gather(tf.math.unsorted_segment_min(turn, which, tf.size(turn)), which), turn
@@ -183,7 +189,12 @@ class Steering:
         ends = tf.cumsum(tf.strings.length(spelt), axis=1)
         text = Words.of(tf.strings.reduce_join(spelt, axis=1), self._matcher.ours)
         begins, sizes = text.begin(by_sentence(sources.stems)), by_sentence(sources.counts)
-        inside = (text.starts[:, :, None, None] < ends[:, None, None]) & begins[..., None]
+        # "Filters" and "filter" have one stem, but may be two terms.
+        extent = text.ends_after(sizes) - text.starts[:, :, None]
+        wanted_extent = by_sentence(tf.strings.length(shown))[:, None]
+        is_same = begins & tf.equal(extent, wanted_extent)
+        is_it = tf.where(tf.reduce_any(is_same, axis=1, keepdims=True), is_same, begins)
+        inside = (text.starts[:, :, None, None] < ends[:, None, None]) & is_it[..., None]
         inside &= (ends - tf.strings.length(spelt))[:, None, None] < text.ends_after(sizes)[
             ..., None
         ]
@@ -224,6 +235,21 @@ class Steering:
         at = tf.minimum(tf.range(longest) + skipped[:, None], longest - 1)
         ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), at, batch_dims=1)
         return tf.reshape(ids, [-1, 3, longest]), tf.reshape(counts - skipped, [-1, 3])
+
+    def at_once(self, wanted: Wanted) -> tf.Tensor:
+        """[N]: the sentences to steer in their first search. Others are first left alone.
+
+        A pull is blunt. Where the model or its memory knows the terms, it does better without.
+        """
+        needs_it = tf.reduce_any(wanted.forbidden | wanted.is_all, axis=1)
+        return needs_it | self._codec.find_spans.stand_ins
+
+    def has_all(self, wanted: Wanted, ids: tf.Tensor) -> tf.Tensor:
+        """[N, K]: whether results [N, K, L] have each term to use, as often as its source."""
+        owners = tf.repeat(tf.range(tf.shape(ids)[0]), tf.shape(ids)[1])
+        rows = Wanted(*(tf.gather(each, owners) for each in wanted))
+        written, _ = self._written(tf.reshape(self._codec.target.spell(ids), [-1]), rows)
+        return tf.reshape(~_any(rows.to_use & (written < rows.times)), tf.shape(ids)[:2])
 
     def start(self, wanted: Wanted, head: tf.Tensor | None = None) -> _Progress:
         """Before the first token, or before the last of a prefix's `head` [N, T]."""

@@ -27,6 +27,7 @@ PROTECTED = [
     *["``debug``", ":class:`Path`", "<code>a <b>b</b></code>", "Ctrl+Alt+Del", "yyyy-MM-dd", "-v"],
     *[
         "std::vector",
+        "`man <name>`",
         "\033[1m",
         r"\033[0m",
         "&lt;/b&gt;",
