@@ -1,0 +1,3 @@
+// Who is at the page.
+
+export const personName = () => localStorage.getItem("name") ?? "";
