@@ -11,7 +11,14 @@ from starlette.staticfiles import StaticFiles
 from seq2seq_online.errors import ConfigError, Error
 from seq2seq_online.server import replies
 from seq2seq_online.server.guard import Guard
-from seq2seq_online.server.routes import administration, editor, modernmt, monitoring, weblate
+from seq2seq_online.server.routes import (
+    administration,
+    editor,
+    modernmt,
+    monitoring,
+    terms,
+    weblate,
+)
 from seq2seq_online.server.services import Services
 
 _PAGE = Path(__file__).with_name("page")
@@ -25,7 +32,7 @@ def create_app(services: Services) -> FastAPI:
         )
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # its API pages come from a CDN
     app.state.services, app.state.registry = services, monitoring.registry_of(services)
-    for routes in modernmt, editor, weblate, administration, monitoring:
+    for routes in modernmt, editor, terms, weblate, administration, monitoring:
         app.routes.extend(routes.router.routes)  # one flat table, which the guard reads too
     app.mount("/page", StaticFiles(directory=_PAGE))
 

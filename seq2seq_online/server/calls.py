@@ -7,6 +7,7 @@ import asyncio
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -22,7 +23,7 @@ from seq2seq_online.server.documents import no_document
 from seq2seq_online.server.keys import Key, wrong_key
 from seq2seq_online.server.lanes import Lane
 from seq2seq_online.server.memories import DEFAULT, Memory, no_memory
-from seq2seq_online.server.replies import success
+from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.services import Services
 
 T = TypeVar("T")
@@ -54,6 +55,14 @@ class Call:
         """The number of a memory that can translate and learn."""
         return self.server.memories.with_model(self.memory(id)["id"])
 
+    def glossaries(self, ids: Sequence[str]) -> list[int]:
+        """One that is unknown is passed over, since Weblate remembers ids for a day."""
+        found = []
+        for id in ids:
+            with suppress(RequestError):
+                found.append(self.memory(id)["id"])
+        return list(dict.fromkeys(found))
+
     def memory_of_document(self, id: str) -> int:
         memory = self.server.documents.memory_of(id)
         if not self.sees(memory):
@@ -72,20 +81,32 @@ class Call:
         return await self.run(lane, memory, lambda: success(work(*arguments)))
 
     async def search(
-        self, memory: int, sources: Sequence[str], prefix: str, contexts: Sequence[str]
+        self,
+        memory: int,
+        sources: Sequence[str],
+        prefix: str,
+        contexts: Sequence[str],
+        glossaries: Sequence[int] = (),
+        exact_case: bool = False,
     ) -> list[list[Candidate]]:
         """Stops if the caller hangs up. A long call queues anew for each of its parts."""
         sizes = [max(size_of(source), len(prefix), _LEAST_SIZE) for source in sources]
         lane, parts = self.lanes.short, [list(range(len(sources)))]
         if sum(sizes) > limits.SHORT_CALL_CHARACTERS:
             lane, parts = self.lanes.long, list(batches_by_length(sizes, DEFAULT_BEAM))
+        if glossaries and exact_case:  # a term may then be for one segment and not for the next
+            parts = [[index] for part in parts for index in part]
+        terms_for = partial(self.server.glossaries.for_call, glossaries, exact_case)
         stop, found = Stop(), dict[int, list[Candidate]]()
 
         def search(part: list[int]) -> None:
             asked = [sources[i] for i in part], [prefix] * len(part)
             # A model that has begun to load goes on, for the caller's next try.
             with self.server.documents.history.journals.use(memory) as translator, stop:
-                results = translator.search(*asked, contexts=[contexts[i] for i in part])
+                terms = dict.fromkeys(t for i in part for t in terms_for(translator, sources[i]))
+                results = translator.search(
+                    *asked, contexts=[contexts[i] for i in part], terms=list(terms)
+                )
             found.update(zip(part, results, strict=True))
 
         async def in_turn() -> None:

@@ -7,6 +7,7 @@ A deletion is on record until it is whole, and the next start finishes it.
 import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +17,12 @@ from seq2seq_online.runtime.results import Erased
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.documents import Documents
 from seq2seq_online.server.edits import Edits, asked_id
+from seq2seq_online.server.glossaries import Glossaries
 from seq2seq_online.server.history import as_learnt
 from seq2seq_online.server.import_jobs import Imports
 from seq2seq_online.server.memories import Memories, Memory, is_glossary
 from seq2seq_online.server.records import Records, Row
+from seq2seq_online.server.replies import RequestError
 
 _IN_MEMORY = "document IN (SELECT id FROM documents WHERE memory = ?)"
 _log = logging.getLogger(__name__)
@@ -46,9 +49,14 @@ class _Text(NamedTuple):
 
 class Eraser:
     def __init__(
-        self, memories: Memories, records: Records, documents: Documents, imports: Imports
+        self,
+        memories: Memories,
+        records: Records,
+        documents: Documents,
+        imports: Imports,
+        glossaries: Glossaries,
     ) -> None:
-        self._memories, self._records = memories, records
+        self._memories, self._records, self._glossaries = memories, records, glossaries
         self._documents, self._history, self._imports = documents, documents.history, imports
         try:
             records.scrub()
@@ -59,7 +67,9 @@ class Eraser:
 
     def delete_memory(self, id: int) -> Memory:
         memory = self._memories.delete(id)
-        if is_glossary(memory["name"]):  # which holds no text, and Weblate is waiting
+        self._glossaries.forget_deleted()
+        if is_glossary(memory["name"]):  # Weblate is waiting, so the scrub is left for later
+            self._imports.forget_jobs(id)
             return memory
         self._imports.end(id)
         try:
@@ -76,8 +86,14 @@ class Eraser:
         return summary
 
     def erase(self, memory: int, ids: Sequence[str], documents: Sequence[str] = ()) -> Outcome:
-        """Every text of these ids, and these documents with every edit that was made in them."""
+        """Every text of these ids, and these documents with every edit that was made in them.
+
+        An id is an edit's, or that of one or all of a call's changes of terms.
+        """
         with self._history.changing(memory) as translator:
+            terms = [*translator.term_history(), *self._history.journals.terms_set_aside(memory)]
+            term_ids = {name for term in terms for name in (term.id, term.call)} & set(ids)
+            ids = [id for id in ids if id not in term_ids]
             with Edits(translator).turn:
                 journalled = self._journalled(memory, translator)
                 texts = journalled | self._recorded(memory)
@@ -91,33 +107,53 @@ class Eraser:
             self._imports.forget_texts(memory)
         self._scrub()
         erased = Erased([], [])
-        if in_journal := named & {text.id for text in journalled}:
+        if in_journal := term_ids | (named & {text.id for text in journalled}):
             # This waits for the replay, so it is done outside the memory's locks.
-            with self._memories.use(memory, patiently=True) as translator:
+            with (
+                self._memories.use(memory, patiently=True) as translator,
+                self._glossaries.changing(memory),
+            ):
                 erased = translator.erase(*in_journal)
         self._documents.forget()
         sources, targets = {text.source for text in gone}, {text.target for text in gone}
         alike = {t.id for t in texts - gone if t.source in sources or t.target in targets}
+        pairs = {(term.source, term.target) for term in terms if {term.id, term.call} & term_ids}
+        alike |= {
+            term.id
+            for term in terms
+            if (term.source, term.target) in pairs and not {term.id, term.call} & term_ids
+        }
         return Outcome(
-            sorted({text.id for text in gone}),
+            sorted({text.id for text in gone} | term_ids),
             erased.versions,
             self._documents_with(memory, gone),
             sorted(alike),
         )
 
     def erase_all(self, memory: int) -> Outcome:
-        """Every edit and document. The memory stays, with its name and its keys."""
+        """Every edit, term and document, and the glossaries that its keys have made.
+
+        The memory stays, with its name and its keys.
+        """
         self._imports.end(memory)
-        with self._history.changing(memory) as translator, Edits(translator).turn:
+        for each in self._memories.all():
+            if self._memories.owner_of(each["id"]) == memory:
+                with suppress(RequestError):  # Weblate has just deleted it
+                    self.delete_memory(each["id"])
+        with (
+            self._history.changing(memory) as translator,
+            Edits(translator).turn,
+            self._glossaries.changing(memory),
+        ):
             ids = {text.id for text in self._recorded(memory)}
             with self._records.transaction():
-                for table in "documents", "removals", "deliveries":
+                for table in "documents", "removals", "deliveries", "glossaries":
                     self._records(f"DELETE FROM {table} WHERE memory = ?", memory)
                 self._records.note_deletion()
             erased = translator.erase_all()
         self._imports.forget_texts(memory)
         self._scrub()
-        ids |= {str(edit.id) for edit in erased.edits}
+        ids |= {str(edit.id) for edit in erased.edits} | {term.call for term in erased.terms}
         return Outcome(sorted(ids), erased.versions, [], [])
 
     def _scrub(self) -> None:

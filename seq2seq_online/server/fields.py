@@ -28,6 +28,11 @@ Name = Annotated[  # a segment's number serves as well as its name
 # Not put in NFC, since it must match what a file or a journal holds. A limit makes pydantic
 # refuse half a character.
 Verbatim = Annotated[str, Field(max_length=2**20)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class InMemory(BaseModel):
+    memory: Name | None = None
 
 
 async def _read(request: Request) -> AsyncIterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from seq2seq_online.server.replies import RequestError, failure, too_large
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 _FOR_MEMORY_KEYS: set[object] = set()
 _WITHOUT_KEY = re.compile(r"/|/page/[\w.]+|/health|/webhooks/weblate")  # the last is signed
-_UPLOADS = re.compile(r"/memories/\w+/(content|glossary)|/editor/documents")
+_UPLOADS = re.compile(r"/memories/\w+/(content|glossary)|/editor/(documents|terms/file)")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -119,7 +119,7 @@ class History:
         )
         undone = map(Item.of, self._records(query, memory, _UNDONE_SHOWN))
         return {
-            "count": edits[0].step if edits else 0,
+            "count": self.journals.edit_count(memory),
             "edits": sorted(shown, key=lambda row: row["time"], reverse=True)[:_EDITS_SHOWN],
             "undone": [
                 self._described(memory, item) for item in undone if not self._holds(memory, item)

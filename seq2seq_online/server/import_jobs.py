@@ -138,6 +138,12 @@ class Imports:
                     if isinstance(job.error, RefusedError):
                         job.error = RefusedError(job.error.code, "Every pair was refused.")
 
+    def forget_jobs(self, memory: int) -> None:
+        """Of a deleted glossary, or Weblate's many would in time push out other memories' jobs."""
+        with self._lock:
+            for id in self._finished.pop(memory, ()):
+                del self._jobs[id]
+
     def close(self) -> None:
         """Stops after the batch that is being learnt."""
         with self._lock:

@@ -11,7 +11,8 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from seq2seq_online.errors import ModelError
-from seq2seq_online.runtime.results import Edit
+from seq2seq_online.grammar.terms import Term
+from seq2seq_online.runtime.results import Edit, TermChange
 from seq2seq_online.runtime.state.folder import JOURNAL, MEMORIES, stored_journal
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.memories import DEFAULT, Memories
@@ -28,9 +29,11 @@ class Journals:
         self._copy = lru_cache(_COPIES_KEPT)(_read)
 
     @contextmanager
-    def use(self, memory: int, patiently: bool = False) -> Iterator[Translator]:
+    def use(
+        self, memory: int, patiently: bool = False, in_passing: bool = False
+    ) -> Iterator[Translator]:
         """As `Memories.use`. While this translator stays open, it spares reading the file."""
-        with self._memories.use(memory, patiently) as translator:
+        with self._memories.use(memory, patiently, in_passing) as translator:
             self._translators[memory] = translator
             yield translator
 
@@ -45,6 +48,25 @@ class Journals:
             return []
         edits = self._copy(self._folder(memory), (stat.st_mtime_ns, stat.st_size)).get(id, [])
         return edits[-last:] if last else edits
+
+    def edit_count(self, memory: int) -> int:
+        if translator := self._translators.get(memory):
+            with suppress(ModelError):
+                return translator.edit_count
+        return len(self.edits(memory))
+
+    def terms(self, memory: int) -> list[Term]:
+        """Those that were added or removed, oldest first."""
+        if translator := self._translators.get(memory):
+            with suppress(ModelError):
+                return [Term(t.source, t.target, t.kind) for t in translator.term_history()]
+        with stored_journal(self._folder(memory)) as journal:
+            return journal.terms() if journal else []
+
+    def terms_set_aside(self, memory: int) -> list[TermChange]:
+        with stored_journal(self._folder(memory)) as journal:
+            changes = journal.withdrawn_changes() if journal else []
+            return [entry.term for entry in changes if entry.kind]
 
     def set_aside(self, memory: int) -> list[Edit]:
         """The edits that were undone, whose texts the journal keeps."""

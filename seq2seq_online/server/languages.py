@@ -1,6 +1,8 @@
 """Clients' language codes, against the model's one pair."""
 
-from seq2seq_online.formats.languages import agrees, describe, parse
+from collections.abc import Sequence
+
+from seq2seq_online.formats.languages import agrees, best_matches, describe, parse
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.server.replies import RequestError
 
@@ -24,6 +26,12 @@ def suits(asked: Languages, languages: Languages) -> bool:
     is_known = all(code in ("", *languages) or parse(code) for code in (source, target))
     in_script = all(map(_is_in_script_of, (source, target), languages))
     return is_known and in_script and agrees((source, target), languages)
+
+
+def sides_of(given: Sequence[str], languages: Languages) -> tuple[list[int], list[int]]:
+    """As `best_matches`, for codes that may be ModernMT's."""
+    own = {name: code for code in languages for name in _names(code)}
+    return best_matches([own.get(code, code) for code in given], languages)
 
 
 def is_own_variety(code: str, own: str) -> bool:

@@ -72,6 +72,9 @@ class Memories:
     def exists(self, id: int) -> bool:
         return id in self._by_id
 
+    def is_weblates(self, id: int) -> bool:
+        return bool((memory := self._by_id.get(id)) and is_glossary(memory["name"]))
+
     def owner_of(self, id: int) -> int | None:
         """The memory whose key made this glossary."""
         return self._owners.get(id)
@@ -85,19 +88,29 @@ class Memories:
             raise _default_only()
         return memory["id"]
 
-    def use(self, id: int | str, patiently: bool = False) -> AbstractContextManager[Translator]:
-        """`patiently` waits for as long as the memory takes to load, or to get a place."""
-        number = DEFAULT if id == DEFAULT else self.with_model(id)
-        return nullcontext(self.default) if number == DEFAULT else self._pool.use(number, patiently)
+    def use(
+        self, id: int | str, patiently: bool = False, in_passing: bool = False
+    ) -> AbstractContextManager[Translator]:
+        """As `Pool.use`."""
+        if id == DEFAULT or (number := self.with_model(id)) == DEFAULT:
+            return nullcontext(self.default)
+        return self._pool.use(number, patiently, in_passing)
 
     def create(self, name: str, description: str | None, owner: int | None = None) -> Memory:
+        """A glossary's name stands for its terms, so Weblate expects the same one back for it.
+
+        Any other name may be two clients', and makes a new memory each time.
+        """
         if not self._allows(name):
             raise _default_only()
         most = limits.GLOSSARIES_A_MEMORY if owner else limits.MEMORIES
         with self._changing:  # so that the highest id is this one's
             if owner:
                 self.get(owner)  # it may have been deleted meanwhile
-            if sum(self.owner_of(id) == owner for id in self._by_id) >= most:
+            theirs = [each for id, each in self._by_id.items() if self.owner_of(id) == owner]
+            if is_glossary(name) and (same := [each for each in theirs if each["name"] == name]):
+                return same[0]
+            if len(theirs) >= most:
                 raise RequestError(409, "Limit", f"There are {most} memories. Delete one.")
             while True:
                 statement = "INSERT INTO memories (name, description, owner) VALUES (?, ?, ?)"
@@ -134,7 +147,7 @@ class Memories:
                     self._records("DELETE FROM memories WHERE id = ?", id)
                     if not is_glossary(memory["name"]):
                         self._records("INSERT INTO deleted_memories VALUES (?)", id)
-                        self._records.note_deletion()
+                    self._records.note_deletion()
             finally:
                 self._read()
         return memory

@@ -44,15 +44,27 @@ class Pool:
         return len(self._loaded)
 
     @contextmanager
-    def use(self, id: int, patiently: bool = False) -> Iterator[Translator]:
+    def use(
+        self, id: int, patiently: bool = False, in_passing: bool = False
+    ) -> Iterator[Translator]:
+        """`patiently` waits for as long as the memory takes to load, or to get a place.
+
+        One that is loaded `in_passing` takes no other's place. It stays only if there is room,
+        and is the first to go.
+        """
         self._shed(sparing=id)
-        translator = self._take(id, None if patiently else WAIT_SECONDS)
+        translator = self._take(id, None if patiently else WAIT_SECONDS, in_passing)
         try:
             yield translator
         finally:
             with self._changed:
                 self._users[id] -= 1
                 self._changed.notify_all()
+                is_over = in_passing and len(self._loaded.keys() - self._changing) > self._most
+                surplus = self._idle()[:1] if is_over else []
+                self._changing.update(surplus)
+            for each in surplus:
+                self._close(each)
 
     def unload(self, id: int) -> None:
         """Waits for its users first."""
@@ -98,15 +110,17 @@ class Pool:
         finally:
             self._shedding.release()
 
-    def _take(self, id: int, seconds: float | None) -> Translator:
+    def _take(self, id: int, seconds: float | None, in_passing: bool) -> Translator:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._can_take(id), seconds):
+            if not self._changed.wait_for(lambda: self._can_take(id, in_passing), seconds):
                 raise self._why_not(id)
             if id in self._loaded:
                 self._users[id] += 1
-                self._loaded[id] = self._loaded.pop(id)
+                if not in_passing:
+                    self._loaded[id] = self._loaded.pop(id)
                 return self._loaded[id]
-            leaving = {} if self._has_room() else {(old := self._idle()[0]): self._loaded.pop(old)}
+            displaced = [] if in_passing or self._has_room() else self._idle()[:1]
+            leaving = {old: self._loaded.pop(old) for old in displaced}
             self._changing |= {id, *leaving}
             self._loading += 1
         translator = None
@@ -118,7 +132,8 @@ class Pool:
         finally:
             with self._changed:
                 if translator:
-                    self._loaded[id] = translator
+                    new = {id: translator}
+                    self._loaded = new | self._loaded if in_passing else self._loaded | new
                     self._users[id] += 1
                 self._changing -= {id, *leaving}
                 self._loading -= 1
@@ -131,8 +146,8 @@ class Pool:
         message = "The server is busy. Try again, or raise --max_memories."
         return RequestError(503, "Busy", message, retry_after=_RETRY_SECONDS)
 
-    def _can_take(self, id: int) -> bool:
-        has_place = id in self._loaded or self._has_room() or bool(self._idle())
+    def _can_take(self, id: int, in_passing: bool) -> bool:
+        has_place = in_passing or id in self._loaded or self._has_room() or bool(self._idle())
         return has_place and id not in self._changing
 
     def _has_room(self) -> bool:

@@ -1,4 +1,4 @@
-"""What the server keeps beside the journals, in SQLite: memories, keys and documents."""
+"""What the server keeps beside the journals, in SQLite: memories, keys, documents, glossaries."""
 
 import threading
 from contextlib import AbstractContextManager
@@ -81,7 +81,14 @@ _FORMAT_4 = """
 -- Whether its segments keep the numbers that releases up to 0.4 gave them.
 ALTER TABLE documents ADD as_before INTEGER DEFAULT 1;
 """
-_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4]
+_FORMAT_5 = """
+CREATE TABLE glossaries (
+    memory INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
+    terms TEXT,  -- JSON; only of Weblate's glossaries, which have no journal
+    units TEXT  -- JSON: which terms each tuid gave, all as digests
+);
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5]
 FORMAT_VERSION = len(_MIGRATIONS)
 Row = dict[str, Any]
 

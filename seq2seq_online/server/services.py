@@ -12,6 +12,7 @@ from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets
 from seq2seq_online.server.documents import Documents
 from seq2seq_online.server.erasing import Eraser
+from seq2seq_online.server.glossaries import Glossaries
 from seq2seq_online.server.import_jobs import Imports
 from seq2seq_online.server.keys import Keys
 from seq2seq_online.server.lanes import Lanes
@@ -26,6 +27,7 @@ class Services:
     memories: Memories
     imports: Imports
     documents: Documents
+    glossaries: Glossaries
     keys: Keys
     eraser: Eraser
     lanes: Lanes
@@ -48,8 +50,11 @@ def open_services(
         closing(Imports(memories)) as imports,  # first to close: an edit may wait for its place
     ):
         documents, keys = Documents(memories, records), Keys(memories, records)
-        eraser = Eraser(memories, records, documents, imports)
-        yield Services(secrets, records, memories, imports, documents, keys, eraser, lanes)
+        glossaries = Glossaries(memories, records, documents.history.journals)
+        eraser = Eraser(memories, records, documents, imports, glossaries)
+        yield Services(
+            secrets, records, memories, imports, documents, glossaries, keys, eraser, lanes
+        )
 
 
 async def _of(request: Request) -> Services:  # async, or FastAPI would give it a thread

@@ -5,14 +5,15 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from starlette.datastructures import UploadFile
 
+from seq2seq_online.corpus import Report
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import check_is_text, encoding_of
-from seq2seq_online.formats.kinds import FORMATS
+from seq2seq_online.formats.kinds import FORMATS, GLOSSARIES
 from seq2seq_online.server import limits
 from seq2seq_online.server.replies import invalid, too_large
 
@@ -52,10 +53,15 @@ def _as_plain_text(name: str, content: bytes) -> bytes:
     return inside.replace(b"\r", b"\n") + b"\n" if ends_in_cr else content
 
 
+def suffix_of(name: str) -> str:
+    """That of the file as `uploaded` gives it, which is unpacked."""
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
-def as_file(name: str, content: bytes, suffix: str) -> Iterator[Path]:
-    """A temporary file, which errors call by `name`."""
-    known = suffix if suffix in (*FORMATS, ".txt") else ""
+def as_file(name: str, content: bytes, suffix: str, report: Report | None = None) -> Iterator[Path]:
+    """A temporary file, which errors and `report` call by `name`."""
+    known = suffix if suffix in (*FORMATS, *GLOSSARIES, ".txt") else ""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"upload{known}")
         path.write_bytes(content)
@@ -63,3 +69,5 @@ def as_file(name: str, content: bytes, suffix: str) -> Iterator[Path]:
             yield path
         except CorpusError as error:
             raise CorpusError(str(error).replace(str(path), name)) from None
+        for places in report.places.values() if report else ():
+            places[:] = [place.replace(str(path), name) for place in places]

@@ -42,6 +42,7 @@ def holder_of(owner, memory):
 def things_in(client, memory, target):
     document = Document.of(client, SOURCE, name=f"{target}.txt", memory=memory)
     document.confirm(0, target)
+    client.data("POST", "/editor/terms", json={"source": "a", "target": target, "memory": memory})
     job = client.data("POST", f"/memories/{memory}/content", json=unit("Close.", target, "a"))
     return SimpleNamespace(memories=str(memory), documents=document.id, jobs=job["id"])
 
@@ -54,6 +55,9 @@ def asking(client, method, route, about, target):
     fields = unit(SOURCE, target, "b") | {"q": SOURCE, "sources": [SOURCE], "name": "Renamed"}
     fields |= {"memory": about.memories, "hints": about.memories, "id": "a"}
     fields |= {"target": target} if route.path.startswith("/editor") else {}
+    fields |= {"terms": [{"term": target, "language": code} for code in EN_ES.values()]}
+    if route.name == "import_terms":
+        return client.request(method, path, data=fields, files={"file": ("a.tab", "a\tb")})
     if route.name == "add_document":
         return client.request(method, path, data=fields, files={"file": ("a.txt", SOURCE)})
     return client.request(method, path, json=fields)
@@ -68,7 +72,7 @@ def test_every_route_is_closed_or_answers_as_if_no_other_memory_had_been(owner):
 
     def all_of_theirs():
         paths = "/memories/1", "/editor/history", f"/editor/documents/{theirs.documents}"
-        return [owner.data("GET", path) for path in paths]
+        return [owner.data("GET", path) for path in (*paths, "/editor/terms")]
 
     before, refused = all_of_theirs(), {}
     table = [
@@ -85,7 +89,7 @@ def test_every_route_is_closed_or_answers_as_if_no_other_memory_had_been(owner):
         if not own.ok:
             refused[route.name] = own.status_code
     assert all_of_theirs() == before
-    partly = {"create_memory": 403, "delete_memory": 403, "glossary": 400}  # for glossaries only
+    partly = {"create_memory": 403, "delete_memory": 403}  # for glossaries only
     assert refused == dict.fromkeys(FOR_THE_SERVERS_KEY, 403) | partly
 
 
@@ -166,7 +170,7 @@ def test_weblate_keeps_its_glossaries_with_a_memorys_key(owner, monkeypatch):
     job = ours.data("POST", f"/memories/{id}/glossary", files={"csv": b"en,es\r\n"})
     assert ours.get(f"/import-jobs/{job['id']}").ok
     assert [memory["id"] for memory in ours.data("GET", "/memories")] == [2, id]
-    assert ours.error("POST", "/memories", data={"name": GLOSSARY})[0] == 409
+    assert ours.error("POST", "/memories", data={"name": f"{GLOSSARY}2"})[0] == 409
     assert ours.error("PUT", f"/memories/{id}", json={"name": "A real one"})[0] == 400
     assert ours.error("DELETE", f"/memories/{other}")[0] == 404
     theirs.data("DELETE", f"/memories/{other}")

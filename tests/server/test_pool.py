@@ -51,6 +51,14 @@ def test_the_model_used_longest_ago_makes_room(shelf):
     assert shelf.open == [1, 3]
 
 
+def test_a_model_that_is_used_in_passing_takes_no_others_place(shelf):
+    models = pool.Pool(shelf.load, 2)
+    for id, left in [(1, [1]), (10, [1, 10]), (11, [1, 10]), (2, [1, 2]), (12, [1, 2])]:
+        with models.use(id, in_passing=id >= 10):
+            pass
+        assert shelf.open == left
+
+
 def test_idle_models_are_closed_while_the_process_holds_too_much(shelf, monkeypatch):
     costs = dict.fromkeys(range(1, 6), 10)
     monkeypatch.setattr(pool, "resident_bytes", lambda: sum(costs[id] for id in shelf.open))

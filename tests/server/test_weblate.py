@@ -61,11 +61,9 @@ def test_its_glossaries_are_taken_without_a_model(start, translator):
     client = start(load=None)  # as with --serving
     id = client.data("POST", "/memories", data={"name": "weblate:3:en:es:0a1b"})["id"]
     terms = {"csv": b"en,es\r\nfile,fichero\r\n"}
-    job = client.data("POST", f"/memories/{id}/glossary", data={"type": "x"}, files=terms)
-    assert (job["size"], job["progress"]) == (0, 1)
-    assert client.translate("Open the file.", glossaries=id) == "Abra el archivo."
+    job = client.data("POST", f"/memories/{id}/glossary", files=terms)
+    assert (job["size"], job["progress"]) == (1, 1)
     assert client.error("GET", "/translate", params={"q": "a", "hints": id} | EN_ES)[0] == 400
-    assert client.error("POST", "/memories/1/glossary", files=terms)[0] == 400
     client.data("DELETE", f"/memories/{id}")
     assert client.error("DELETE", f"/memories/{id}")[0] == 404
 

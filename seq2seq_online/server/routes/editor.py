@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
@@ -11,7 +11,16 @@ from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.runtime.results import Candidate
 from seq2seq_online.server.calls import Call, Incoming
 from seq2seq_online.server.documents import Confirmation, listed
-from seq2seq_online.server.fields import Fields, Name, Text, Verbatim, check_batch, checked
+from seq2seq_online.server.fields import (
+    Count,
+    Fields,
+    InMemory,
+    Name,
+    Text,
+    Verbatim,
+    check_batch,
+    checked,
+)
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.history import as_learnt
 from seq2seq_online.server.memories import is_glossary
@@ -19,11 +28,6 @@ from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.uploads import uploaded
 
 router = APIRouter(prefix="/editor")
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-class InMemory(BaseModel):
-    memory: Name | None = None
 
 
 class Asked(InMemory):
@@ -31,7 +35,7 @@ class Asked(InMemory):
     contexts: list[Verbatim] | None = None
     prefix: Text = ""
     document: Name | None = None  # with the sources' `segments` in it, so that its rules apply
-    segments: list[Count] = []
+    segments: list[Count] = Field([])
 
 
 class Withdrawal(InMemory):
@@ -104,11 +108,13 @@ async def _passages(call: Call, asked: Asked, contexts: list[str]) -> list[Passa
 
 
 def _offer(passage: Passage, best: Candidate, prefix: str) -> dict[str, Any]:
+    broken = [] if best.truncated else [term.problem for term in best.terms if term.problem]
     return {
         "text": best.text[len(prefix) :],
         "match": best.match,
         "truncated": best.truncated,
-        "problems": listed(passage.problems(best.text)),
+        "problems": listed([*passage.problems(best.text), *broken]),
+        "terms": [term._asdict() for term in best.terms],
     }
 
 

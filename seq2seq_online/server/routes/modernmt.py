@@ -2,10 +2,9 @@
 
 import asyncio
 import re
-from pathlib import PurePath
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from seq2seq_online.corpus import Report, read_translations
@@ -21,9 +20,9 @@ from seq2seq_online.server.languages import check_pair, check_teaches, codes, su
 from seq2seq_online.server.limits import SHORT_CALL_CHARACTERS
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
 from seq2seq_online.server.memories import is_glossary
-from seq2seq_online.server.replies import RequestError, invalid, success, too_large
+from seq2seq_online.server.replies import invalid, success, too_large
 from seq2seq_online.server.services import Services
-from seq2seq_online.server.uploads import as_file, uploaded
+from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
 
 router = APIRouter()
 _WEBLATE_PROBE = ("test", "en", "de")
@@ -37,6 +36,8 @@ class Query(BaseModel):
     target: Name
     hints: Annotated[Name | list[Name] | None, _EMPTY_IS_NONE] = None
     context_vector: str = ""
+    glossaries: Annotated[Name | list[Name] | None, _EMPTY_IS_NONE] = None
+    ignore_glossary_case: Annotated[bool | None, _EMPTY_IS_NONE] = None
     alt_translations: Annotated[int, Field(ge=0)] = 0
 
 
@@ -82,7 +83,15 @@ async def translate(call: Incoming, fields: Fields) -> Response:
         questions = await call.run(
             call.lanes.short, memory, lambda: _unmasked(call.server, memory, sources)
         )
-    found = await call.search(memory, [each.source for each in questions], "", [""] * len(sources))
+    glossaries = call.glossaries(_ids(query.glossaries))
+    found = await call.search(
+        memory,
+        [each.source for each in questions],
+        prefix="",
+        contexts=[""] * len(sources),
+        glossaries=[] if glossaries == [memory] else glossaries,  # the model has those
+        exact_case=query.ignore_glossary_case is False,
+    )
     _check_whole(found)
     shared = {"contextVector": f"{memory}:1"}
     if not query.source:
@@ -104,8 +113,12 @@ async def translate(call: Incoming, fields: Fields) -> Response:
 
 @router.get("/memories")
 @open_to_memory_keys
-async def list_memories(call: Incoming) -> Response:
-    return success(call.memories())
+async def list_memories(call: Incoming, request: Request) -> Response:
+    """Weblate uses and deletes glossaries by their names, so it is shown none of a client's."""
+    memories = call.memories()
+    if not call.key and request.headers.get("mmt-platform") == "Weblate":
+        memories = [each for each in memories if not call.server.memories.owner_of(each["id"])]
+    return success(memories)
 
 
 @router.post("/memories")
@@ -162,17 +175,6 @@ async def replace(call: Incoming, id: str, fields: Fields) -> Response:
     return await call.answer(call.lanes.edits, memory, _learn, call.server, memory, unit)
 
 
-@router.api_route("/memories/{id}/glossary", methods=["POST", "PUT"])
-@open_to_memory_keys
-async def glossary(call: Incoming, id: str) -> Response:
-    """Weblate shows no suggestion until its glossary is taken, so it is told of 0 terms."""
-    memory = call.memory(id)
-    if not is_glossary(memory["name"]):
-        message = "Glossaries are not applied. Add a sentence that uses the term instead."
-        raise RequestError(400, "Unsupported", message)
-    return success(call.server.imports.finished(Job(memory["id"], size=0)).described())
-
-
 @router.get("/import-jobs/{id}")
 @open_to_memory_keys
 async def import_job(call: Incoming, id: str) -> Response:
@@ -193,11 +195,9 @@ def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmaske
 
 def _import(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
     name, content = uploaded(fields, "tmx")
-    suffix, report = PurePath(name.lower().removesuffix(".gz")).suffix, Report()
-    with as_file(name, content, suffix if suffix in FORMATS else ".tmx") as path:
+    suffix, report = suffix_of(name), Report()
+    with as_file(name, content, suffix if suffix in FORMATS else ".tmx", report) as path:
         pairs = read_translations(path, server.memories.default.languages, report=report)
-    for places in report.places.values():
-        places[:] = [place.replace(str(path), name) for place in places]
     return server.imports.start(memory, pairs, report).described()
 
 
@@ -219,8 +219,11 @@ def _memory(query: Query) -> str | None:
         weights[weighted[1]] = float(weighted[2])
     if weights:
         return max(weights, key=weights.__getitem__)
-    hints = query.hints if isinstance(query.hints, list) else _listed(query.hints or "")
-    return hints[0].strip() if hints else None
+    return next(iter(_ids(query.hints)), None)
+
+
+def _ids(given: str | list[str] | None) -> list[str]:
+    return _listed(",".join(given) if isinstance(given, list) else given or "")
 
 
 def _listed(text: str) -> list[str]:
@@ -238,4 +241,5 @@ def _translation(question: Unmasked, candidates: list[Candidate], others: int) -
     best, *rest = (question.masked(each.text) for each in candidates)
     result = {"translation": best, "billedCharacters": 0, "match": candidates[0].match}
     result |= {"truncated": False, "problems": [each._asdict() for each in candidates[0].problems]}
+    result["terms"] = [term._asdict() for term in candidates[0].terms]
     return result | ({"altTranslations": rest[:others]} if others else {})

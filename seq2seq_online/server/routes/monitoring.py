@@ -42,7 +42,7 @@ def metrics(request: Request) -> Response:
 
 def registry_of(services: Services) -> prometheus.CollectorRegistry:
     def edits() -> int:
-        return sum(edit.step for edit in services.memories.default.history(last=1))
+        return services.memories.default.edit_count
 
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)
