@@ -8,6 +8,7 @@ SERVER = [
     "prometheus-client>=0.27,<1",
     "pydantic>=2,<3",
     "python-multipart>=0.0.37,<1",
+    "rapidfuzz>=4,<5",
     "standardwebhooks>=1.4,<2",
     "starlette>=1,<2",
     "uvicorn>=0.58,<1",

@@ -81,17 +81,7 @@ class Job:
     def fill(self, translate: Translate, languages: Languages) -> Report:
         """Calls `translate` once, with each distinct source in context, and writes the output."""
         self.check_languages(languages)
-        units = list(self._document.untranslated(languages))
-        passages = [each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages]
-        offers = _translate([each for one in passages for each in one.questions], translate)
-        stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
-        report = Report("filled")
-        for unit in units:
-            if isinstance(unit, Skip):
-                report.add(unit)
-            else:
-                choices = [_choose(one, offers[one.answered_by(stored)]) for one in unit.passages]
-                _fill(unit, choices, report)
+        report = fill_units(list(self._document.untranslated(languages)), translate)
         content = self._document.to_bytes(languages)
         if self._output is None:
             sys.stdout.buffer.write(content)
@@ -99,6 +89,24 @@ class Job:
             with write_packed(self._output) as file:
                 file.write(content)
         return report
+
+
+def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:
+    passages = (each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages)
+    return [question for passage in passages for question in passage.questions]
+
+
+def fill_units(units: Sequence[OpenUnit | Skip], translate: Translate) -> Report:
+    offers = _translate(questions_of(units), translate)
+    stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
+    report = Report("filled")
+    for unit in units:
+        if isinstance(unit, Skip):
+            report.add(unit)
+        else:
+            choices = [_choose(one, offers[one.answered_by(stored)]) for one in unit.passages]
+            _fill(unit, choices, report)
+    return report
 
 
 def check_declared(declared: set[Languages], languages: Languages, path: Path) -> None:

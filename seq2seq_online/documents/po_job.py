@@ -19,6 +19,7 @@ from seq2seq_online.formats.po_syntax import FLAGS_LINE, Entry, load, quoted
 from seq2seq_online.formats.units import Languages, Reason, Skip, tidy
 
 _FLAGS = re.compile(r"^[ \t]*+#,[ \t]*+", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*+#(?![.:,|~=!])(.*)", re.MULTILINE)
 _PREVIOUS = re.compile(r"^[ \t]*+#\|.*\n", re.MULTILINE)
 _BYTE_ESCAPE = re.compile(r"\\(?:[23][0-7]{2}|x)")
 
@@ -66,6 +67,15 @@ class Document:
                 unit = unit._replace(numbered=(singular, plurals.general_form(forms[0].of.rule)))
             yield unit
 
+    def others(self, languages: Languages) -> Iterator[OpenUnit]:
+        for entry in self._catalogue.entries:
+            if entry.obsolete or entry.binary or not po.has_text(entry):
+                continue
+            msgstrs, locked = self._msgstrs(entry, languages), "read-only" in entry.flags
+            if locked or not _waits(msgstrs):
+                unit = self._for_a_person(msgstrs)
+                yield unit._replace(passages=[each.as_finished(locked) for each in unit.passages])
+
     def to_bytes(self, languages: Languages) -> bytes:
         catalogue, written = self._catalogue, dict(self._written)
         header = catalogue.header or Entry(texts=[""])
@@ -90,11 +100,14 @@ class Document:
         for entry in self._catalogue.entries:
             if entry.obsolete or "read-only" in entry.flags or not po.has_text(entry):
                 continue
-            msgstrs = self._msgstrs(entry, languages)
-            is_unfinished = not all(map(_draft, msgstrs)) or _only_marked(entry)
-            if entry.fuzzy or is_unfinished:
-                confirm = partial(self._write, msgstrs, fuzzy=False)
-                yield entry, OpenUnit(list(map(_passage, msgstrs)), confirm)
+            if _waits(msgstrs := self._msgstrs(entry, languages)):
+                yield entry, self._for_a_person(msgstrs)
+
+    def _for_a_person(self, msgstrs: list[Msgstr]) -> OpenUnit:
+        lines = _COMMENT.findall(self._parts(msgstrs[0].entry)[0])
+        comment = "\n".join(map(str.strip, lines)).strip()
+        passages = [_passage(each, comment) for each in msgstrs]
+        return OpenUnit(passages, partial(self._write, msgstrs, fuzzy=False))
 
     def _msgstrs(self, entry: Entry, languages: Languages) -> list[Msgstr]:
         if not entry.plural:
@@ -161,7 +174,12 @@ def _draft(msgstr: Msgstr) -> str:
     return text and draft_in(entry.msgid, text) and draft_in(entry.plural or entry.msgid, text)
 
 
-def _passage(msgstr: Msgstr) -> Passage:
+def _waits(msgstrs: list[Msgstr]) -> bool:
+    entry = msgstrs[0].entry
+    return entry.fuzzy or not all(map(_draft, msgstrs)) or _only_marked(entry)
+
+
+def _passage(msgstr: Msgstr, comment: str = "") -> Passage:
     entry, form = msgstr.entry, msgstr.form
     return Passage(
         form.source if form else entry.msgid,
@@ -171,6 +189,8 @@ def _passage(msgstr: Msgstr) -> Passage:
         max_length=msgstr.max_length,
         problems=msgstr.problems,
         form=form,
+        comment=comment,
+        position=(entry.line,),
     )
 
 

@@ -1,7 +1,7 @@
 """What pre-translating and post-editing need from a format: a document, and its open units."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -30,10 +30,19 @@ class Passage:
     max_length: int | None = None  # of the translation, in characters
     problems: Callable[[str], list[Problem]] = field(default=_not_given, compare=False)
     form: Form | None = None  # if it is one form of a plural
+    comment: str = ""  # what translators have written about it
+    codes: Mapping[str, str] = field(default_factory=dict)  # what each of its tags stands for
+    position: tuple[int, ...] = ()  # sorts a file's passages
+    existing: str | None = None  # the finished translation that the file already has
+    locked: bool = False  # the file forbids changing that
 
     def __post_init__(self) -> None:
         if self.problems is _not_given:
             self.problems = partial(checks.problems, self.source, max_length=self.max_length)
+
+    def as_finished(self, locked: bool) -> "Passage":
+        """What it has as a draft is no draft."""
+        return replace(self, draft="", existing=self.draft or None, locked=locked)
 
     @property
     def sources(self) -> set[str]:
@@ -77,5 +86,8 @@ class Document(Protocol):
 
     def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
         """The units that wait for a person. What is written is marked as confirmed."""
+
+    def others(self, languages: Languages) -> Iterator[OpenUnit]:
+        """The units that `unconfirmed` has not given: mostly those that are finished."""
 
     def to_bytes(self, languages: Languages) -> bytes: ...

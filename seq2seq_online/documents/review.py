@@ -1,12 +1,13 @@
-"""Post-editing a file: the passages that wait for a translator, and the file with their work."""
+"""Post-editing a file: its passages, and the file with a translator's work or with suggestions."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from seq2seq_online.documents.jobs import check_declared
-from seq2seq_online.documents.protocol import OpenUnit, Passage
+from seq2seq_online.documents.jobs import check_declared, fill_units, questions_of
+from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import read_lines
 from seq2seq_online.formats.kinds import FORMATS, load
@@ -18,33 +19,43 @@ _JOBS = {name: kind.job for name, kind in FORMATS.items() if kind.job}
 class Review:
     """A PO or XLIFF file, or a text file with a segment a line.
 
+    Its finished translations are passages too, unless there are over `most_finished` of them.
+
     With `as_before`, passages have the numbers that releases up to 0.4 gave them, since stored
     texts and browsers' drafts go by number. Those that had none come after all the others.
     """
 
-    def __init__(self, path: Path, languages: Languages, *, as_before: bool = False) -> None:
-        suffix = path.suffix.lower()
-        if suffix not in (*_JOBS, ".txt"):
-            raise CorpusError(f"{path}: cannot be post-edited. Give {', '.join(_JOBS)} or .txt.")
-        self._languages = languages
-        self._document = load(_JOBS[suffix]).Document(path) if suffix in _JOBS else _Text(path)
-        check_declared(self._document.declared_languages(), languages, path)
+    def __init__(
+        self, path: Path, languages: Languages, *, as_before: bool = False, most_finished: int = 0
+    ) -> None:
+        self._languages, self._document = languages, _read(path, languages)
         unconfirmed = self._document.unconfirmed
         if as_before:
             unconfirmed = getattr(self._document, "unconfirmed_as_before", unconfirmed)
         self._open: list[OpenUnit] = list(unconfirmed(languages))
+        others = _at_most(most_finished, self._document.others(languages))
+        self.is_whole = others is not None
+        self._open += [unit._replace(numbered=()) for unit in others or []]
         self._places = _numbered(self._open)
-        self.passages = [self._open[unit].passages[part] for unit, part in self._places]
-        self.written = 0  # how many of the translations `finish` has put in the file
+        if not as_before:
+            self._places.sort(key=lambda place: self._passage(place).position)
+        self.passages = list(map(self._passage, self._places))
+        self.written: set[int] = set()  # the translations that `finish` has put in the file
 
     def finish(self, translations: Mapping[int, str]) -> bytes:
         """The file, with each unit filled whose passages all have a translation. Call it once."""
-        given = [(self._places[index], text) for index, text in sorted(translations.items())]
-        texts, counts = dict(given), Counter(unit for (unit, _), _ in given)
-        for number, unit in enumerate(self._open):
-            own = [texts.get((number, part), "") for part in range(len(unit.passages))]
-            if all(own) and unit.write(list(map(_spaced_like, unit.passages, own))):
-                self.written += counts[number]
+        given, indexes = dict[tuple[int, int], str](), defaultdict(list)
+        for index, text in sorted(translations.items()):
+            given[self._places[index]] = text and _spaced_like(self.passages[index], text)
+            indexes[self._places[index][0]].append(index)
+        for number in sorted(indexes):
+            unit = self._open[number]
+            texts = [
+                given.get((number, part), passage.existing or "")
+                for part, passage in enumerate(unit.passages)
+            ]
+            if all(texts) and unit.write(texts):
+                self.written.update(indexes[number])
         return self._document.to_bytes(self._languages)
 
     def can_hold(self, index: int, text: str) -> bool:
@@ -54,6 +65,65 @@ class Review:
         texts = [passage.source for passage in unit.passages]
         texts[part] = _spaced_like(unit.passages[part], text)
         return unit.write(texts)
+
+    def _passage(self, place: tuple[int, int]) -> Passage:
+        return self._open[place[0]].passages[place[1]]
+
+
+class Pretranslation:
+    """A file's untranslated units, filled in two steps so that the model can take its time."""
+
+    def __init__(self, path: Path, languages: Languages) -> None:
+        document = _read(path, languages)
+        if isinstance(document, _Text):
+            raise CorpusError(
+                f"{path}: a text file cannot mark a suggestion for review. "
+                "Download the confirmed work."
+            )
+        self._languages, self._document = languages, document
+        self._units = [
+            unit._replace(write=partial(self._write, unit))
+            for unit in document.untranslated(languages)
+            if isinstance(unit, OpenUnit)
+        ]
+        asked = ((source.strip(), context) for source, context in questions_of(self._units))
+        self.questions = list(dict.fromkeys(asked))
+        self.written = 0  # passages
+
+    def finish(self, answers: Sequence[Any]) -> bytes:
+        """Takes the candidates for each of `questions`. What is written is marked for review."""
+        found = dict(zip(self.questions, answers, strict=True))
+
+        def translate(sources: list[str], contexts: list[str]) -> list[Any]:
+            return [found[question] for question in zip(sources, contexts, strict=True)]
+
+        fill_units(self._units, translate)
+        return self._document.to_bytes(self._languages)
+
+    def _write(self, unit: OpenUnit, texts: list[str]) -> bool:
+        if is_written := unit.write(texts):
+            self.written += len(texts)
+        return is_written
+
+
+def _read(path: Path, languages: Languages) -> "Document | _Text":
+    suffix = path.suffix.lower()
+    if suffix not in (*_JOBS, ".txt"):
+        raise CorpusError(f"{path}: cannot be post-edited. Give {', '.join(_JOBS)} or .txt.")
+    document = load(_JOBS[suffix]).Document(path) if suffix in _JOBS else _Text(path)
+    check_declared(document.declared_languages(), languages, path)
+    return document
+
+
+def _at_most(most: int, units: Iterator[OpenUnit]) -> list[OpenUnit] | None:
+    """None if they have more passages. One that is locked and has no translation is left out."""
+    found, count = [], 0
+    for unit in units:
+        if shown := [each for each in unit.passages if each.existing or not each.locked]:
+            found.append(unit._replace(passages=shown))
+            if (count := count + len(shown)) > most:
+                return None
+    return found
 
 
 def _numbered(units: list[OpenUnit]) -> list[tuple[int, int]]:
@@ -79,6 +149,9 @@ class _Text:
         for index, line in enumerate(self._lines):
             if line.strip():
                 yield OpenUnit([Passage(line)], partial(self._confirm, index))
+
+    def others(self, languages: Languages) -> Iterator[OpenUnit]:
+        return iter([])
 
     def to_bytes(self, languages: Languages) -> bytes:
         return "".join(line + self._newline for line in self._lines).encode()

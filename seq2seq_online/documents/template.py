@@ -37,6 +37,10 @@ class Template:
         for subflow in self.subflows.values():
             yield from subflow.with_subflows()
 
+    def meanings(self) -> dict[str, str]:
+        """What each tag stands for, as far as the file says."""
+        return {tag: meaning for tag, code in self.codes.items() if (meaning := _meaning(code))}
+
     def fault(self, translation: str) -> str:
         """Why the file cannot hold this translation, or ""."""
         found = [tag for tag in TAG.findall(translation) if tag in self.codes]
@@ -87,6 +91,16 @@ class Template:
             if child in self.subflows:
                 self.subflows[child].fill(copied, translations)
         return copy
+
+
+def _meaning(code: Code) -> str:
+    element, edge = code.element, code.edge.title()  # as in `dispStart` and `dataRefEnd`
+    stated = (element.get(name) for name in ("equiv-text", f"disp{edge}", f"equiv{edge}"))
+    native = "" if code.edge else "".join(element.itertext())
+    if reference := element.get(f"dataRef{edge}"):
+        path = "ancestor::*/*[local-name()='originalData']/*[@id=$id]"
+        native = element.xpath(f"string({path})", id=reference)
+    return str(next(filter(None, (*stated, code.text, native, element.get("ctype"))), ""))
 
 
 def _starts_sequence(code: Code) -> bool:

@@ -42,6 +42,8 @@ class Document:
         self._root = parse(self._read(path), "xliff", path)
         self._units = list(units(self._root, path))
         self._sizes = Sizes()
+        self._numbers = {unit: number for number, unit in enumerate(self._units)}
+        self._offered: dict[TransUnit, Templates] = {}  # to a person
 
     def declared_languages(self) -> set[Languages]:
         return {unit.languages for unit in self._units}
@@ -60,7 +62,7 @@ class Document:
             if _barred(unit, languages):
                 continue
             if templates := _wanted(unit, _unconfirmed(unit), is_marked, languages[1]):
-                drafts = _drafts(unit, templates, unit.parts)
+                drafts, self._offered[unit] = _drafts(unit, templates, unit.parts), templates
                 yield self._open(unit, templates, drafts, languages[1], confirmed=True)
 
     def unconfirmed_as_before(self, languages: Languages) -> Iterator[OpenUnit]:
@@ -72,8 +74,25 @@ class Document:
             templates = {mid: Template(parts(_source(unit, mid))) for mid in mids}
             for template in templates.values():
                 template.has_text = True  # a marked unit was offered even if it had only codes
-            drafts = _drafts(unit, templates, parts)
+            drafts, self._offered[unit] = _drafts(unit, templates, parts), templates
             yield self._open(unit, templates, drafts, languages[1], confirmed=True)
+
+    def others(self, languages: Languages) -> Iterator[OpenUnit]:
+        """Each sentence is a unit of its own, so that it can be revised alone."""
+        language = languages[1]
+        for unit in self._units:
+            if not agrees(unit.languages, languages) or unit.exclusion or unit.is_spare(language):
+                continue
+            mids = _remaining(unit, self._offered.get(unit, {}))
+            waiting = [] if unit.is_locked or not mids else _unconfirmed(unit)
+            for mid in mids:
+                if not (templates := _wanted(unit, [mid], lambda *_: False, language)):
+                    continue
+                drafts = _drafts(unit, templates, unit.parts)
+                found = self._open(unit, templates, drafts, language, confirmed=True)
+                if (locked := _is_read_only(unit, mid)) or not {mid, None} & set(waiting):
+                    found = found._replace(passages=[p.as_finished(locked) for p in found.passages])
+                yield found
 
     def to_bytes(self, languages: Languages) -> bytes:
         tree = self._root.getroottree()
@@ -95,12 +114,16 @@ class Document:
         notes = [each.text for each in unit.heading if name_of(each) == "note"]
         note = " · ".join(text.strip() for text in (*notes, form and form.note) if text)
         context = form.context if form else unit.context
+        sentence_numbers: dict[str | None, int] = {m: n for n, m in enumerate(unit.sentences)}
         passages = {}
         for mid, template in templates.items():
             limits = self._sizes.limits(unit, _source(unit, mid))
+            position = self._numbers[unit], sentence_numbers.get(mid, 0)
             for flow in template.with_subflows():
                 draft, own_limits = drafts.get(flow, ""), limits if flow is template else []
                 passages[flow] = _passage(flow, draft, note, context, own_limits, form)
+                if confirmed:
+                    passages[flow].position, passages[flow].codes = position, flow.meanings()
 
         def write(texts: list[str]) -> bool:
             translations = dict(zip(passages, texts, strict=True))
@@ -116,6 +139,8 @@ class Document:
     def _mark(self, unit: TransUnit, mids: Templates, language: str, confirmed: bool) -> None:
         statuses = [each for mid, each in unit.statuses.items() if mid in mids or None in mids]
         has_stateless_work = unit.is_version_2 and confirmed and self._has_stateless_work
+        if unit.element.get("approved") == "yes" and not xliff_states.needs_approval(unit.element):
+            del unit.element.attrib["approved"]  # it was another text that a reviewer approved
         xliff_states.mark(unit.element, unit.target, statuses, confirmed=confirmed)
         if has_stateless_work:  # which would be taken for drafts beside a tool's `translated`
             unit.element.set("subState", f"{xliff_states.OUR_PREFIX}confirmed")
@@ -161,6 +186,23 @@ def _unconfirmed(unit: TransUnit) -> list[str | None]:
         if not unit.is_sentence_locked(mid)
         and not (mid in unit.done and mid in unit.statuses and unit.state([mid]) is State.CONFIRMED)
     ]
+
+
+def _remaining(unit: TransUnit, offered: Templates) -> list[str | None]:
+    """Its other sentences that have a place in the target, or else the whole unit."""
+    if None in offered:
+        return []
+    placed = [mid for mid in unit.sentences if mid in unit.marks and unit.is_translated]
+    if placed or offered:
+        return [mid for mid in placed if mid not in offered]
+    return [None] if unit.is_translated or not unit.sentences else []
+
+
+def _is_read_only(unit: TransUnit, mid: str | None) -> bool:
+    """What is only signed off may still be revised by a person."""
+    mids = unit.statuses if mid is None else [mid]
+    is_locked = xliff_states.is_locked(unit.element, unit.target)
+    return is_locked or any(map(unit.is_sentence_locked, mids))
 
 
 def _wanted(

@@ -14,6 +14,7 @@ from seq2seq_online.server.guard import Guard
 from seq2seq_online.server.routes import (
     administration,
     editor,
+    memories,
     modernmt,
     monitoring,
     terms,
@@ -32,7 +33,7 @@ def create_app(services: Services) -> FastAPI:
         )
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # its API pages come from a CDN
     app.state.services, app.state.registry = services, monitoring.registry_of(services)
-    for routes in modernmt, editor, terms, weblate, administration, monitoring:
+    for routes in modernmt, editor, memories, terms, weblate, administration, monitoring:
         app.routes.extend(routes.router.routes)  # one flat table, which the guard reads too
     app.mount("/page", StaticFiles(directory=_PAGE))
 

@@ -11,15 +11,14 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePath
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from seq2seq_online.documents.protocol import Passage
-from seq2seq_online.documents.review import Review
-from seq2seq_online.errors import CorpusError, StateError
+from seq2seq_online.documents.review import Pretranslation, Review
+from seq2seq_online.errors import CorpusError, Error, StateError
 from seq2seq_online.formats.kinds import NOT_IN_XML
-from seq2seq_online.grammar.checks import Problem
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.fields import Name, Text
@@ -27,18 +26,24 @@ from seq2seq_online.server.history import STANDING, History, as_learnt, now
 from seq2seq_online.server.memories import Memories
 from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import RequestError, invalid, not_found, too_large
+from seq2seq_online.server.segments import Segments, current, segment_id
 from seq2seq_online.server.uploads import as_file
 
 _PARSED_KEPT = 128  # each open page asks every few seconds
 _MOST_LINES = 20 * limits.SEGMENTS_A_DOCUMENT  # of a text file, blank ones included
-_MOST_CHARACTERS = 40_000  # of a segment, so that a few fit in one request
 # Each match is a segment to translate. Counting them takes no time, unlike reading the file.
 _EMPTY_MSGSTR = re.compile(rb'\nmsgstr(?:\[1\])? ""\r?\n\r?\n')
 _SEGMENT_SIGNS = {".txt": re.compile(rb"[^\s\0].*"), ".po": _EMPTY_MSGSTR, ".pot": _EMPTY_MSGSTR}
 # Releases up to 0.4 took these for text in a PO file, so the sources that they stored have them.
 _UNREAD_ESCAPE = re.compile(r"\\(?:[0-7a]|x[0-9a-fA-F])")
-_SUMMARY = f"""SELECT id, name, memory, size, (SELECT count(DISTINCT position) FROM revisions
-    WHERE document = documents.id AND state IN {STANDING}) AS confirmed FROM documents"""
+_STANDING_HERE = f"FROM revisions WHERE document = documents.id AND state IN {STANDING}"
+_SUMMARY = f"""SELECT id, name, memory, size,
+    (SELECT count(DISTINCT position) {_STANDING_HERE}) AS confirmed,
+    (SELECT count(DISTINCT position) {_STANDING_HERE} AND NOT revises)
+        + coalesce(finished, 0) AS done,
+    coalesce((SELECT time {_STANDING_HERE} ORDER BY serial DESC), added) AS changed,
+    coalesce((SELECT author {_STANDING_HERE} ORDER BY serial DESC), '') AS changed_by
+    FROM documents"""
 
 
 class Confirmation(BaseModel):
@@ -47,13 +52,28 @@ class Confirmation(BaseModel):
     base: int | None = None  # the revision that they had seen, or 0 for none; None checks nothing
     token: Name | None = None  # the same in each try of one confirmation
     force: bool = False  # although it would break a program
+    by: Annotated[Text, Field(max_length=100)] = ""  # the name that they chose
+
+
+class Counts(NamedTuple):
+    """Of the segments in a file that is downloaded."""
+
+    total: int
+    written: int  # confirmed here
+    existing: int  # translated before, and unchanged
+    held: int  # confirmed, but not written as such, since the rest of their unit is not
+    suggested: int = 0
+
+    @property
+    def left(self) -> int:
+        return max(0, self.total - self.written - self.existing - self.suggested)
 
 
 class Documents:
     def __init__(self, memories: Memories, records: Records) -> None:
         self._memories, self._records = memories, records
         self.history = History(memories, records, records.folder)
-        self._passages = lru_cache(_PARSED_KEPT)(self._read_passages)
+        self._segments = lru_cache(_PARSED_KEPT)(self._read_segments)
         rows = records("SELECT id, memory FROM documents")
         self._memory_of: dict[str, int] = {row["id"]: row["memory"] for row in rows}
 
@@ -65,43 +85,49 @@ class Documents:
 
     def forget(self) -> None:
         """Drops what was read from documents and journals, which may have been erased since."""
-        self._passages.cache_clear()
+        self._segments.cache_clear()
         self.history.journals.forget()
 
     def of(self, memory: int) -> list[Row]:
         with suppress(StateError):  # it is named in the documents, and must not bar other memories
             self.history.catch_up(memory, wait=False)
-        return self._records(f"{_SUMMARY} WHERE memory = ? ORDER BY rowid DESC", memory)
+        uncounted = "SELECT id FROM documents WHERE memory = ? AND finished IS NULL"
+        for row in self._records(uncounted, memory):
+            with suppress(Error):  # opening it says what is wrong
+                self._segments(row["id"])
+        return self._summaries("memory = ?", memory)
 
-    def add(self, name: str, content: bytes, memory: int | str) -> str:
-        memory, id = self._memories.with_model(memory), uuid.uuid4().hex[:12]
+    def add(self, name: str, content: bytes, memory: int, again: bool) -> dict[str, Any]:
+        """Unless it is wanted `again`, a file that the memory has already is not added."""
+        id = uuid.uuid4().hex[:12]
         _check_at_a_glance(name, content)
         passages = self._parsed(name, content, as_before=False).passages
         _check_passages(name, passages)
         with self._records.transaction():
             self._memories.get(memory)  # it may have been deleted meanwhile
-            statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, 0)"
-            self._records(statement, id, memory, name, len(passages), content)
-        self._memory_of[id] = memory
-        return id
+            same = "memory = ? AND length(content) = ? AND content = ?"
+            if not again and (found := self._summaries(same, memory, len(content), content)):
+                return {"id": found[0]["id"], "existing": True, "document": found[0]}
+            statement = """INSERT INTO documents (id, memory, name, content, as_before, added,
+                size, finished) VALUES (?, ?, ?, ?, 0, ?, ?, ?)"""
+            self._records(statement, id, memory, name, content, now(), *_counts(passages))
+            self._memory_of[id] = memory
+        return {"id": id, "existing": False}
 
     def get(self, id: str) -> dict[str, Any]:
-        document, passages = self._row(id, "id, name, memory"), self._passages(id)
+        document, segments = self._row(id, "id, name, memory"), self._segments(id)
         self.history.catch_up(document["memory"])
         news = self.changes(id, since=0)
         stored = {segment["index"]: segment for segment in news["segments"]}
-        segments = [
-            {
-                "id": _segment_id(id, index),
-                "source": as_learnt(passage.source),
-                "context": passage.context,
-            }
-            | {"draft": passage.draft, "note": passage.note}
-            | (stored.get(index) or _segment(index, [], passage))
-            for index, passage in enumerate(passages)
-        ]
-        name = self._memories.get(document["memory"])["name"]
-        return document | news | {"memory_name": name, "segments": segments}
+        return (document | news) | {
+            "memory_name": self._memories.get(document["memory"])["name"],
+            "languages": self._memories.default.languages,
+            "whole": segments.is_whole,
+            "segments": [
+                fixed | (stored.get(index) or segments.state(index, []))
+                for index, fixed in enumerate(segments.as_in_the_file)
+            ],
+        }
 
     def changes(self, id: str, since: int) -> dict[str, Any]:
         """The segments that have changed after the cursor `since`, and the next cursor."""
@@ -110,8 +136,7 @@ class Documents:
         version = self.history.version(memory)
         changed = "SELECT position FROM revisions WHERE document = ? AND changed > ?"
         revisions = self._revisions(id, f"position IN ({changed})", id, since)
-        passages = self._passages(id)
-        segments = [_segment(index, each, passages[index]) for index, each in revisions.items()]
+        segments = list(itertools.starmap(self._segments(id).state, revisions.items()))
         cursor = max((segment["changed"] for segment in segments), default=since)
         return {"segments": segments, "cursor": cursor, "history": version}
 
@@ -119,7 +144,7 @@ class Documents:
         """`agreed` is how many confirmed segments the caller expects to go with it."""
         with self.history.holding(self._row(id, "memory")["memory"]), self._records.transaction():
             self._row(id, "id")
-            (summary,) = self._records(f"{_SUMMARY} WHERE id = ?", id)
+            (summary,) = self._summaries("id = ?", id)
             if agreed is not None and summary["confirmed"] > agreed:
                 message = f"{summary['name']} is not deleted: somebody is still confirming in it."
                 raise RequestError(409, "Clash", message)
@@ -130,27 +155,37 @@ class Documents:
 
     def confirm(self, id: str, index: int, sent: Confirmation) -> dict[str, Any]:
         """Keeps the translation even if the model cannot learn it, and then says why not."""
-        memory, (passage,) = self._row(id, "memory")["memory"], self.passages(id, [index])
-        sent = sent.model_copy(update={"target": sent.target.strip()})
+        memory = self._row(id, "memory")["memory"]
+        sent = sent.model_copy(update={"target": sent.target.strip(), "by": sent.by.strip()})
         self._check_target(id, index, sent)
         with self.history.changing(memory) as translator:
             self._row(id, "id")  # it may have been deleted meanwhile
             revision = self._revision_for(id, index, sent, translator)
             if revision["state"] in ("pending", "kept"):  # a new model may take a kept one
                 self.history.learn(translator, revision)
-            segment = _segment(index, self._revisions(id, "position = ?", index)[index], passage)
+            revisions = self._revisions(id, "position = ?", index)[index]
+            segment = self._segments(id).state(index, revisions)
         return {"target": sent.target, "remark": segment["remark"], "segment": segment} | {
             "revision": revision["serial"],
             "history": self.history.version(memory),
         }
 
-    def finished(self, id: str) -> tuple[bytes, int]:
-        """The file, and how many segments are in it: a unit is written whole or not at all."""
+    def finished(self, id: str) -> tuple[bytes, Counts]:
+        """The file with the confirmed work. A unit is written whole or not at all."""
         review = self._review(id)
         self.history.catch_up(self._row(id, "memory")["memory"])
-        segments = self.changes(id, since=0)["segments"]
-        confirmed = {each["index"]: each["target"] for each in segments if each["target"]}
-        return review.finish(confirmed), review.written
+        latest = {index: current(each) for index, each in self._revisions(id, "true").items()}
+        confirmed = {index: each["target"] for index, each in latest.items() if each}
+        content, written = review.finish(confirmed), review.written
+        existing = {index for index, each in enumerate(review.passages) if each.existing}
+        held = len(confirmed) - len(written)
+        return content, Counts(len(review.passages), len(written), len(existing - written), held)
+
+    def pretranslation(self, id: str, content: bytes) -> Pretranslation:
+        """Of the document as `finished` gave it."""
+        name = self._row(id, "name")["name"]
+        with as_file(name, content, PurePath(name).suffix.lower()) as path:
+            return Pretranslation(path, self._memories.default.languages)
 
     def passages(self, id: str, indexes: list[int]) -> list[Passage]:
         passages = self._passages(id)
@@ -170,7 +205,9 @@ class Documents:
             return False
 
     def _check_target(self, id: str, index: int, sent: Confirmation) -> None:
-        passage = self._passages(id)[index]
+        (passage,) = self.passages(id, [index])
+        if passage.locked:
+            raise invalid("The file locks this segment. Unlock it in the tool that made the file.")
         if not sent.target:
             raise invalid("target: the translation is blank.")
         if stray := set(NOT_IN_XML.findall(sent.target)) - set().union(*passage.sources):
@@ -188,14 +225,14 @@ class Documents:
         tried = next((each for each in tries if each["target"] == sent.target), None)
         if tried and tried["state"] != "pending":
             return tried
-        current = _current(revisions[index])
-        if not current:
+        if not (latest := current(revisions[index])):
             self._check_not_outdated(id, passage, sent, translator)
-        elif current["target"] == sent.target:
-            if _is_latest(current, translator):
-                return current
-        elif sent.base is not None and current["serial"] > sent.base:
-            message = f"Somebody else has confirmed it meanwhile, as “{current['target']}”."
+        elif latest["target"] == sent.target:
+            if _is_latest(latest, translator):
+                return latest
+        elif sent.base is not None and latest["serial"] > sent.base:
+            who = latest["author"] or "Somebody else"
+            message = f"{who} has confirmed it meanwhile, as “{latest['target']}”."
             raise RequestError(409, "Clash", message)
         if tried and tried is revisions[index][-1]:
             return tried
@@ -219,17 +256,19 @@ class Documents:
                 raise RequestError(409, "Outdated", message)
 
     def _record(self, id: str, index: int, sent: Confirmation) -> Row:
-        passage, first = self._passages(id)[index], _segment_id(id, index)
+        passage, first = self._passages(id)[index], segment_id(id, index)
         query = "SELECT * FROM revisions WHERE id = ?"
         names = itertools.chain([first], (f"{first}.{n}" for n in itertools.count(2)))
         name = next(name for name in names if not self._records(query, name))
         statement = """INSERT INTO revisions (id, document, position, source, context, target,
-            suggestion, time, token, state, serial) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending',
+            suggestion, time, token, author, revises, state, serial)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending',
             (SELECT coalesce(max(serial), 0) + 1 FROM revisions WHERE document = ?2))"""
         texts = *passage.paired(sent.target), sent.target, sent.suggestion
+        about = now(), sent.token, sent.by, bool(passage.existing)
         with self._records.transaction():
             self._row(id, "id")  # its memory may have been deleted meanwhile
-            self._records(statement, name, id, index, *texts, now(), sent.token)
+            self._records(statement, name, id, index, *texts, *about)
             return self._records(query, name)[0]
 
     def _revisions(self, id: str, condition: str, *values: object) -> defaultdict[int, list[Row]]:
@@ -241,9 +280,17 @@ class Documents:
                 found[revision["position"]].append(revision)
         return found
 
-    def _read_passages(self, id: str) -> list[Passage]:
+    def _summaries(self, condition: str, *values: object) -> list[Row]:
+        rows = self._records(f"{_SUMMARY} WHERE {condition} ORDER BY rowid DESC", *values)
+        return [row | {"languages": self._memories.default.languages} for row in rows]
+
+    def _passages(self, id: str) -> list[Passage]:
+        return self._segments(id).passages
+
+    def _read_segments(self, id: str) -> Segments:
         """Another release may have cut the file into other segments, so revisions follow theirs."""
-        passages = self._review(id).passages
+        review = self._review(id)
+        passages = review.passages
         with self._records.transaction():
             revisions = self._records("SELECT * FROM revisions WHERE document = ?", id)
             if not all(_is_in_place(revision, passages) for revision in revisions):
@@ -252,9 +299,10 @@ class Documents:
                     place = places.get((revision["position"], revision["source"]))
                     statement = "UPDATE revisions SET position = coalesce(?, position) WHERE id = ?"
                     self._records(statement, place, revision["id"])
-            statement = "UPDATE documents SET size = ? WHERE id = ? AND size != ?"
-            self._records(statement, len(passages), id, len(passages))
-        return passages
+            statement = """UPDATE documents SET size = ?2, finished = ?3
+                WHERE id = ?1 AND (size, finished) IS NOT (?2, ?3)"""
+            self._records(statement, id, *_counts(passages))
+        return Segments(id, passages, review.is_whole)
 
     def _row(self, id: str, columns: str) -> Row:
         for row in self._records(f"SELECT {columns} FROM documents WHERE id = ?", id):
@@ -266,39 +314,17 @@ class Documents:
 
     def _parsed(self, name: str, content: bytes, as_before: bool) -> Review:
         with as_file(name, content, PurePath(name).suffix.lower()) as path:
-            return Review(path, self._memories.default.languages, as_before=as_before)
+            languages, most = self._memories.default.languages, limits.FINISHED_SEGMENTS_SHOWN
+            return Review(path, languages, as_before=as_before, most_finished=most)
 
 
 def no_document() -> RequestError:
     return not_found("This document has been deleted, or never was on this server.")
 
 
-def _segment_id(document: str, index: int) -> str:
-    return f"{document}:{index + 1}"
-
-
-def _current(revisions: list[Row]) -> Row | None:
-    return next((each for each in reversed(revisions) if each["state"] in STANDING), None)
-
-
-def listed(problems: list[Problem]) -> list[dict[str, Any]]:
-    return [problem._asdict() for problem in problems]
-
-
-def _segment(index: int, revisions: list[Row], passage: Passage) -> dict[str, Any]:
-    """What the page shows. If every revision is undone, the last text lives on as a draft."""
-    current = _current(revisions) or {}
-    undone = [each for each in revisions if each["state"] == "undone" and not current]
-    return {
-        "index": index,
-        "target": current.get("target"),
-        "suggestion": current.get("suggestion"),
-        "remark": current.get("remark", ""),
-        "problems": listed(passage.problems(current["target"])) if current else [],
-        "revision": current.get("serial", 0),
-        "undone": max(undone, key=lambda each: each["changed"])["target"] if undone else None,
-        "changed": max((each["changed"] for each in revisions), default=0),
-    }
+def _counts(passages: list[Passage]) -> tuple[int, int]:
+    """How many there are, and how many came translated."""
+    return len(passages), sum(bool(passage.existing) for passage in passages)
 
 
 def _is_latest(revision: Row, translator: Translator) -> bool:
@@ -340,12 +366,13 @@ def _check_at_a_glance(name: str, content: bytes) -> None:
 
 
 def _check_passages(name: str, passages: list[Passage]) -> None:
-    size, most = len(passages), limits.SEGMENTS_A_DOCUMENT
-    if not size:
+    size, most = sum(not each.existing for each in passages), limits.SEGMENTS_A_DOCUMENT
+    if not passages:
         raise CorpusError(f"{name}: has no segment that is still to be translated.")
     if size > most:
         raise too_large(f"{name} has {size} segments to translate, over {most}. Split it.")
+    longest = limits.SEGMENT_CHARACTERS
     for number, passage in enumerate(passages, 1):
-        if len(passage.source) > _MOST_CHARACTERS:
-            message = f"{name}: segment {number} has over {_MOST_CHARACTERS} characters. Split it."
+        if not passage.existing and len(passage.source) > longest:
+            message = f"{name}: segment {number} has over {longest} characters. Split it."
             raise too_large(message)

@@ -1,4 +1,4 @@
-"""What the API and the webhook need to know of a memory's edits, without reading them all."""
+"""What the routes need to know of a memory's edits, without reading them all."""
 
 import itertools
 import re
@@ -58,6 +58,10 @@ class Edits:
         """Those that differ from it only in tags and placeholders, the latest first."""
         return self._current().by_outline.get(outline(source), [])[::-1]
 
+    def in_force(self) -> list[Edit]:
+        """The latest of each source and context, oldest first."""
+        return self._index.in_force(self._translator)
+
     def _last_texts(self, id: str) -> tuple[str, str, str] | None:
         return next(map(_texts, self._translator.history(id, last=1)), None)
 
@@ -69,11 +73,14 @@ class _Lookups:
     def __init__(self) -> None:
         self.last: Edit | None = None
         self.latest: dict[str, Edit] = {}  # by source
+        self.in_force: dict[tuple[str, str], Edit] = {}  # by source and context
         self.by_id: defaultdict[str, list[Edit]] = defaultdict(list)
         self.by_outline: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, edit: Edit) -> None:
         self.last = self.latest[edit.source] = edit
+        self.in_force.pop((edit.source, edit.context), None)  # so that it moves to the end
+        self.in_force[edit.source, edit.context] = edit
         self.by_id[asked_id(str(edit.id))].append(edit)
         if (key := outline(edit.source)) != edit.source:
             self.by_outline[key].append(edit.source)
@@ -83,8 +90,12 @@ class _Index:
     """Follows the journal, which the page and imports change too."""
 
     def __init__(self) -> None:
-        self.turn, self._updating = threading.RLock(), threading.Lock()
+        self.turn, self._updating = threading.RLock(), threading.RLock()
         self._lookups = _Lookups()
+
+    def in_force(self, translator: Translator) -> list[Edit]:
+        with self._updating:  # or a pair that is being replaced could be missing
+            return list(self.brought_up_to(translator).in_force.values())
 
     def brought_up_to(self, translator: Translator) -> _Lookups:
         with self._updating:

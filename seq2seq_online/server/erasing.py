@@ -210,7 +210,7 @@ class Eraser:
     ) -> None:
         # A revision keeps its source, which is its document's. Open pages see it as a change.
         blank = f"""UPDATE revisions SET state = 'erased', target = '', suggestion = '',
-            remark = '', changed = (SELECT max(changed) + 1 FROM revisions AS others
+            remark = '', author = '', changed = (SELECT max(changed) + 1 FROM revisions AS others
                 WHERE others.document = revisions.document)
             WHERE id = ? AND target = ? AND {_IN_MEMORY}"""
         removal = "DELETE FROM removals WHERE id = ? AND target = ? AND memory = ?"

@@ -110,7 +110,7 @@ class History:
         """The latest edits, and the latest that were undone, each newest first."""
         self.catch_up(memory, wait=False)
         edits = self.journals.edits(memory, last=_EDITS_SHOWN)[::-1]
-        shown = [self._described(memory, self._item(memory, each), _remark(each)) for each in edits]
+        shown = [self.described(memory, each) for each in edits]
         latest = "AND state = 'kept' ORDER BY number DESC LIMIT ?"
         kept = self._records(f"{_REVISIONS} {latest}", memory, _EDITS_SHOWN)
         shown += [self._described(memory, Item.of_revision(row)) for row in kept]
@@ -125,6 +125,10 @@ class History:
                 self._described(memory, item) for item in undone if not self._holds(memory, item)
             ],
         }
+
+    def described(self, memory: int, edit: Edit) -> dict[str, Any]:
+        """With the document that it was made in, and by whom."""
+        return self._described(memory, self._item(memory, edit), _remark(edit))
 
     def undo(self, memory: int, id: str, target: str | None) -> int:
         """Withdraws this text of the id, or all its texts. Returns how many were still there."""
@@ -317,11 +321,11 @@ class History:
         return next(iter(self._records(f"{_REVISIONS} AND revisions.id = ?", memory, id)), None)
 
     def _described(self, memory: int, item: Item, remark: str = "") -> dict[str, Any]:
-        row = item._asdict() | {"document": None, "remark": remark}
+        row = item._asdict() | {"document": None, "remark": remark, "by": ""}
         if revision := self._revision(memory, item.id):
             place = {"id": revision["document"], "name": revision["name"]}
             row["document"] = place | {"segment": revision["position"] + 1}
-            row["remark"] = remark or revision["remark"]
+            row |= {"remark": remark or revision["remark"], "by": revision["author"]}
         return row
 
     def _lock(self, memory: int) -> threading.RLock:

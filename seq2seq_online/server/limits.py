@@ -3,7 +3,10 @@
 BODY_BYTES = 2**20
 UPLOAD_BYTES = 32 * 2**20  # as sent, and unpacked
 SEGMENTS_A_CALL = 128
-SEGMENTS_A_DOCUMENT = 10_000
+SEGMENTS_A_DOCUMENT = 10_000  # to translate
+FINISHED_SEGMENTS_SHOWN = 20_000  # a document with more shows none of them
+SEGMENT_CHARACTERS = 40_000  # in a document, so that a few fit in one request
+PHRASE_CHARACTERS = 1000  # that a memory is searched for
 NAME_CHARACTERS = 1000
 MEMORIES = 2000  # Weblate alone may keep 1,000 names of glossaries
 UNFINISHED_IMPORTS = 8

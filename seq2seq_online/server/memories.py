@@ -6,6 +6,8 @@ The default one is the server's state folder itself, and the others are numbered
 import re
 import shutil
 import threading
+import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -30,6 +32,15 @@ def is_glossary(name: str) -> bool:
     return bool(re.fullmatch(r"weblate:\d+:[^:]+:[^:]+:[0-9a-f]+", name))
 
 
+def labelled(memories: list[Memory]) -> list[Memory]:
+    """ModernMT's routes let two have one name, so `label` then adds the id."""
+    counts = Counter(_as_read(memory["name"]) for memory in memories)
+    return [
+        each | {"label": each["name"] + f" ({each['id']})" * (counts[_as_read(each["name"])] > 1)}
+        for each in memories
+    ]
+
+
 def no_memory(id: object) -> RequestError:
     return not_found(f"No memory has the id {str(id)[:40]!r}. GET /memories lists them.")
 
@@ -49,7 +60,7 @@ class Memories:
         """`most` and `ram` bound those loaded besides `default`. Without `load` there are none."""
         self.default, self.is_served, self.most_loaded = default, load is None, most
         self._load, self._folder, self._records = load, folder / MEMORIES, records
-        self._pool, self._changing = Pool(self._open, most, ram), threading.Lock()
+        self._pool, self._changing = Pool(self._open, most, ram), threading.RLock()
         self._by_id: dict[int, Memory] = {}  # replaced at each change, so reading needs no lock
         self._read()
 
@@ -134,6 +145,15 @@ class Memories:
             self._read()
             return self.get(id)
 
+    def name_distinctly(self, id: int | None, name: str) -> Memory:
+        """Renames a memory, or without `id` makes one, unless another has this name."""
+        with self._changing:
+            for other in self.all():
+                if other["id"] != id and _as_read(other["name"]) == _as_read(name):
+                    message = f"A memory is called “{other['name']}” already. Choose another name."
+                    raise RequestError(409, "NameTaken", message)
+            return self.create(name, None) if id is None else self.describe(id, name, None)
+
     def delete(self, id: int) -> Memory:
         """Its records, with those of its documents and keys. `remove_folder` does the rest."""
         if id == DEFAULT:
@@ -183,6 +203,10 @@ class Memories:
 
     def _path(self, id: int) -> Path:
         return self._folder / str(id)
+
+
+def _as_read(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _default_only() -> RequestError:

@@ -88,7 +88,15 @@ CREATE TABLE glossaries (
     units TEXT  -- JSON: which terms each tuid gave, all as digests
 );
 """
-_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5]
+_FORMAT_6 = """
+ALTER TABLE documents ADD added TEXT;  -- when; NULL if it comes from an earlier format
+ALTER TABLE documents ADD finished INTEGER;  -- segments that came translated; NULL until counted
+-- So that listing documents reads none of their content.
+CREATE INDEX documents_by_memory ON documents (memory, id, name, size, added, finished);
+ALTER TABLE revisions ADD author TEXT DEFAULT '';  -- the name that they chose
+ALTER TABLE revisions ADD revises INTEGER DEFAULT 0;  -- whether its segment came translated
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6]
 FORMAT_VERSION = len(_MIGRATIONS)
 Row = dict[str, Any]
 

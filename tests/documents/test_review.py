@@ -122,3 +122,37 @@ def test_text_keeps_its_lines_and_their_indentation(tmp_path):
 def test_another_format_or_language_is_refused(tmp_path, name, cause):
     with pytest.raises(CorpusError, match=cause):
         reviewed(tmp_path, name, PO.replace("Language: es", "Language: fr"))
+
+
+def test_finished_sentences_keep_their_places_and_are_revised_alone(tmp_path):
+    def marks(*texts):
+        return " ".join(f'<mrk mtype="seg" mid="{n}">{text}</mrk>' for n, text in enumerate(texts))
+
+    unit = f"""<trans-unit id="1"><source>A. B. C. D.</source>
+    <seg-source>{marks("A.", "B.", "C.", "D.")}</seg-source>
+    <target>{marks("Uno.", "Dos.", "Tres.", "Cuatro.")}</target>
+    <sdl:seg-defs><sdl:seg id="0" conf="Draft"/><sdl:seg id="1" conf="ApprovedSignOff"/>
+    <sdl:seg id="2" conf="Draft"/><sdl:seg id="3" conf="Translated" locked="true"/>
+    </sdl:seg-defs></trans-unit>"""
+    (path := tmp_path / "a.sdlxliff").write_text(VERSION_1.format(unit))
+    review = Review(path, EN_ES, most_finished=2)
+    assert [(each.draft, each.existing, each.locked) for each in review.passages] == [
+        ("Uno.", None, False),
+        ("", "Dos.", False),
+        ("Tres.", None, False),
+        ("", "Cuatro.", True),
+    ]
+    tree = etree.fromstring(review.finish({1: "Otro."}))
+    assert "".join(tree.find(".//{*}target").itertext()) == "Uno. Otro. Tres. Cuatro."
+    assert tree.xpath("//@conf") == ["Draft", "Translated", "Draft", "Translated"]
+    before = Review(path, EN_ES, as_before=True, most_finished=2)
+    assert [each.source for each in before.passages] == ["A.", "C.", "B.", "D."]
+
+
+def test_a_code_of_xliff_2_stands_for_its_display_text_or_its_data(tmp_path):
+    content = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en"><file id="f">
+    <unit id="1"><originalData><data id="d">&lt;/b></data></originalData><segment><source
+    ><pc id="1" dispStart="bold" dataRefEnd="d">Go</pc> <ph id="2" equiv="NAME"/><ph id="3"
+    /></source></segment></unit></file></xliff>"""
+    (passage,) = reviewed(tmp_path, "a.xlf", content).passages
+    assert passage.codes == {"<g1>": "bold", "</g1>": "</b>", "<x2/>": "NAME"}

@@ -56,5 +56,5 @@ def test_a_template_compiles_whatever_is_filled_in_or_confirmed(tmp_path, langua
     review = Review(template, ("en", language))
     texts = [translated(passage.source) for passage in review.passages]
     output.write_bytes(review.finish(dict(enumerate(texts))))
-    assert 60 < review.written < len(texts)
+    assert 60 < len(review.written) < len(texts)
     assert not complaints(output)

@@ -157,7 +157,7 @@ def test_a_form_has_a_problem_just_where_gettext_objects(
     assert any(each.breaks for each in problems) if not is_right else not problems
     texts[index] = plural.replace(plural.strip(), text)
     assert not complaints(save(review.finish(dict(enumerate(texts)))))
-    assert review.written == len(texts) * is_right
+    assert len(review.written) == len(texts) * is_right
     by_hand = save(catalogue(language, entry(flag, singular, plural, texts)))
     assert bool(complaints(by_hand)) != is_right
 

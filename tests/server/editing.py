@@ -8,6 +8,7 @@ class Document:
     @classmethod
     def of(cls, client, *lines, name="a.txt", memory=1):
         sent = {"files": {"file": (name, "\n".join(lines))}, "data": {"memory": memory}}
+        sent["data"]["again"] = True
         return cls(client, client.data("POST", "/editor/documents", **sent)["id"])
 
     def confirm(self, index, target, **fields):

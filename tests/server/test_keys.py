@@ -20,7 +20,7 @@ from tests.server.test_weblate import SECRET, deliver
 SOURCE, OURS, THEIRS = "Open the file.", "Abra el informe.", "Abra el Zanzibar."
 GLOSSARY = "weblate:3:en:es:0a1b"
 FOR_ANYBODY = {"page", "health", "receive", None}  # the last is the page's files
-FOR_THE_SERVERS_KEY = {"metrics", "list_keys", "make_key", "revoke_key", "erase"}
+FOR_THE_SERVERS_KEY = {"metrics", "make_memory", "list_keys", "make_key", "revoke_key", "erase"}
 
 
 @pytest.fixture

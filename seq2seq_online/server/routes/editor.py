@@ -1,16 +1,19 @@
-"""What the post-editing page calls."""
+"""What the post-editing page calls, for documents, suggestions and history."""
 
 import asyncio
 import re
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from seq2seq_online.documents.protocol import Passage
-from seq2seq_online.runtime.results import Candidate
+from seq2seq_online.errors import RefusedError
+from seq2seq_online.grammar.terms import FORBID
+from seq2seq_online.runtime.results import AppliedTerm, Candidate
 from seq2seq_online.server.calls import Call, Incoming
-from seq2seq_online.server.documents import Confirmation, listed
+from seq2seq_online.server.documents import Confirmation
 from seq2seq_online.server.fields import (
     Count,
     Fields,
@@ -23,9 +26,11 @@ from seq2seq_online.server.fields import (
 )
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.history import as_learnt
-from seq2seq_online.server.memories import is_glossary
+from seq2seq_online.server.memories import is_glossary, labelled
 from seq2seq_online.server.replies import invalid, not_found, success
+from seq2seq_online.server.segments import listed, spans_of
 from seq2seq_online.server.uploads import uploaded
+from seq2seq_online.terms.stems import has_term, language_of
 
 router = APIRouter(prefix="/editor")
 
@@ -45,6 +50,18 @@ class Withdrawal(InMemory):
 
 class Restoration(Withdrawal):
     target: Verbatim
+
+
+class Upload(InMemory):
+    again: bool = False  # although the memory has the same file
+
+
+class Typed(BaseModel):
+    target: Verbatim
+
+
+class Download(BaseModel):
+    suggestions: bool = False
 
 
 class Since(BaseModel):
@@ -69,7 +86,7 @@ async def overview(call: Incoming, fields: Fields) -> Response:
     return success(
         {
             "languages": call.server.memories.default.languages,
-            "memories": memories,
+            "memories": labelled(memories),
             "documents": documents,
             "key_of": call.key and call.key.memory,
             "makes_keys": bool(call.server.secrets.api_key and not call.key),
@@ -90,9 +107,9 @@ async def suggestions(call: Incoming, fields: Fields) -> Response:
     questions = list(dict.fromkeys(each for passage in passages for each in passage.questions))
     sources = [as_learnt(source) if asked.document else source for source, _ in questions]
     found = await call.search(memory, sources, asked.prefix, [each for _, each in questions])
-    best = {question: each[0] for question, each in zip(questions, found, strict=True)}
-    stored = {question: each.text for question, each in best.items() if each.match == 1}
-    offers = (_offer(each, best[each.answered_by(stored)], asked.prefix) for each in passages)
+    answers = dict(zip(questions, found, strict=True))
+    stored = {question: best.text for question, (best, *_) in answers.items() if best.match == 1}
+    offers = (_offer(each, answers[each.answered_by(stored)], asked.prefix) for each in passages)
     return success(await asyncio.to_thread(lambda: list(offers)))  # checking takes a while
 
 
@@ -107,7 +124,8 @@ async def _passages(call: Call, asked: Asked, contexts: list[str]) -> list[Passa
     )
 
 
-def _offer(passage: Passage, best: Candidate, prefix: str) -> dict[str, Any]:
+def _offer(passage: Passage, candidates: list[Candidate], prefix: str) -> dict[str, Any]:
+    best, texts = candidates[0], dict.fromkeys(each.text[len(prefix) :] for each in candidates)
     broken = [] if best.truncated else [term.problem for term in best.terms if term.problem]
     return {
         "text": best.text[len(prefix) :],
@@ -115,6 +133,7 @@ def _offer(passage: Passage, best: Candidate, prefix: str) -> dict[str, Any]:
         "truncated": best.truncated,
         "problems": listed([*passage.problems(best.text), *broken]),
         "terms": [term._asdict() for term in best.terms],
+        "alternatives": list(texts)[1:],
     }
 
 
@@ -150,9 +169,11 @@ async def restore(call: Incoming, fields: Fields) -> Response:
 @router.post("/documents")
 @open_to_memory_keys
 async def add_document(call: Incoming, fields: Fields) -> Response:
-    memory, add = call.model(checked(InMemory, fields).memory), call.server.documents.add
-    id = await call.run(call.lanes.files, memory, lambda: add(*uploaded(fields, "file"), memory))
-    return success({"id": id})
+    asked, add = checked(Upload, fields), call.server.documents.add
+    memory = call.model(asked.memory)
+    return await call.answer(
+        call.lanes.files, memory, lambda: add(*uploaded(fields, "file"), memory, asked.again)
+    )
 
 
 @router.get("/documents/{id}")
@@ -181,16 +202,70 @@ async def delete_document(call: Incoming, id: str, fields: Fields) -> Response:
 @open_to_memory_keys
 async def confirm(call: Incoming, id: str, index: str, fields: Fields) -> Response:
     memory, confirm = call.memory_of_document(id), call.server.documents.confirm
-    if not re.fullmatch("[0-9]{1,9}", index):
-        raise not_found("Segments are numbered from 0.")
-    sent = checked(Confirmation, fields)
-    return await call.answer(call.lanes.edits, memory, confirm, id, int(index), sent)
+    number, sent = _number(index), checked(Confirmation, fields)
+    return await call.answer(call.lanes.edits, memory, confirm, id, number, sent)
+
+
+@router.post("/documents/{id}/segments/{index}/check")
+@open_to_memory_keys
+async def check(call: Incoming, id: str, index: str, fields: Fields) -> Response:
+    """The spans' offsets are in the text as it was sent, which may not be in NFC."""
+    memory, documents = call.memory_of_document(id), call.server.documents
+    number, typed = _number(index), checked(Typed, fields).target
+    (passage,) = await call.run(
+        call.lanes.records, memory, lambda: documents.passages(id, [number])
+    )
+    text = as_learnt(typed)
+    terms = await _terms_in(call, memory, passage, text)
+
+    def described() -> dict[str, Any]:
+        broken = filter(None, (term.problem for term in terms))
+        return {
+            "problems": listed([*passage.problems(text), *broken]),
+            "spans": spans_of(typed, passage.codes),
+            "terms": [term._asdict() for term in terms],
+        }
+
+    return await call.answer(call.lanes.records, memory, described)
+
+
+async def _terms_in(call: Call, memory: int, passage: Passage, text: str) -> list[AppliedTerm]:
+    """Only the model knows which terms apply. It goes on from `text`, which must not count."""
+    source, context = passage.paired(text)
+    try:
+        ((best, *_),) = await call.search(memory, [as_learnt(source)], text, [context])
+    except RefusedError:  # it is too long for the model, and the other checks still hold
+        return []
+    language = language_of(call.server.memories.default.languages[1])
+
+    def as_typed(term: AppliedTerm) -> AppliedTerm:
+        is_written = term.honoured != (term.kind == FORBID)
+        is_typed = is_written and (best.text == text or has_term(text, term.target, language))
+        return term._replace(honoured=is_typed != (term.kind == FORBID))
+
+    return list(map(as_typed, best.terms))
 
 
 @router.get("/documents/{id}/file")
 @open_to_memory_keys
-async def download(call: Incoming, id: str) -> Response:
-    memory, finished = call.memory_of_document(id), call.server.documents.finished
-    content, written = await call.run(call.lanes.records, memory, lambda: finished(id))
-    headers = {"Content-Disposition": "attachment", "X-Segments-Written": str(written)}
+async def download(call: Incoming, id: str, fields: Fields) -> Response:
+    memory, documents = call.memory_of_document(id), call.server.documents
+    asked, run = checked(Download, fields), partial(call.run, call.lanes.records, memory)
+    content, counts = await run(partial(documents.finished, id))
+    if asked.suggestions:
+        job = await run(partial(documents.pretranslation, id, content))
+        if job.questions:
+            sources = [as_learnt(source) for source, _ in job.questions]
+            found = await call.search(memory, sources, "", [each for _, each in job.questions])
+            content = await run(partial(job.finish, found))
+            counts = counts._replace(suggested=job.written)
+    named = counts._asdict() | {"left": counts.left}
+    headers = {f"X-Segments-{name.title()}": str(count) for name, count in named.items()}
+    headers["Content-Disposition"] = "attachment"
     return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+def _number(index: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", index):
+        raise not_found("Segments are numbered from 0.")
+    return int(index)
