@@ -16,6 +16,7 @@ from seq2seq_online.decoding.results import Candidates, PieceResults, join_piece
 from seq2seq_online.decoding.segments import Conventions, Segments
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Spelling, free_characters, span_characters
+from seq2seq_online.grammar.terms import FORBID
 from seq2seq_online.graph import Nest, bucketed
 from seq2seq_online.memory.cues import Trail
 from seq2seq_online.memory.entries import Entries
@@ -207,13 +208,16 @@ class Decoder:
         if not (steering := self._steering):
             return None
         terms, pieces = prepared.terms, prepared.pieces
-        return tf.cond(
-            tf.size(terms.owners) > 0,
-            lambda: steering.wanted(
-                terms, pieces.holding(terms.owners, terms.starts), pieces.source, ids
-            ),
-            lambda: Wanted.none(ids),
-        )
+
+        def wanted() -> Wanted:
+            places = tf.range(tf.size(pieces.owners))[:, None]
+            applies = tf.equal(places, pieces.holding(terms.owners, terms.starts))
+            # A word that is forbidden in one sentence is so in the whole segment.
+            applies |= tf.equal(pieces.owners[:, None], terms.owners) & tf.equal(terms.kind, FORBID)
+            piece, term = tf.unstack(tf.cast(tf.where(applies), tf.int32), 2, axis=1)
+            return steering.wanted(of_rows(terms, term), piece, pieces.source, ids)
+
+        return tf.cond(tf.size(terms.owners) > 0, wanted, lambda: Wanted.none(ids))
 
     def warm_up_search(self, ids: tf.Tensor) -> tf.Tensor:
         """Runs the compiled search on ids [1, L], without spans."""

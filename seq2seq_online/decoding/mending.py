@@ -38,9 +38,12 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
 
     # A pair that the search had to finish in a hurry takes the word before it.
     apart = replace(text, rf"([^\s\p{{P}}])({_OPENER}+ ?{_CLOSER})", r"\1 \2")
-    apart = replace(apart, rf"({_OPENER}) ?({_CLOSER}+)([^\s\p{{P}}{slots.CLOSERS}])", r"\1\2 \3")
+    for _ in range(2):  # a match takes the start of the next pair
+        apart = replace(
+            apart, rf"({_OPENER}) ?({_CLOSER}+)([^\s\p{{P}}{slots.CLOSERS}])", r"\1\2 \3"
+        )
     text = tf.where(contains(source, rf"{_OPENER}\s*{_CLOSER}"), text, apart)
-    word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s\p{{P}}]*?)\s*"
+    word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s.,;:!?]*?)\s*"
     for opener, closer in [(f"{_OPENER}+", f"{_CLOSER}+"), (r"\(", r"\)"), ('["“«]', '["”»]')]:
         filled = replace(text, rf"{word}({opener})\s*({closer})", r"\3\1\4\2")
         text = tf.where(contains(source, rf"{opener}\s*{closer}"), text, filled)

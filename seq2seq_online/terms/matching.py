@@ -15,7 +15,7 @@ from seq2seq_online.terms.words import Words, hashed, rewritten
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.strings import after, between, contains, filler, valid_utf8
 
-_MOST_WORDS = 16  # of a term. In Chinese and Japanese, each character is one.
+_MOST_WORDS = 24  # of a term. In Chinese and Japanese, each character is one.
 _MOST_FOUND = 4096  # in one call; the work on them grows with the square of this
 _ACRONYM = r"\p{Lu}.*\p{Lu}"
 

@@ -33,7 +33,7 @@ def test_each_term_is_written_beside_the_spans(wayward, habit):
 
 def test_a_forbidden_word_is_never_written_however_much_the_model_wants_it(wayward):
     wayward.favour(wayward.codec.target.tokenize_exactly(["el"])[0][0].numpy())
-    with_it, without = wayward(["Open the panel", "Open the drawing"])
+    with_it, without = wayward(["Open it. Open the panel", "Open the drawing"])
     assert re.search(r"\bel\b", without[0])
     assert with_it and not any(re.search(r"(?i)\bel\b", text) for text in with_it)
 
