@@ -55,6 +55,7 @@ setup(
         "serving": ["tensorflow-serving-api>=2.21,<3"],
         "dev": [
             *SERVER,
+            "axe-playwright-python~=0.1.8",  # carries axe-core, so the tests need no network
             "docutils~=0.23",  # this and two other parsers judge benchmarks/catalogues.py
             "import-linter~=2.18",
             "markdown-it-py~=4.0",

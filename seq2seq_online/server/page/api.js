@@ -1,33 +1,20 @@
 // Calls to the server, which may first want its API key.
 
-import { $, clear, notify } from "./dom.js";
+import { clear, notify } from "./dom.js";
+import { askForKey, currentKey } from "./session.js";
 
 // What the server refused, or its silence, as opposed to a fault in the page.
 // If it is `passing`, the same call may succeed later, or may have been carried out already.
 export class CallError extends Error {}
 
 const PASSING = [408, 429, 502, 503, 504];
-let asking = null;
 let delayed = 0; // calls that a full queue has turned away
-
-function askForKey() {
-  asking ??= new Promise((resolve) => {
-    $("login").onclose = () => {
-      sessionStorage.setItem("key", $("key").validity.valid ? $("key").value : "");
-      asking = null;
-      resolve();
-    };
-    $("key").value = "";
-    $("login").showModal();
-  });
-  return asking;
-}
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // The reply's headers and whole body. A server that hangs, or stays busy, is given up on after `seconds`.
 export async function request(method, path, body, seconds = 120) {
-  const headers = { "MMT-ApiKey": sessionStorage.getItem("key") ?? "" };
+  const headers = { "MMT-ApiKey": currentKey() };
   const json = body && !(body instanceof FormData);
   if (json) headers["Content-Type"] = "application/json";
   const patience = new AbortController();
@@ -45,7 +32,7 @@ export async function request(method, path, body, seconds = 120) {
     clearTimeout(timer);
   }
   if (response.status === 401) {
-    if (headers["MMT-ApiKey"] === (sessionStorage.getItem("key") ?? "")) await askForKey(); // else one came meanwhile
+    if (headers["MMT-ApiKey"] === currentKey()) await askForKey(); // else one came meanwhile
     return request(method, path, body, seconds);
   }
   const wait = response.status === 429 && Number(response.headers.get("Retry-After"));
@@ -68,6 +55,12 @@ export async function call(...what) {
   const reply = parsed((await request(...what)).content);
   if (reply?.data) return reply.data;
   throw Object.assign(new CallError("Something other than the server answers."), { passing: true });
+}
+
+export function formOf(fields) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  return form;
 }
 
 // A proxy may answer in the server's place, and not in JSON.

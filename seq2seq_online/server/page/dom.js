@@ -21,12 +21,20 @@ export function sideButton(label, action, properties = {}) {
 }
 
 export async function whileDisabled(button, action) {
+  const hadFocus = document.activeElement === button;
   button.disabled = true;
   try {
     await action();
   } finally {
     button.disabled = false;
+    if (hadFocus && document.activeElement === document.body) button.focus(); // disabling took it away
   }
+}
+
+export function saveFile(name, content) {
+  const href = URL.createObjectURL(new Blob([content]));
+  make("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 // The banner has a line for each topic, so that good news of one never hides bad news of another.

@@ -8,6 +8,7 @@ let shown = null; // the memory; an answer about another is stale
 export function hideKeys() {
   shown = null;
   $("access").hidden = true;
+  $("holder").value = "";
   showMade();
 }
 
@@ -29,7 +30,7 @@ function listed({ id, memory, name, creationDate }) {
       showMade();
       if (shown) await showKeys(shown);
     });
-  return make("li", {}, make("span", {}, label), make("small", {}, new Date(creationDate).toLocaleDateString()), button);
+  return make("li", {}, make("span", { dir: "auto" }, label), make("small", {}, new Date(creationDate).toLocaleDateString()), button);
 }
 
 function showMade(...content) {
@@ -44,7 +45,7 @@ $("new-key").onsubmit = (event) => {
     const { key, webhook } = await call("POST", `memories/${memory.id}/keys`, { name: $("holder").value });
     if (shown !== memory) return;
     const code = (text) => make("code", {}, text);
-    const forWeblate = webhook ? ["Weblate's webhook, and its secret:", code(location.origin + webhook.path), code(webhook.secret)] : [];
+    const forWeblate = webhook ? ["Weblate's webhook, and its secret:", code(new URL(`.${webhook.path}`, location).href), code(webhook.secret)] : [];
     showMade("Copy it now. It is not shown again.", code(key), ...forWeblate);
     $("holder").value = "";
     await showKeys(memory);

@@ -1,17 +1,23 @@
-// Starting, listing and opening documents. The address's fragment names the open one.
+// Addresses, and the header that says where one is.
+// "#memory/2" is a memory, "#DOCUMENT" a document, and "#DOCUMENT:3" its third segment.
 
-import { CallError, call, request } from "./api.js";
-import { $, clear, counted, make, notify, warn, whileDisabled } from "./dom.js";
-import { Job, draftsOf, forgetDrafts } from "./job.js";
-import { hideKeys, showKeys } from "./keys.js";
+import { CallError, call } from "./api.js";
+import { showLeftovers } from "./documents.js";
+import { $, clear, warn, whileDisabled } from "./dom.js";
+import { hideHome, showHome } from "./home.js";
+import { Job } from "./job.js";
+import { download, showProgress } from "./result.js";
+import { needMemory } from "./session.js";
 import { Sheet } from "./sheet.js";
+import "./shortcuts.js";
 
 const DEFAULT_MEMORY = "1";
 const RETRY_MS = 2000;
-const NUMBERS_LISTED = 10;
+const REFRESH_MS = 5000;
 
 let sheet = null;
 let turn = 0; // an answer to an earlier turn is stale
+let timer;
 
 // Each tab keeps its own choice, and a new tab starts from the last one made.
 const chosenMemory = () => sessionStorage.getItem("memory") ?? localStorage.getItem("memory") ?? DEFAULT_MEMORY;
@@ -20,165 +26,112 @@ function chooseMemory(id) {
   for (const storage of [sessionStorage, localStorage]) storage.setItem("memory", id);
 }
 
-// "#DOCUMENT:3" leads to the third segment.
-async function route() {
+// Before any wait, so that nothing of one client's shows under another's.
+function leave() {
+  sheet?.close();
+  sheet = null;
+  needMemory(null);
+  hideHome();
+  $("work").hidden = $("tools").hidden = true;
+  $("title").textContent = $("memory-name").textContent = "";
+}
+
+function follow() {
   const [id, number] = location.hash.slice(1).split(":");
+  if (sheet?.job.id === id) return showSegment(number);
+  const memory = id.match(/^memory\/(\d+)$/)?.[1];
+  if (memory) chooseMemory(memory);
+  clear("call", "address", "download");
+  leave();
+  return id && !memory ? untilAnswered((isWanted) => openDocument(id, number, isWanted)) : untilAnswered(openHome);
+}
+
+async function untilAnswered(open) {
   const mine = ++turn;
-  if (sheet?.job.id !== id) {
-    sheet?.close(); // before any wait, so that nothing of one client's shows under another's
-    sheet = null;
-    $("work").hidden = $("tools").hidden = $("leftovers").hidden = true;
-    $("title").textContent = $("memory-name").textContent = "";
-    $("documents").replaceChildren();
-    hideKeys();
-    if (id) $("start").hidden = true;
-    try {
-      await open(id, () => mine === turn);
-    } catch (error) {
-      if (error.passing) setTimeout(() => mine === turn && route(), RETRY_MS);
-      throw error;
-    }
-  }
-  if (mine === turn && number && sheet) {
-    sheet.show(number - 1);
-    history.replaceState(null, "", `#${id}`);
+  clearTimeout(timer);
+  try {
+    await open(() => mine === turn);
+    if (mine === turn) clear("opening");
+  } catch (error) {
+    if (mine !== turn) return;
+    if (!error.passing) throw error;
+    warn("opening", `${error.message} The page goes on trying.`);
+    timer = setTimeout(() => untilAnswered(open), RETRY_MS);
   }
 }
 
-async function open(id, isWanted) {
-  let job = null;
+const fetchOverview = (memory) => call("GET", `editor/overview?memory=${memory}`, undefined, 30);
+
+async function openDocument(id, number, isWanted) {
+  let job;
   try {
-    if (id) job = await Job.open(id);
+    job = await Job.open(id);
   } catch (error) {
     if (error.type !== "NotFoundException") throw error;
-    if (isWanted()) showLeftovers(id, error.message);
+    if (!isWanted()) return;
+    warn("address", error.message);
+    showLeftovers(id);
+    return openHome(isWanted);
   }
+  const overview = await fetchOverview(job.memory);
   if (!isWanted()) return;
-  if (job) chooseMemory(job.memory);
-  const overview = await call("GET", `editor/overview?memory=${chosenMemory()}`);
+  chooseMemory(job.memory);
+  needMemory(job.memory);
+  showPlace(overview, job.memory, job.name);
+  $("work").hidden = $("tools").hidden = false;
+  $("download-all").hidden = /\.txt$/i.test(job.name); // plain text has no mark for review
+  showProgress(job);
+  sheet = new Sheet(job, overview.languages);
+  showSegment(number);
+}
+
+function showSegment(number) {
+  if (!number) return;
+  sheet.show(number - 1);
+  history.replaceState(null, "", `#${sheet.job.id}`);
+}
+
+// It is fetched again and again, to show what colleagues do.
+async function openHome(isWanted) {
+  const overview = await fetchOverview(chosenMemory());
   if (!isWanted()) return;
   if (overview.key_of && `${overview.key_of}` !== chosenMemory()) {
     chooseMemory(overview.key_of); // the only one that this key opens
-    return open(id, isWanted);
+    return openHome(isWanted);
   }
-  clear("call");
-  $("languages").textContent = overview.languages.join(" → ");
-  $("start").hidden = Boolean(job);
-  $("work").hidden = $("tools").hidden = !job;
-  if (!job) return showStart(overview);
-  $("title").textContent = job.name;
-  $("memory-name").textContent = `Memory: ${job.memoryName}`;
-  $("download").disabled = false;
-  sheet = new Sheet(job, overview.languages);
+  // A deleted document's address stays, as the way back to its drafts.
+  if (/^(#memory\/\d+)?$/.test(location.hash)) history.replaceState(null, "", `#memory/${chosenMemory()}`);
+  const refresh = () => isWanted() && untilAnswered(openHome);
+  showHome(overview, showPlace(overview, Number(chosenMemory())), refresh);
+  const wait = () => (timer = setTimeout(() => (document.hidden ? wait() : refresh()), REFRESH_MS));
+  wait();
 }
 
-function showStart({ memories, documents, key_of: keyOf, makes_keys: makesKeys }) {
-  const chosen = memories.find((memory) => `${memory.id}` === chosenMemory());
-  // No other memory takes the place of a deleted one unasked.
-  const options = chosen ? [] : [new Option("Choose a memory", "")];
-  const nameOf = ({ id, name }) =>
-    memories.some((other) => other.name === name && other.id !== id) ? `${name} (${id})` : name;
-  $("memory").replaceChildren(...options, ...memories.map((memory) => new Option(nameOf(memory), memory.id)));
-  $("memory").value = chosen?.id ?? "";
-  $("memory-name").textContent = chosen ? `Memory: ${nameOf(chosen)}` : "";
-  $("documents").replaceChildren(...documents.map(listed));
-  $("recent").hidden = !documents.length;
-  $("new-memory").hidden = Boolean(keyOf);
-  if (chosen && makesKeys) showKeys(chosen);
-  if (document.activeElement !== $("memory")) $("text").focus();
+// Gives the memory, unless it has been deleted.
+function showPlace({ memories, languages }, id, title = "") {
+  const memory = memories.find((each) => each.id === id);
+  Object.assign($("memory-name"), { textContent: memory ? `Memory: ${memory.label}` : "No memory", href: `#memory/${id}` });
+  $("title").textContent = title;
+  $("languages").textContent = languages.join(" → ");
+  document.title = [title, memory?.label, "seq2seq-online"].filter(Boolean).join(" · ");
+  return memory;
 }
 
-// What was typed in a document that somebody has deleted since.
-function showLeftovers(id, message) {
-  const drafts = draftsOf(id);
-  warn("address", message);
-  $("leftovers").hidden = !drafts.length;
-  $("drafts").replaceChildren(...drafts.map(({ number, text }) => make("li", { dir: "auto" }, make("small", {}, number), text)));
-  $("forget").onclick = () => {
-    forgetDrafts(id);
-    $("leftovers").hidden = true;
+for (const [button, withSuggestions] of [[$("download"), false], [$("download-all"), true]]) {
+  button.onclick = () => {
+    sheet.editor.focus();
+    whileDisabled(button, () => download(sheet.job, withSuggestions));
   };
 }
-
-function listed({ id, name, size, confirmed }) {
-  const button = make("button", { className: "quiet", ariaLabel: `Delete ${name}` }, "Delete");
-  button.onclick = () => whileDisabled(button, () => remove(id, name));
-  const progress = make("small", {}, `${confirmed} of ${size} confirmed`);
-  return make("li", {}, make("a", { href: `#${id}` }, name), progress, button);
-}
-
-async function remove(id, name) {
-  const { documents } = await call("GET", `editor/overview?memory=${chosenMemory()}`); // the list may be old
-  const found = documents.find((each) => each.id === id);
-  if (found) {
-    const drafts = draftsOf(id).length;
-    const lost = counted(found.confirmed, "confirmed segment") + (drafts ? ` and your ${counted(drafts, "draft")}` : "");
-    const question = `Delete ${name} for everyone, with its ${lost}? It can no longer be downloaded.`;
-    if (!confirm(`${question} What the model learnt from it stays.`)) return;
-    await call("DELETE", `editor/documents/${id}?confirmed=${found.confirmed}`);
-    forgetDrafts(id);
-  }
-  await route();
-}
-
-async function start(file) {
-  if (!$("memory").value) throw new CallError("Choose a memory first. The one that was chosen has been deleted.");
-  const form = new FormData();
-  form.append("file", file);
-  form.append("memory", $("memory").value);
-  location.hash = (await call("POST", "editor/documents", form, 600)).id;
-}
-
-async function download() {
-  const { job } = sheet;
-  if (job.segments.some((segment) => segment.saves.length)) notify("download", "The download waits for your saves.");
-  await job.saved();
-  clear("download", "call");
-  const { headers, content } = await request("GET", `${job.path}/file`);
-  await job.sync();
-  const written = Number(headers.get("X-Segments-Written"));
-  const drafts = job.segments.filter((segment) => segment.text && !segment.confirmed).map(({ index }) => index + 1);
-  const numbers = drafts.slice(0, NUMBERS_LISTED).join(", ") + (drafts.length > NUMBERS_LISTED ? ", …" : "");
-  const leftOut = drafts.length ? ` It leaves out ${counted(drafts.length, "unconfirmed draft")} (segment ${numbers}).` : "";
-  if (leftOut || written < job.segments.length) {
-    notify("download", `Downloaded ${job.name}, with ${written} of ${job.segments.length} segments translated.${leftOut}`);
-  }
-  const href = URL.createObjectURL(new Blob([content]));
-  make("a", { href, download: job.name.replace(/\.pot$/i, ".po") }).click();
-  URL.revokeObjectURL(href);
-}
-
-$("paste").onsubmit = async (event) => {
+$("person").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
   event.preventDefault();
-  const name = $("text").value.match(/[\p{L}\p{N}]+/gu)?.slice(0, 5).join(" ").slice(0, 60) ?? "text";
-  await start(new File([$("text").value], `${name}.txt`));
-  $("text").value = "";
+  (sheet?.editor ?? $("text")).focus();
 };
-$("text").onkeydown = (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("paste").requestSubmit();
-};
-$("memory").onchange = () => {
-  chooseMemory($("memory").value);
-  route();
-};
-$("new-memory").onclick = async () => {
-  const name = prompt("The new memory's name")?.trim();
-  if (!name) return;
-  chooseMemory((await call("POST", "memories", { name })).id);
-  await route();
-};
-$("choose").onclick = () => $("file").click();
-$("file").onchange = () => start($("file").files[0]).finally(() => ($("file").value = ""));
-$("start").ondragover = (event) => event.preventDefault();
-$("start").ondrop = (event) => {
-  if (!event.dataTransfer.files.length) return;
-  event.preventDefault();
-  start(event.dataTransfer.files[0]);
-};
-$("download").onclick = () => {
-  sheet.editor.focus();
-  whileDisabled($("download"), download);
-};
+// A file that misses its target would replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
 addEventListener("unhandledrejection", (event) => {
   warn("call", event.reason.message);
   if (event.reason instanceof CallError) event.preventDefault();
@@ -186,8 +139,5 @@ addEventListener("unhandledrejection", (event) => {
 addEventListener("beforeunload", (event) => {
   if (Job.anySaving) event.preventDefault();
 });
-addEventListener("hashchange", () => {
-  clear("call", "address", "download");
-  route();
-});
-route();
+addEventListener("hashchange", follow);
+follow();
