@@ -7,6 +7,11 @@ from playwright.sync_api import expect
 SYNC_MS = 2000  # how often the page asks for changes, and tries a failed call again
 
 
+def sign_in(page, key):
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+
+
 def paste(page, *lines):
     page.get_by_label("Text to translate").fill("\n".join(lines))
     page.keyboard.press("Control+Enter")
@@ -32,9 +37,9 @@ def confirm(page, text):
     page.keyboard.press("Control+Enter")
 
 
-def downloaded(page):
+def downloaded(page, button="Download confirmed"):
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name=button).click()
     return download.value.path().read_text(encoding="utf-8")
 
 

@@ -3,7 +3,7 @@
 import polib
 from playwright.sync_api import expect
 
-from tests.server.browsing import SYNC_MS, confirm, downloaded, paste
+from tests.server.browsing import SYNC_MS, confirm, downloaded, paste, sign_in
 from tests.server.client import texts
 
 PO = b"""msgid ""
@@ -82,21 +82,17 @@ def test_a_po_file_is_finished_behind_a_key(page, start):
 
 
 def test_a_key_made_in_the_page_opens_one_memory_until_it_is_revoked(graph, person, start):
-    def log_in(page, key):
-        page.get_by_label("API key").fill(key)
-        page.keyboard.press("Enter")
-
     url, owner, guest = start(api_key="sesame").url, person(), person()
     owner.on("dialog", lambda dialog: dialog.accept("Client B"))
     owner.goto(url)
-    log_in(owner, "sesame")
+    sign_in(owner, "sesame")
     owner.get_by_role("button", name="New…").click()
     expect(owner.locator("#memory-name")).to_have_text("Memory: Client B")
     owner.get_by_label("Whom it is for").fill("Ana")
     owner.keyboard.press("Enter")
 
     guest.goto(url)
-    log_in(guest, owner.locator("#made code").inner_text())
+    sign_in(guest, owner.locator("#made code").inner_text())
     expect(guest.locator("#memory option")).to_have_text(["Client B"])
     expect(guest.locator("#access:visible, #new-memory:visible")).to_have_count(0)
     paste(guest, "Open the file.")
