@@ -129,7 +129,7 @@ def test_a_memory_is_made_renamed_filled_and_downloaded(graph, page, client):
     questions = answer(page, "DEFAULT", "Client B")
     page.get_by_role("button", name="New…").click()
     expect(page.locator("#memory-name")).to_have_text("Memory: Client B")
-    assert "DEFAULT" in questions[1]  # which says that the name is taken
+    assert "is called “default” already" in questions[1]
     answer(page, "<b>C</b>")
     page.get_by_role("button", name="Rename…").click()
     expect(page.locator("#memory-name")).to_have_text("Memory: <b>C</b>")
