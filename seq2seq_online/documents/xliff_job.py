@@ -78,19 +78,18 @@ class Document:
             yield self._open(unit, templates, drafts, languages[1], confirmed=True)
 
     def others(self, languages: Languages) -> Iterator[OpenUnit]:
-        """Each sentence is a unit of its own, so that it can be revised alone."""
         language = languages[1]
         for unit in self._units:
             if not agrees(unit.languages, languages) or unit.exclusion or unit.is_spare(language):
                 continue
-            mids = _remaining(unit, self._offered.get(unit, {}))
-            waiting = [] if unit.is_locked or not mids else _unconfirmed(unit)
-            for mid in mids:
-                if not (templates := _wanted(unit, [mid], lambda *_: False, language)):
+            groups = _remaining(unit, self._offered.get(unit, {}))
+            waiting = set() if unit.is_locked or not groups else set(_unconfirmed(unit))
+            for mids in groups:
+                if not (templates := _wanted(unit, mids, lambda *_: False, language)):
                     continue
                 drafts = _drafts(unit, templates, unit.parts)
                 found = self._open(unit, templates, drafts, language, confirmed=True)
-                if (locked := _is_read_only(unit, mid)) or not {mid, None} & set(waiting):
+                if (locked := _is_read_only(unit, mids)) or not waiting & {*mids, None}:
                     found = found._replace(passages=[p.as_finished(locked) for p in found.passages])
                 yield found
 
@@ -188,21 +187,19 @@ def _unconfirmed(unit: TransUnit) -> list[str | None]:
     ]
 
 
-def _remaining(unit: TransUnit, offered: Templates) -> list[str | None]:
-    """Its other sentences that have a place in the target, or else the whole unit."""
-    if None in offered:
-        return []
-    placed = [mid for mid in unit.sentences if mid in unit.marks and unit.is_translated]
-    if placed or offered:
-        return [mid for mid in placed if mid not in offered]
-    return [None] if unit.is_translated or not unit.sentences else []
+def _remaining(unit: TransUnit, offered: Templates) -> list[list[str | None]]:
+    """The rest of it, in groups that are written together. A translated sentence stands alone."""
+    if not unit.is_translated or None in offered:
+        return [] if offered else [_untranslated(unit)]
+    placed = [mid for mid in unit.sentences if mid in unit.marks]
+    return [[mid] for mid in placed if mid not in offered] if placed or offered else [[None]]
 
 
-def _is_read_only(unit: TransUnit, mid: str | None) -> bool:
+def _is_read_only(unit: TransUnit, mids: list[str | None]) -> bool:
     """What is only signed off may still be revised by a person."""
-    mids = unit.statuses if mid is None else [mid]
+    own = [mid for mid in unit.statuses if mid in mids or None in mids]
     is_locked = xliff_states.is_locked(unit.element, unit.target)
-    return is_locked or any(map(unit.is_sentence_locked, mids))
+    return is_locked or any(map(unit.is_sentence_locked, own))
 
 
 def _wanted(

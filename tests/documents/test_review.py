@@ -156,3 +156,15 @@ def test_a_code_of_xliff_2_stands_for_its_display_text_or_its_data(tmp_path):
     /></source></segment></unit></file></xliff>"""
     (passage,) = reviewed(tmp_path, "a.xlf", content).passages
     assert passage.codes == {"<g1>": "bold", "</g1>": "</b>", "<x2/>": "NAME"}
+
+
+def test_sentences_that_an_earlier_release_passed_over_come_last(tmp_path):
+    marks = '<mrk mtype="seg" mid="1">Go.</mrk> <mrk mtype="seg" mid="2">Stop.</mrk>'
+    units = f"""<trans-unit id="1"><source>Go. Stop.</source><seg-source>{marks}</seg-source>
+    <target>{marks}</target></trans-unit><trans-unit id="2"><source>Run</source></trans-unit>"""
+    (path := tmp_path / "a.xlf").write_text(VERSION_1.format(units))
+    review = Review(path, EN_ES, as_before=True, most_finished=2)
+    found = [(each.source, each.existing) for each in review.passages]
+    assert found == [("Run", None), ("Go.", None), ("Stop.", None)]
+    path.write_bytes(review.finish({1: "Vaya.", 2: "Pare."}))
+    assert read_pairs(path, EN_ES) == [("Go. Stop.", "Vaya. Pare.")]
