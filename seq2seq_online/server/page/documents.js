@@ -129,7 +129,7 @@ $("paste").onsubmit = async (event) => {
   if (isAdded && $("text").value === text) $("text").value = "";
 };
 $("text").onkeydown = (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("paste").requestSubmit();
+  if (event.key === "Enter" && !event.isComposing && (event.ctrlKey || event.metaKey)) $("paste").requestSubmit();
 };
 $("choose").onclick = () => $("file").click();
 $("file").onchange = () => {

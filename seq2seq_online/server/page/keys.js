@@ -28,6 +28,7 @@ function listed({ id, memory, name, creationDate }) {
       if (!confirm(`Revoke the key for ${label}? It stops working at once.`)) return;
       await call("DELETE", `memories/${memory}/keys/${id}`);
       showMade();
+      $("holder").focus();
       if (shown) await showKeys(shown);
     });
   return make("li", {}, make("span", { dir: "auto" }, label), make("small", {}, new Date(creationDate).toLocaleDateString()), button);

@@ -101,7 +101,7 @@ async function openHome(isWanted) {
   }
   // A deleted document's address stays, as the way back to its drafts.
   if (/^(#memory\/\d+)?$/.test(location.hash)) history.replaceState(null, "", `#memory/${chosenMemory()}`);
-  const refresh = () => isWanted() && untilAnswered(openHome);
+  const refresh = () => untilAnswered(openHome);
   showHome(overview, showPlace(overview, Number(chosenMemory())), refresh);
   const wait = () => (timer = setTimeout(() => (document.hidden ? wait() : refresh()), REFRESH_MS));
   wait();
