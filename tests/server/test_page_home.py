@@ -136,7 +136,8 @@ def test_a_memory_is_made_renamed_filled_and_downloaded(graph, page, client):
 
     choose(page, "Import translations", "old.po", PO)
     expect(page.locator("#pairs .report")).to_contain_text("Imported old.po: 1 translation.")
-    expect(page.locator("#pairs li")).to_have_text(["Skipped 2: untranslated"])
+    skipped = ["Skipped 2: untranslated", "line 7", "line 10"]
+    expect(page.locator("#pairs li")).to_contain_text(skipped)
     assert (targets(client, memory=2), targets(client)) == (["Guarde el archivo."], [])
     assert "<seg>Guarde el archivo.</seg>" in downloaded(page, "Download translations")
     choose(page, "Import translations", "cut.tmx", "<tmx><body>")
