@@ -3,6 +3,7 @@
 
 import { CallError, call, pause } from "./api.js";
 import { clear, make, warn } from "./dom.js";
+import { personName } from "./session.js";
 
 const SLOW_MS = 4000; // a save that takes longer is warned of
 const RETRY_MS = 2000;
@@ -29,39 +30,59 @@ export function forgetDrafts(id) {
   }
 }
 
-// From the server it has `target`, the confirmed text, with its `revision`; or else `undone`,
-// the text that was last undone. `typed` is null, or what the translator has put over those, and
-// `base` is the revision that they had seen then.
+// From the server it has `target`, the confirmed text, with its `revision`; `existing`, the file's
+// own translation; and `undone`, the text that was last undone. `typed` is null, or what the
+// translator has put over those, and `base` is the revision that they had seen then.
 class Segment {
   saves = []; // not answered yet, oldest first
   problem = ""; // why the last one was refused
+  typed = null;
+  base = 0;
 
-  constructor(stored, index) {
-    Object.assign(this, stored, { index });
+  constructor(stored, hasDraft) {
+    Object.assign(this, stored);
+    if (!hasDraft) return;
     this.typed = localStorage.getItem(this.id);
     this.base = Number(localStorage.getItem(`base:${this.id}`));
     this.type(this.typed);
   }
 
+  // What a download would have.
+  get held() {
+    return this.target ?? this.existing;
+  }
+
   get text() {
-    return this.typed ?? this.target ?? this.undone ?? "";
+    return this.typed ?? this.held ?? this.undone ?? "";
+  }
+
+  get done() {
+    return this.held !== null && this.typed === null && !this.saves.length;
   }
 
   get confirmed() {
-    return this.target !== null && this.typed === null && !this.saves.length;
+    return this.done && this.target !== null;
+  }
+
+  get waits() {
+    return !this.done && !this.saves.length && !this.locked;
   }
 
   type(text) {
-    if (text === this.target && text !== null && !this.saves.length) this.base = this.revision;
-    const isStored = text === (this.target ?? this.undone ?? "") && !this.saves.length;
+    if (text === this.held && text !== null && !this.saves.length) this.base = this.revision;
+    const isStored = text === (this.held ?? this.undone ?? "") && !this.saves.length;
     if (text === null && this.typed === null) return; // another tab may have a draft of it
     this.typed = isStored ? null : text;
     if (this.typed === null) {
       localStorage.removeItem(this.id);
       localStorage.removeItem(`base:${this.id}`);
-    } else {
+      return;
+    }
+    try {
       localStorage.setItem(this.id, this.typed);
       localStorage.setItem(`base:${this.id}`, this.base);
+    } catch {
+      warn("storage", "The browser has no room for drafts. Confirm your text before you reload or close the page.");
     }
   }
 
@@ -80,7 +101,7 @@ export class Job {
     const stored = await call("GET", `editor/documents/${encodeURIComponent(id)}`);
     if (!jobs.get(id)?.unsettled) jobs.set(id, new Job(stored));
     const job = jobs.get(id);
-    job.#take(stored.segments.map((segment, index) => ({ ...segment, index })));
+    job.#take(stored.segments);
     return Object.assign(job, { memoryName: stored.memory_name });
   }
 
@@ -88,9 +109,10 @@ export class Job {
     return [...jobs.values()].some((job) => job.segments.some((segment) => segment.saves.length));
   }
 
-  constructor({ id, name, memory, segments, cursor, history }) {
-    Object.assign(this, { id, name, memory, cursor, history, path: `editor/documents/${id}` });
-    this.segments = segments.map((stored, index) => new Segment(stored, index));
+  constructor({ id, name, memory, segments, cursor, history, whole }) {
+    Object.assign(this, { id, name, memory, cursor, history, whole, path: `editor/documents/${id}` });
+    const drafts = new Set(Object.keys(localStorage));
+    this.segments = segments.map((stored) => new Segment(stored, drafts.has(stored.id)));
   }
 
   get unsettled() {
@@ -116,7 +138,7 @@ export class Job {
   confirm(segment, target, suggestion) {
     if (segment.saves.at(-1)?.target === target) return;
     const token = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    const save = { target, suggestion, token, base: segment.base, force: segment.forcible === target };
+    const save = { target, suggestion, token, by: personName(), base: segment.base, force: segment.forcible === target };
     segment.saves.push(save);
     segment.type(target);
     this.dismiss(segment);
@@ -190,7 +212,7 @@ export class Job {
     for (const stored of newer) {
       const segment = Object.assign(this.segments[stored.index], stored);
       segment.type(segment.typed);
-      if (segment.confirmed) this.dismiss(segment);
+      if (segment.done) this.dismiss(segment);
     }
     this.view?.changed(newer.map(({ index }) => this.segments[index]));
   }
@@ -198,7 +220,7 @@ export class Job {
   #lose(message) {
     this.gone = message;
     for (const segment of this.segments) {
-      Object.assign(segment, { undone: segment.target ?? segment.undone, target: null, remark: "" });
+      Object.assign(segment, { undone: segment.held ?? segment.undone, target: null, existing: null, remark: "" });
     }
     if (this.view) warn("document", `${message} Nothing more can be confirmed in it. Your text stays here, to copy.`);
     this.view?.changed(this.segments);

@@ -1,129 +1,263 @@
-// The open document's rows: their suggestions, and the editor that moves among them.
+// The open document: its rows, the box that moves among them, and the keys.
 // Only the translator moves the caret. No answer from the server does.
 
-import { call } from "./api.js";
-import { $, clear, make, notify, sideButton, warn } from "./dom.js";
-import { Editor, wordNodes } from "./editor.js";
+import { call, pause } from "./api.js";
+import { $, clear, make, notify, sideButton } from "./dom.js";
+import { Editor, keyOf } from "./editor.js";
+import { Finder } from "./finder.js";
 import { History } from "./history.js";
-import { showEffort } from "./panels.js";
-import { compare } from "./words.js";
+import { writtenIn } from "./marks.js";
+import { Offers } from "./offers.js";
+import { Reference } from "./reference.js";
+import { showProgress } from "./result.js";
+import { Row } from "./row.js";
+import { Scroller } from "./scroller.js";
 
-const BATCH = 6; // small, so that a completion never waits long behind a refresh
-const LEAST_MATCH = 0.5;
 const SYNC_MS = 2000;
-const LOADING_MS = 1500; // a first suggestion that takes longer is waiting for its model
+const CHECK_MS = 500; // a check runs the model, so it waits for a pause in the typing
 const SENTENCE_END = /[.!?:…。！？؟।][\p{Pe}\p{Pf}\p{Pi}"'\s]*$/u;
 
-const areTwins = (a, b) => a !== b && a.source === b.source && a.context === b.context;
-const said = (remark, problems = []) => [remark, ...problems.map(({ message }) => message)].filter(Boolean).join("\n");
+export const SHORTCUTS = [
+  ["Ctrl+Enter", "Confirm, learn and move on. With nothing typed, confirm the suggestion"],
+  ["Tab / Enter", "Take the next grey word, or all of them"],
+  ["Shift+Enter", "Add a line break"],
+  ["Esc", "Drop the grey text. Tab then leaves the box"],
+  ["Alt+↑ / Alt+↓", "Go to the previous or next segment"],
+  ["Ctrl+U", "Go to the next unconfirmed segment"],
+  ["F8 / Ctrl+,", "Insert the next missing tag or placeholder"],
+  ["Ctrl+1…9", "Use that suggestion or match from the side panel"],
+  ["Ctrl+I", "Copy the source into the box"],
+  ["Ctrl+D", "Drop your draft, and keep what is confirmed"],
+  ["Ctrl+F", "Search and filter. Enter goes to the segment, and Esc shows all again"],
+  ["Shift+Tab", "Go to the source, where ← and → select a word, and with Shift more"],
+  ["Ctrl+K", "Search the memory for the selected phrase"],
+  ["Ctrl+G", "Make a term of the phrases selected in source and target. Enter adds it"],
+];
 
 export class Sheet {
-  #visible = new Set();
-  #version = 0; // of the model: suggestions from an earlier one are fetched again
-  #fetching = false;
-  #loaded = false;
-  #closed = false;
+  #rows;
   #shownHistory;
-  #active;
+  #listening = new AbortController();
+  #buttons = make(
+    "div",
+    { className: "buttons" },
+    sideButton("Take the grey text", () => this.editor.takeRest(), { title: "Enter" }),
+    sideButton("Copy the source", () => this.use(this.active.segment.source), { title: "Ctrl+I" }),
+    sideButton("Confirm", () => this.#confirm(), { className: "primary", title: "Ctrl+Enter" }),
+  );
+  active;
+  closed = false;
 
   constructor(job, languages) {
     this.job = job;
-    this.editor = new Editor(this, languages[1]);
+    this.writings = languages.map(writtenIn);
+    this.editor = new Editor(this, this.writings[1]);
+    this.finder = new Finder(this);
+    this.offers = new Offers(this);
+    this.reference = new Reference(this);
     this.history = new History(this);
-    this.rows = job.segments.map((segment) => this.#build(segment, languages));
-    $("segments").replaceChildren(...this.rows.map((row) => row.element));
-    this.observer = new IntersectionObserver((entries) => this.#scrolled(entries), {
-      root: $("sheet").scrollHeight > $("sheet").clientHeight ? $("sheet") : null,
-      rootMargin: "200px",
-    });
-    for (const row of this.rows) {
-      this.#draw(row);
-      this.observer.observe(row.element);
+    this.scroller = new Scroller(() => this.offers.refresh());
+    this.#rows = job.segments.map((segment) => new Row(segment, this));
+    for (const row of this.#rows.filter(({ segment }) => segment.repeat !== null)) {
+      row.repeats = this.#rows[row.segment.repeat].repeats;
+      row.repeats.push(row);
     }
-    this.#activate(this.rows.find((row) => !row.segment.confirmed) ?? this.rows[0]);
+    this.finder.element.append(sideButton("Next unconfirmed", () => this.#goToWaiting(), { title: "Ctrl+U" }));
+    const aside = make("aside", { ariaLabel: "Reference and history" }, this.reference.element, this.history.element);
+    $("work").replaceChildren(this.finder.element, this.scroller.element, aside);
+    if (!job.whole) notify("document", "The file has too many finished translations to list. They stay in the download.");
+    this.#listen();
+    this.#shownHistory = job.history;
+    this.scroller.list(this.#rows);
+    this.#activate(this.#rows.find((row) => row.segment.waits) ?? this.#rows[0], "center");
+    this.focus();
     job.view = this;
-    showEffort(job.segments);
-    this.changed([]);
+    showProgress(job);
+    this.history.show(job.history);
     this.#watch();
   }
 
   close() {
-    this.#closed = true;
+    this.editor.settle();
+    this.closed = true;
     this.job.view = null;
-    this.observer.disconnect();
+    this.#listening.abort();
+    this.scroller.close();
     this.history.close();
-    $("segments").replaceChildren();
-    clear("connection", "document", "suggestions");
+    $("work").replaceChildren();
+    clear("connection", "document", "suggestions", "term", "waiting");
   }
 
   show(index) {
-    this.#activate(this.rows[index] ?? this.#active);
+    const row = this.#rows[index] ?? this.active;
+    if (!this.#isListed(row)) {
+      this.finder.reset();
+      this.relist();
+    }
+    this.#goTo(row);
   }
 
-  move(step) {
-    this.show(this.#active.segment.index + step);
+  focus() {
+    (this.#isListed(this.active) ? this.editor : this.finder).focus();
   }
 
-  // Null if the server gave none.
-  async complete(prefix) {
-    return (await this.#suggestions([this.#active], prefix))?.[0].text ?? null;
+  // Lists what the search and the filters choose now. The focus stays in them.
+  relist() {
+    const rows = this.finder.choose(this.#rows);
+    this.scroller.list(rows);
+    if (rows.length) this.#activate(this.#isListed(this.active) ? this.active : rows[0], "center");
+  }
+
+  // Puts another text in the box, in a way that Ctrl+Z undoes.
+  use(text, row = this.active) {
+    if (typeof text !== "string" || !this.#isListed(row)) return;
+    if (row !== this.active) this.#goTo(row);
+    this.editor.fill(text);
+  }
+
+  proposeTerm() {
+    this.reference.proposeTerm(this.active.picked?.text ?? "", this.editor.selected);
+  }
+
+  draw(row) {
+    row.draw();
+    if (row !== this.active) return;
+    this.editor.suggest(row.offered);
+    this.reference.draw();
+  }
+
+  // The editor calls these three.
+  complete(prefix) {
+    return this.closed || this.job.gone ? Promise.resolve(null) : this.offers.complete(this.active, prefix);
   }
 
   typed(text) {
-    const row = this.#active;
+    const row = this.active;
     row.warning = "";
     row.segment.type(text);
-    if (row.segment.confirmed) this.job.dismiss(row.segment);
-    this.#draw(row);
+    if (row.segment.done) this.job.dismiss(row.segment);
+    row.draw();
+    row.element?.scrollIntoView({ block: "nearest" });
+    this.#checkSoon();
   }
 
-  confirm() {
-    const row = this.#active;
-    const { segment } = row;
-    const { text, rest } = this.editor;
-    const target = (text.trim() || rest).trim().normalize();
-    if (!target) return;
-    if (this.job.gone) row.warning = this.job.gone;
-    else row.warning = row.warning ? "" : this.#stopsShort(row);
-    if (row.warning) return this.#draw(row);
-    this.job.confirm(segment, target, segment.suggestion ?? row.offer?.text ?? "");
-    // At once, or a quick second Ctrl+Enter would confirm the old suggestion over this correction.
-    for (const twin of this.rows.filter((other) => areTwins(other.segment, segment))) {
-      this.#offer(twin, { text: target, match: 1 });
-    }
-    const waiting = this.rows.filter((other) => !other.segment.target && !other.segment.saves.length);
-    this.#activate(waiting.find((other) => other.segment.index > segment.index) ?? waiting[0] ?? row);
+  completed() {
+    this.#checkSoon();
   }
 
-  // The job calls this with the segments that have changed.
+  // The job calls this with the segments that have changed, and after each sync. So whatever has failed is asked again.
   changed(segments) {
-    for (const segment of segments) this.#draw(this.rows[segment.index]);
-    if (segments.includes(this.#active.segment)) this.#offerInEditor().replace(this.#active.segment.text);
-    if (segments.length) showEffort(this.job.segments);
+    for (const segment of segments) this.draw(this.#rows[segment.index]);
+    if (segments.includes(this.active.segment)) this.editor.replace(this.active.segment.text);
+    if (segments.length) showProgress(this.job);
     if (this.job.history !== this.#shownHistory) {
       this.#shownHistory = this.job.history;
-      this.#version++;
+      this.offers.version++;
     }
     this.history.show(this.job.history);
-    this.#refresh();
+    this.editor.complete();
+    this.#askForActive();
+  }
+
+  // The model has changed in a way that the history does not show.
+  relearnt() {
+    this.offers.version++;
+    this.#askForActive();
   }
 
   // After the translator's own undo, or its taking back, what they see is no colleague's news.
   async catchUp() {
     await this.job.sync();
-    this.#active.segment.look();
+    this.active.segment.look();
   }
 
   async #watch() {
-    while (!this.#closed && !this.job.gone) {
-      await new Promise((resolve) => setTimeout(resolve, SYNC_MS));
-      if (!this.#closed && !document.hidden) await this.job.sync();
+    while (!this.closed && !this.job.gone) {
+      await pause(SYNC_MS);
+      if (!this.closed && !document.hidden) await this.job.sync();
     }
+  }
+
+  #askForActive() {
+    this.offers.refresh();
+    this.reference.draw();
+    this.#checkSoon();
+  }
+
+  #isListed(row) {
+    return this.scroller.placeOf(row) !== undefined;
+  }
+
+  #goTo(row) {
+    if (row) this.#activate(row, row.element && this.scroller.visible.has(row) ? "nearest" : "center");
+    this.focus();
+  }
+
+  #activate(row, block) {
+    this.editor.settle();
+    const previous = this.active;
+    this.active = row;
+    if (previous) Object.assign(previous, { warning: "", picked: null }).draw();
+    row.segment.look();
+    this.scroller.keep(row);
+    row.host(this.editor.element, this.#buttons);
+    this.#buttons.hidden = row.segment.locked;
+    this.editor.open(row.segment, row.objects, row.offered);
+    row.draw();
+    row.element.scrollIntoView({ block });
+    clear("waiting");
+    this.#askForActive();
+  }
+
+  #neighbour(step) {
+    return this.scroller.rows[this.scroller.placeOf(this.active) + step];
+  }
+
+  #nextWaiting() {
+    const waiting = this.scroller.rows.filter((row) => row.segment.waits && row !== this.active);
+    return waiting.find((row) => row.segment.index > this.active.segment.index) ?? waiting[0];
+  }
+
+  #goToWaiting() {
+    const row = this.#nextWaiting();
+    this.#goTo(row);
+    if (!row) notify("waiting", `No other segment ${this.finder.isOn ? "in this list " : ""}is unconfirmed.`);
+  }
+
+  #confirm() {
+    this.editor.settle();
+    const row = this.active;
+    const { segment } = row;
+    const { text, rest } = this.editor;
+    const target = (text.trim() || rest).trim().normalize();
+    if (!this.#isListed(row)) return;
+    if (segment.locked) return this.#goTo(this.#neighbour(1));
+    if (!target) return this.focus();
+    const breaks = this.#breaks(row, target);
+    if (this.job.gone) row.warning = this.job.gone;
+    else if (row.warning) row.warning = "";
+    else row.warning = this.#stopsShort(row) || (breaks ? "This would break the file or its program. Ctrl+Enter again confirms it anyway." : "");
+    if (row.warning) {
+      row.warnedOfBreak = breaks;
+      row.draw();
+      return this.focus();
+    }
+    if (breaks && row.warnedOfBreak) segment.forcible = target;
+    // The file's own translation was not made from a suggestion, so revising it measures no editing.
+    this.job.confirm(segment, target, segment.suggestion ?? (segment.existing === null && row.offer?.text || ""));
+    this.offers.passOn(row, target);
+    this.#goTo((!this.finder.isOn && this.#nextWaiting()) || this.#neighbour(1) || row);
+  }
+
+  // As far as is known yet. The server refuses what is not.
+  #breaks({ segment, checked, offer }, target) {
+    const known = [checked, offer].find((each) => each?.text.trim().normalize() === target);
+    return target !== segment.forcible && target !== segment.target && Boolean(known?.problems?.some((problem) => problem.breaks));
   }
 
   #stopsShort({ segment, offer }) {
     const { text, rest, isCompleted } = this.editor;
-    if (!text.trim() || text === segment.target || text === segment.forcible) return "";
+    if (!text.trim() || text === segment.held || text === segment.forcible) return "";
     if (rest.trim()) return "Enter takes the grey text. Ctrl+Enter again confirms without it.";
     // The grey text has not come yet, so other signs must do.
     const lacksEnd = SENTENCE_END.test(segment.source) && !SENTENCE_END.test(text);
@@ -131,160 +265,116 @@ export class Sheet {
     return !isCompleted && (lacksEnd || isStart) ? "This looks unfinished. Ctrl+Enter again confirms it." : "";
   }
 
-  #build(segment, languages) {
-    const notes = [segment.note, segment.draft && `Draft in the file: ${segment.draft}`].filter(Boolean);
-    const row = {
-      segment,
-      cell: make("div", { className: "target", dir: "auto", lang: languages[1] }),
-      badge: make("span", {}),
-      held: make("div", { className: "held" }),
-      remark: make("div", { className: "remark", role: "status" }),
+  // The grey text is checked with the typed, or half a sentence would be warned of all that is still to come.
+  #checkSoon() {
+    const row = this.active;
+    const { version } = this.offers;
+    const text = this.editor.text && this.editor.text + this.editor.rest;
+    const wanted = `${version}:${text}`;
+    if (wanted === row.checking) return;
+    row.checking = wanted;
+    clearTimeout(row.checkTimer);
+    if (!text.trim()) {
+      row.checked = undefined;
+      return this.draw(row);
+    }
+    row.checkTimer = setTimeout(async () => {
+      const isLeft = row !== this.active && !row.segment.waits; // the server has checked what it holds
+      const path = `${this.job.path}/segments/${row.segment.index}/check`;
+      const found = isLeft || this.closed ? null : await call("POST", path, { target: text }, 45).catch((error) => error);
+      if (wanted !== row.checking || this.closed) return;
+      if (!found || found.passing) row.checking = null;
+      else if (found.problems) this.draw(Object.assign(row, { checked: { ...found, text } }));
+    }, CHECK_MS);
+  }
+
+  #listen() {
+    const on = (target, type, listener) => target.addEventListener(type, listener, { signal: this.#listening.signal });
+    on(document, "keydown", (event) => this.#pressed(event));
+    on(document, "paste", (event) => event.target.closest("input, textarea, dialog") || this.focus());
+    on(document, "selectionchange", () => (this.editor.hasFocus ? this.editor.caretMoved() : this.#notePicked()));
+    on(document, "visibilitychange", () => document.hidden || this.job.sync());
+    on(window, "online", () => this.job.sync());
+    on(this.scroller.element, "click", (event) => this.#clicked(event));
+    on(this.editor.element, "focusin", () => {
+      if (this.active.picked) this.active.picked.isShown = true;
+      this.active.draw();
+    });
+  }
+
+  #clicked({ target, detail }) {
+    const row = target.closest(".segment")?.row;
+    if (!row || this.editor.element.contains(target)) return;
+    const source = target.closest(".source");
+    if (!getSelection().isCollapsed && !this.editor.hasFocus) {
+      // A phrase was selected. Its row opens, and the selection stays, to be copied.
+      if (source && row !== this.active) this.#activateKeeping(row, getSelection().toString().trim());
+      return;
+    }
+    const object = source && target.closest(".chip")?.object;
+    if (row !== this.active) return this.#goTo(row);
+    if (object && detail < 2) return this.editor.insert(object.text);
+    if (source) row.pick("");
+    this.focus();
+  }
+
+  #activateKeeping(row, phrase) {
+    this.#activate(row, "nearest");
+    row.pick(phrase);
+  }
+
+  #notePicked() {
+    const selection = getSelection();
+    const source = this.active.element?.querySelector(".source");
+    if (!selection.isCollapsed && source?.contains(selection.anchorNode)) this.active.pick(selection.toString().trim());
+  }
+
+  #searchMemory() {
+    const inBox = this.editor.hasFocus ? this.editor.selected : getSelection().toString().trim();
+    const phrase = inBox || this.active.picked?.text;
+    if (phrase) this.reference.search(phrase);
+    else this.reference.focus();
+  }
+
+  #pressed(event) {
+    const { target } = event;
+    const isInField = target.matches("input, select, textarea") && !this.editor.hasFocus;
+    if (event.defaultPrevented || target.closest("dialog") || (isInField && !$("work").contains(target))) return;
+    const key = keyOf(event);
+    const anywhere = {
+      "Alt+ArrowUp": () => this.#goTo(this.#neighbour(-1)),
+      "Alt+ArrowDown": () => this.#goTo(this.#neighbour(1)),
+      "Ctrl+U": () => this.#goToWaiting(),
+      "Ctrl+F": () => this.finder.focus(),
+      "Ctrl+K": () => this.#searchMemory(),
+      "Ctrl+G": () => this.proposeTerm(),
     };
-    row.element = make(
-      "li",
-      { row },
-      make("span", { className: "number" }, `${segment.index + 1}`),
-      make(
-        "div",
-        { className: "source", dir: "auto", lang: languages[0] },
-        segment.source,
-        ...notes.map((note) => make("small", {}, note)),
-      ),
-      row.cell,
-      make("div", { className: "status" }, row.badge),
-      row.held,
-      row.remark,
-    );
-    row.element.onclick = () => {
-      if (getSelection().isCollapsed) row === this.#active ? this.editor.focus() : this.#activate(row);
+    const onText = {
+      "Ctrl+Enter": () => event.repeat || this.#confirm(),
+      "Ctrl+I": () => this.use(this.active.segment.source),
+      "Ctrl+D": () => this.use(this.active.segment.held),
+      "Ctrl+,": () => this.editor.insertNextObject(),
+      F8: () => this.editor.insertNextObject(),
     };
-    return row;
-  }
-
-  #draw(row) {
-    const { segment, element, cell, badge, held, remark } = row;
-    const { text, target, confirmed, saves } = segment;
-    const offer = this.#offered(row);
-    const states = { segment: true, active: row === this.#active, typed: text, confirmed, saving: saves.length };
-    element.className = Object.keys(states).filter((name) => states[name]).join(" ");
-    if (text) cell.textContent = text;
-    else cell.replaceChildren(...wordNodes(offer?.text ?? "", offer?.changed));
-    const [kind, label, title] = badgeOf(segment, offer);
-    Object.assign(badge, { className: `badge ${kind}`, textContent: label, title });
-    held.replaceChildren();
-    if (target !== null && !confirmed && !saves.length) {
-      const keep = sideButton("Keep this, and drop my draft", () => this.#dropDraft(row));
-      held.append("Confirmed: ", make("bdi", {}, target), keep);
-    }
-    const isUndone = segment.undone !== null && segment.typed === null && !this.job.gone;
-    remark.textContent =
-      row.warning ||
-      segment.problem ||
-      (confirmed && said(segment.remark, segment.problems)) ||
-      (isUndone && "Undone. The text is kept as a draft.") ||
-      said(offer?.truncated && "The suggestion was cut at a length limit.", text ? [] : offer?.problems);
-  }
-
-  #dropDraft(row) {
-    row.warning = "";
-    row.segment.type(row.segment.target);
-    this.job.dismiss(row.segment);
-    this.changed([row.segment]);
-  }
-
-  #activate(row) {
-    const previous = this.#active;
-    const { segment } = (this.#active = row);
-    if (previous) this.#draw(Object.assign(previous, { warning: "" }));
-    segment.look();
-    this.#draw(row);
-    row.cell.after(this.editor.element);
-    this.editor.open(segment.text, this.#offered(row), `Translation of: ${segment.source}`);
-    row.element.scrollIntoView({ block: "nearest" });
-    this.#refresh();
-  }
-
-  #scrolled(entries) {
-    for (const { target, isIntersecting } of entries) this.#visible[isIntersecting ? "add" : "delete"](target.row);
-    this.#refresh();
-  }
-
-  // Null if there are none for now. The next sync asks again.
-  async #suggestions(rows, prefix = "") {
-    const [sources, contexts, segments] = ["source", "context", "index"].map((name) => rows.map((row) => row.segment[name]));
-    const asked = { memory: this.job.memory, document: this.job.id, segments, sources, contexts, prefix };
-    const isLoading = () => this.#closed || notify("suggestions", `Loading the memory ${this.job.memoryName}…`);
-    const timer = setTimeout(() => this.#loaded || isLoading(), LOADING_MS);
-    try {
-      const found = await call("POST", "editor/suggestions", asked, 45);
-      this.#loaded = true;
-      if (!this.#closed) clear("suggestions");
-      return found;
-    } catch (error) {
-      if (error.type === "LoadingException") isLoading();
-      else if (error.type === "NotFoundException") await this.job.sync(); // which says that the document is gone
-      else if (error.type && !this.#closed) warn("suggestions", `No suggestions. ${error.message}`);
-      return null;
-    } finally {
-      clearTimeout(timer);
+    if (/^Ctrl\+[1-9]$/.test(key)) onText[key] = () => this.use(this.reference.textOf(Number(key.at(-1))));
+    const opensList = target.matches("select") && event.altKey;
+    const action = (!opensList && anywhere[key]) || (!isInField && onText[key]);
+    if (action) {
+      event.preventDefault();
+      action();
+    } else if (!isInField && !this.editor.hasFocus) {
+      this.#passToBox(event);
     }
   }
 
-  // Until a twin's save has ended, the server would still suggest what that corrects.
-  #awaitsTwin(segment) {
-    return this.job.segments.some((other) => other.saves.length && areTwins(other, segment));
+  // The open row looks ready for typing, so it is, wherever a click has left the focus.
+  #passToBox(event) {
+    const isOnControl = event.target.matches("a, button, summary, #memory-panels");
+    const isCommand = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+    const isCharacter = /^(\S|Dead|Process)$/u.test(event.key);
+    const isEditing = !isOnControl && [" ", "Enter", "Backspace", "Delete"].includes(event.key);
+    if (isCommand || !(isCharacter || isEditing || event.key === "Escape")) return;
+    this.focus();
+    if (event.key === "Enter") this.editor.pressed(event);
   }
-
-  // The active row alone, since somebody is waiting for it; then those in view, from the top.
-  #stale() {
-    const isStale = ({ segment, version }) =>
-      version !== this.#version && !segment.target && !segment.saves.length && !this.#awaitsTwin(segment);
-    if (isStale(this.#active)) return [this.#active];
-    return [...this.#visible].filter(isStale).sort((a, b) => a.segment.index - b.segment.index).slice(0, BATCH);
-  }
-
-  async #refresh() {
-    if (this.#fetching || this.job.gone) return;
-    this.#fetching = true;
-    $("segments").ariaBusy = "true";
-    for (let stale; !this.#closed && (stale = this.#stale()).length; ) {
-      const version = this.#version;
-      const before = stale.map((row) => row.offer);
-      const offers = await this.#suggestions(stale);
-      if (!offers) break;
-      stale.forEach((row, index) => {
-        if (row.offer === before[index]) this.#offer(row, offers[index], version); // else a twin's came meanwhile
-      });
-    }
-    this.#fetching = false;
-    if (!this.#closed) $("segments").ariaBusy = "false";
-  }
-
-  #offer(row, offer, version) {
-    row.first ??= offer.text; // so that a word which changes back loses its mark
-    if (offer.text !== row.first) offer.changed = compare(row.first, offer.text).changed;
-    Object.assign(row, { offer, version });
-    this.#draw(row);
-    if (row === this.#active) this.#offerInEditor();
-  }
-
-  #offered({ segment, offer }) {
-    const own = segment.saves.at(-1)?.target ?? segment.target;
-    return own ? { text: own, match: 1 } : offer;
-  }
-
-  #offerInEditor() {
-    this.editor.suggest(this.#offered(this.#active));
-    return this.editor;
-  }
-}
-
-// Its class, its label and its title. Only what the server holds gets a tick.
-function badgeOf({ saves, confirmed, target, text }, offer) {
-  if (saves.some((save) => save.late)) return ["late", "Not saved", "Not saved yet"];
-  if (saves.length) return ["waiting", "Saving", "Saving"];
-  if (confirmed) return ["tick", "✓", "Confirmed"];
-  if (text || target) return ["waiting", "Draft", "Not confirmed"];
-  const match = offer?.match >= LEAST_MATCH ? Math.floor(100 * offer.match + 1e-4) : 0;
-  return [match < 100 ? "fuzzy" : "exact", match ? `${match}%` : "", "Match with the memory"];
 }
