@@ -1,8 +1,15 @@
 """The page with two people at work, slips of the hand, and calls that are held, lost or refused."""
 
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browsing import SYNC_MS, Held, box, confirm, downloaded, paste, row, visit
+from tests.server.client import Client, journalled
 from tests.server.editing import Document, targets, undo
 
 OPEN, CLOSE = "Open the file.", "Close the menu."
@@ -49,7 +56,7 @@ def test_typing_never_reaches_undo_and_an_undo_can_be_taken_back(page, client):
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     expect(box(page)).to_be_focused()
-    for key in "Escape", "Tab", "Enter", "Space":
+    for key in "Escape", "Tab", "Enter", "Space", "Tab", "Enter", "Space":
         page.keyboard.press(key)
     expect(page.locator("#memory-panels")).to_be_focused()
     assert targets(client) == [A]
@@ -93,6 +100,8 @@ def test_a_hung_save_has_no_tick_and_is_retried_with_its_mend_behind_it(page, cl
 
 def test_a_refusal_leaves_the_caret_and_follows_the_translator(page, client):
     document = Document.of(client, "Print %s now.", "Print %d now.", CLOSE)
+    for unanswered in "**/check", "**/suggestions":  # so that only the server knows of a fault
+        page.route(unanswered, lambda route: route.abort())
     visit(page, document)
     refused = Held(page, SAVES)
     confirm(page, "Imprima.")
@@ -111,6 +120,7 @@ def test_a_refusal_leaves_the_caret_and_follows_the_translator(page, client):
     expect(page.locator(".confirmed")).to_have_count(0)
     page.keyboard.press("Control+Enter")  # anyway
     expect(badge(page, 1)).to_have_text("✓")
+    expect(row(page, 1).locator(".breaks")).to_contain_text("%d")
 
 
 def test_a_repeated_source_that_is_confirmed_at_once_gets_the_correction(page, client):
@@ -218,3 +228,64 @@ def test_deleting_says_what_goes_and_a_colleague_keeps_their_text(person, client
     colleague.reload()
     expect(colleague.locator("#drafts")).to_contain_text(C)
     assert targets(client) == [A]
+
+
+def test_the_page_catches_up_when_the_network_is_back(page, client):
+    document = Document.of(client, OPEN, CLOSE, "Open the menu.")
+    page.route("**/suggestions", lambda route: route.abort())
+    visit(page, document)
+    page.context.set_offline(True)
+    confirm(page, A)
+    expect(badge(page, 0)).to_have_text("Not saved")
+    page.keyboard.type("Cierre el")
+    document.confirm(2, B, by="Ana")
+
+    page.unroute("**/suggestions")
+    page.context.set_offline(False)
+    page.clock.fast_forward(SYNC_MS)
+    expect(page.locator(".confirmed .target")).to_have_text([A, B])
+    expect(page.locator("#ghost")).not_to_be_empty()
+    expect(box(page)).to_have_value("Cierre el")
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_confirmation_whose_reply_is_lost_is_learnt_once(page, client):
+    visit(page, Document.of(client, OPEN, CLOSE))
+    lost = Held(page, SAVES)
+    confirm(page, A)
+    lost.lose_reply()
+    expect(page.get_by_role("alert")).to_contain_text("not saved yet")
+    page.clock.fast_forward(SYNC_MS)
+    expect(badge(page, 0)).to_have_text("✓")
+    assert targets(client) == [A]
+
+
+@contextmanager
+def killed_afterwards(export, state_dir, port=0):
+    command = [sys.executable, "-m", "seq2seq_online", "serve", f"--model={export}"]
+    command += [f"--port={port}", f"--state_dir={state_dir}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Client(re.search(r"http://[\d.:]+", process.stdout.readline())[0])
+        finally:
+            process.kill()
+
+
+@pytest.mark.exhaustive
+def test_a_job_outlives_a_server_that_is_killed_midway(page, export, state_dir, monkeypatch):
+    monkeypatch.delenv("SEQ2SEQ_API_KEY", raising=False)
+    with killed_afterwards(export, state_dir) as client:
+        visit(page, Document.of(client, OPEN, CLOSE, "Open the menu."))
+        confirm(page, A)
+        expect(badge(page, 0)).to_have_text("✓")
+    confirm(page, C)
+    page.keyboard.type("Abra")
+    expect(badge(page, 1)).to_have_text("Not saved")
+
+    with killed_afterwards(export, state_dir, port=client.url.rpartition(":")[2]):
+        expect(page.locator(".confirmed .target")).to_have_text([A, C])
+        expect(page.locator("#ghost")).not_to_be_empty()
+        expect(box(page)).to_have_value("Abra")
+        expect(page.get_by_role("alert")).to_be_hidden()
+        assert downloaded(page) == f"{A}\n{C}\nOpen the menu.\n"
+    assert journalled(state_dir) == [(OPEN, A), (CLOSE, C)]

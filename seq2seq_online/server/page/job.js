@@ -68,6 +68,10 @@ class Segment {
     return !this.done && !this.saves.length && !this.locked;
   }
 
+  get isDraft() {
+    return Boolean(this.text) && !this.done;
+  }
+
   type(text) {
     if (text === this.held && text !== null && !this.saves.length) this.base = this.revision;
     const isStored = text === (this.held ?? this.undone ?? "") && !this.saves.length;
