@@ -164,7 +164,7 @@ def test_the_side_panel_explains_searches_and_makes_terms(page, client):
     visit(page, Document.of(client, "Open the big menu now."))
     match = page.locator("#matches li")
     expect(match).to_contain_text("old.txt, segment 1 · Ana")
-    expect(match.locator("ins, del")).to_have_text(["menu", "file"])
+    expect(match.locator("ins, del")).to_have_text(["file", "menu"])
     expect(page.locator("#alternatives p")).to_have_text(["Abra.", "Abre."])
     press(page, "Control+6")
     expect(box(page)).to_have_value("Abre.")

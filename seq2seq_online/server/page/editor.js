@@ -68,6 +68,10 @@ export class Editor {
     return this.text.slice(this.#area.selectionStart, this.#area.selectionEnd).trim();
   }
 
+  get isComposing() {
+    return this.#composing;
+  }
+
   get hasFocus() {
     return document.activeElement === this.#area;
   }

@@ -7,7 +7,7 @@ import { patternOf } from "./words.js";
 const STATES = {
   "All segments": () => true,
   Unconfirmed: ({ segment }) => segment.waits || segment.saves.length,
-  Drafts: ({ segment }) => segment.waits && (segment.text || segment.held),
+  Drafts: ({ segment }) => segment.waits && (segment.isDraft || segment.held),
   Confirmed: ({ segment }) => segment.target !== null,
   "Translated in the file": ({ segment }) => segment.target === null && segment.existing !== null,
   Repeats: (row) => row.repeats.length,

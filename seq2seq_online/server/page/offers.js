@@ -60,7 +60,7 @@ export class Offers {
 
   #give(row, offer, version) {
     row.first ??= offer.text; // so that a word which changes back loses its mark
-    if (offer.text !== row.first) offer.changed = differences(row.first, offer.text).added;
+    if (row.element && offer.text !== row.first) offer.changed = differences(row.first, offer.text).added;
     Object.assign(row, { offer, version });
     this.#sheet.draw(row);
   }

@@ -12,6 +12,11 @@ export class Row {
   element = null;
   offer; // the model's suggestion, or what was confirmed for a repeat
   checked; // a text that was shown in the box, with its problems and terms
+  checking; // what the last check was asked about, after the pause that `checkTimer` waits for
+  checkTimer;
+  first; // the text of the first offer
+  version; // of the model that made the offer
+  warnedOfBreak = false;
   warning = ""; // why the last Ctrl+Enter did not confirm
   picked = null; // the phrase that is selected in the source: {text, start, end}
   repeats = []; // the rows with the same source and context, with this one
@@ -129,7 +134,7 @@ export class Row {
     this.#put("remark", remarks, () => remarks.map(({ message, breaks }) => make("p", { className: breaks ? "breaks" : "" }, message)));
   }
 
-  // The browser's own selection would be lost by drawing, so the phrase is marked only once that has gone.
+  // Drawing would end the browser's own selection, so a phrase from the mouse is shown only once that has gone.
   pick(text, start = this.segment.source.indexOf(text), isShown = false) {
     this.picked = text ? { text, start, end: start < 0 ? start : start + text.length, isShown } : null;
   }

@@ -15,6 +15,7 @@ import { Scroller } from "./scroller.js";
 
 const SYNC_MS = 2000;
 const CHECK_MS = 500; // a check runs the model, so it waits for a pause in the typing
+const BREAKS = "This would break a program. Ctrl+Enter again confirms it anyway, if the file can hold it.";
 const SENTENCE_END = /[.!?:…。！？؟।][\p{Pe}\p{Pf}\p{Pi}"'\s]*$/u;
 
 export const SHORTCUTS = [
@@ -236,7 +237,7 @@ export class Sheet {
     const breaks = this.#breaks(row, target);
     if (this.job.gone) row.warning = this.job.gone;
     else if (row.warning) row.warning = "";
-    else row.warning = this.#stopsShort(row) || (breaks ? "This would break the file or its program. Ctrl+Enter again confirms it anyway." : "");
+    else row.warning = this.#stopsShort(row) || (breaks ? BREAKS : "");
     if (row.warning) {
       row.warnedOfBreak = breaks;
       row.draw();
@@ -244,7 +245,8 @@ export class Sheet {
     }
     if (breaks && row.warnedOfBreak) segment.forcible = target;
     // The file's own translation was not made from a suggestion, so revising it measures no editing.
-    this.job.confirm(segment, target, segment.suggestion ?? (segment.existing === null && row.offer?.text || ""));
+    const suggestion = segment.existing === null ? row.offer?.text : "";
+    this.job.confirm(segment, target, segment.suggestion ?? suggestion ?? "");
     this.offers.passOn(row, target);
     this.#goTo((!this.finder.isOn && this.#nextWaiting()) || this.#neighbour(1) || row);
   }
@@ -267,6 +269,7 @@ export class Sheet {
 
   // The grey text is checked with the typed, or half a sentence would be warned of all that is still to come.
   #checkSoon() {
+    if (this.editor.isComposing) return;
     const row = this.active;
     const { version } = this.offers;
     const text = this.editor.text && this.editor.text + this.editor.rest;

@@ -28,7 +28,7 @@ export function differences(before, after) {
   };
   for (let i = 0, j = 0; i < a.length || j < b.length; ) {
     if (a[i]?.text === b[j]?.text) [i, j] = [i + 1, j + 1];
-    else if (i === a.length || (j < b.length && shared[i][j + 1] >= shared[i + 1][j])) note(added, b, j++);
+    else if (i === a.length || (j < b.length && shared[i][j + 1] > shared[i + 1][j])) note(added, b, j++);
     else note(removed, a, i++, { at: b[j - 1]?.end ?? 0 });
   }
   return { removed, added };
