@@ -6,7 +6,7 @@ import { showLeftovers } from "./documents.js";
 import { $, clear, warn, whileDisabled } from "./dom.js";
 import { hideHome, showHome } from "./home.js";
 import { Job } from "./job.js";
-import { download, showProgress } from "./result.js";
+import { download } from "./result.js";
 import { needMemory } from "./session.js";
 import { Sheet } from "./sheet.js";
 import "./shortcuts.js";
@@ -80,7 +80,6 @@ async function openDocument(id, number, isWanted) {
   showPlace(overview, job.memory, job.name);
   $("work").hidden = $("tools").hidden = false;
   $("download-all").hidden = /\.txt$/i.test(job.name); // plain text has no mark for review
-  showProgress(job);
   sheet = new Sheet(job, overview.languages);
   showSegment(number);
 }
@@ -119,14 +118,14 @@ function showPlace({ memories, languages }, id, title = "") {
 
 for (const [button, withSuggestions] of [[$("download"), false], [$("download-all"), true]]) {
   button.onclick = () => {
-    sheet.editor.focus();
+    sheet.focus();
     whileDisabled(button, () => download(sheet.job, withSuggestions));
   };
 }
 $("person").onkeydown = (event) => {
   if (event.key !== "Enter" || event.isComposing) return;
   event.preventDefault();
-  (sheet?.editor ?? $("text")).focus();
+  (sheet ?? $("text")).focus();
 };
 // A file that misses its target would replace the page.
 for (const type of ["dragover", "drop"]) {

@@ -73,7 +73,7 @@ function contents(headers) {
 }
 
 function draftsLeftOut({ segments }) {
-  const drafts = segments.filter((segment) => segment.text && !segment.confirmed).map(({ index }) => index + 1);
+  const drafts = segments.filter((segment) => segment.isDraft).map(({ index }) => index + 1);
   const numbers = drafts.slice(0, NUMBERS_LISTED).join(", ") + (drafts.length > NUMBERS_LISTED ? ", …" : "");
   return drafts.length ? ` It leaves out ${counted(drafts.length, "unconfirmed draft")} (segment ${numbers}).` : "";
 }

@@ -1,7 +1,7 @@
 // The list of shortcuts, and those that work throughout the page.
 
 import { $, make } from "./dom.js";
-import * as sheet from "./sheet.js";
+import { SHORTCUTS } from "./sheet.js";
 
 const EVERYWHERE = [
   ["Alt+K", "Go to the key's box, when the page asks for a key"],
@@ -9,7 +9,7 @@ const EVERYWHERE = [
 ];
 
 $("shortcut-list").append(
-  ...[...(sheet.SHORTCUTS ?? []), ...EVERYWHERE].flatMap(([keys, effect]) => [
+  ...[...SHORTCUTS, ...EVERYWHERE].flatMap(([keys, effect]) => [
     make("dt", {}, ...keys.split(" / ").map((each) => make("kbd", {}, each))),
     make("dd", {}, effect),
   ]),
