@@ -73,10 +73,10 @@ def test_a_po_file_is_finished_behind_a_key(page, start):
     box = page.get_by_label("Translation of: Print %s now.")
     box.fill("Imprima ahora.")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".remark")).to_contain_text("%s is missing")
+    expect(page.locator(".active .remark")).to_contain_text("%s is missing")
     box.fill("Imprima %s ya.")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#count")).to_have_text("1 of 1 confirmed")
+    expect(page.locator("#count")).to_have_text("2 of 2 confirmed")
     entries = polib.pofile(downloaded(page)).translated_entries()
     assert [entry.msgstr for entry in entries] == ["Cierre el menú.", "Imprima %s ya."]
 
@@ -114,7 +114,7 @@ def test_a_key_made_in_the_page_opens_one_memory_until_it_is_revoked(graph, pers
 def test_markup_stays_text_and_a_dropped_save_is_sent_again(page, client, translator):
     client.data("POST", "/memories", json={"name": MARKUP})
     page.goto(client.url)
-    expect(page.locator("option").last).to_have_text(MARKUP)
+    expect(page.locator("#memory option").last).to_have_text(MARKUP)
     paste(page, MARKUP)
     expect(page.locator("#ghost")).to_contain_text("<img")
     page.locator("#editor textarea").fill(f"{MARKUP}.")

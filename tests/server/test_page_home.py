@@ -124,6 +124,7 @@ def test_the_list_follows_colleagues_and_drafts_of_a_deleted_document_can_be_dis
     expect(page.get_by_role("link", name="a.txt")).to_be_focused()
 
 
+@pytest.mark.exhaustive
 def test_a_memory_is_made_renamed_filled_and_downloaded(graph, page, client):
     page.goto(client.url)
     questions = answer(page, "DEFAULT", "Client B")
@@ -205,6 +206,7 @@ def test_signing_in_and_out_in_two_tabs_behind_a_proxy(page, start, prefix):
             assert OPEN not in tab.content()
 
 
+@pytest.mark.exhaustive
 def test_a_key_that_changes_in_mid_sentence_costs_no_typing(graph, page, start):
     client = start(api_key="sesame")
     client.headers["MMT-ApiKey"] = "sesame"
