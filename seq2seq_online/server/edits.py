@@ -56,11 +56,13 @@ class Edits:
 
     def sources_like(self, source: str) -> list[str]:
         """Those that differ from it only in tags and placeholders, the latest first."""
-        return self._current().by_outline.get(outline(source), [])[::-1]
+        with self._index.updating:
+            return self._current().with_outline(outline(source))[::-1]
 
     def in_force(self) -> list[Edit]:
         """The latest of each source and context, oldest first."""
-        return self._index.in_force(self._translator)
+        with self._index.updating:  # or a pair that is being replaced could be missing
+            return list(self._current().in_force.values())
 
     def _last_texts(self, id: str) -> tuple[str, str, str] | None:
         return next(map(_texts, self._translator.history(id, last=1)), None)
@@ -75,34 +77,38 @@ class _Lookups:
         self.latest: dict[str, Edit] = {}  # by source
         self.in_force: dict[tuple[str, str], Edit] = {}  # by source and context
         self.by_id: defaultdict[str, list[Edit]] = defaultdict(list)
-        self.by_outline: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_outline: defaultdict[str, list[str]] = defaultdict(list)
+        self._not_outlined: list[str] = []  # that is slow, and only Weblate's calls need it
 
     def add(self, edit: Edit) -> None:
         self.last = self.latest[edit.source] = edit
         self.in_force.pop((edit.source, edit.context), None)  # so that it moves to the end
         self.in_force[edit.source, edit.context] = edit
         self.by_id[asked_id(str(edit.id))].append(edit)
-        if (key := outline(edit.source)) != edit.source:
-            self.by_outline[key].append(edit.source)
+        self._not_outlined.append(edit.source)
+
+    def with_outline(self, wanted: str) -> list[str]:
+        for source in self._not_outlined:
+            if (key := outline(source)) != source:
+                self._by_outline[key].append(source)
+        self._not_outlined.clear()
+        return self._by_outline.get(wanted, [])
 
 
 class _Index:
     """Follows the journal, which the page and imports change too."""
 
     def __init__(self) -> None:
-        self.turn, self._updating = threading.RLock(), threading.RLock()
+        self.turn, self.updating = threading.RLock(), threading.RLock()
         self._lookups = _Lookups()
 
-    def in_force(self, translator: Translator) -> list[Edit]:
-        with self._updating:  # or a pair that is being replaced could be missing
-            return list(self.brought_up_to(translator).in_force.values())
-
     def brought_up_to(self, translator: Translator) -> _Lookups:
-        with self._updating:
+        with self.updating:
             known, head = self._lookups.last, translator.history(last=1)
             recent = []
             if known and head and head[0].step >= known.step:
                 recent = translator.history(last=head[0].step - known.step + 1)
+                recent = [edit for edit in recent if edit.step >= known.step]  # terms take steps
                 recent = [edit for edit in recent if edit.step >= known.step]  # terms take steps
             if known and recent and place_of(recent[0]) == place_of(known):
                 added = recent[1:]

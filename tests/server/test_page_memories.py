@@ -22,6 +22,7 @@ def test_the_nearest_segments_follow_corrections_and_undos(client, translator):
     document = Document.of(client, "Open the big file.")
     document.confirm(0, "Abra uno.", by="Ana")
     assert matches(client, "Open the big file. ") == [("Abra uno.", 1), ("Cierre el menú.", 0.6)]
+    client.data("POST", "/editor/terms", json={"source": "menu", "target": "menú"})
     document.confirm(0, "Abra dos.")
     assert matches(client, "Open the file.") == [("Abra dos.", 0.8)]
     undo(client, "Abra dos.")
