@@ -112,7 +112,7 @@ export class Reference {
   // Enter then adds it.
   proposeTerm(...pair) {
     this.#termForm.hidden = false;
-    this.#pair.forEach((input, side) => (input.value = pair[side]));
+    this.#pair.forEach((input, side) => (input.value = pair[side].replace(/\s*\n\s*/g, " ")));
     (this.#pair.find((input) => !input.value) ?? this.#pair[1]).focus();
   }
 
@@ -120,14 +120,14 @@ export class Reference {
     const [source, target] = this.#pair.map((input) => input.value.trim());
     this.#termForm.hidden = true;
     this.#sheet.focus();
-    clear("term");
+    clear("term", "term-refused");
     try {
       await call("POST", "editor/terms", { memory: this.#sheet.job.memory, source, target });
       if (this.#sheet.closed) return;
       notify("term", `“${source}” is now translated as “${target}”.`);
       this.#sheet.relearnt();
     } catch (error) {
-      warn("term", `The term “${source}” → “${target}” ${error.passing ? "may not have been" : "was not"} added. ${error.message}`);
+      warn("term-refused", `The term “${source}” → “${target}” ${error.passing ? "may not have been" : "was not"} added. ${error.message}`);
     }
   }
 

@@ -206,7 +206,7 @@ export class Sheet {
     this.editor.open(row.segment, row.objects, row.offered);
     row.draw();
     row.element.scrollIntoView({ block });
-    clear("waiting");
+    clear("waiting", "term");
     this.#askForActive();
   }
 
