@@ -1,7 +1,7 @@
 """Times the browser's work on a long document: opening, typing and searching. See docs/page.md.
 
-Prints one JSON object. Work is the time that Chromium's main thread spends in tasks, so it leaves
-out the wait for the server.
+Prints one JSON object. Work is the CPU time of the tasks on Chromium's main thread, so it leaves
+out the wait for the server, and for other programs.
 """
 
 import argparse
@@ -36,7 +36,7 @@ def catalogue(size: int) -> bytes:
 def measure(page: Page, address: str) -> dict[str, list[float]]:
     """Milliseconds of work for the opening, and for each key."""
     tools = page.context.new_cdp_session(page)
-    tools.send("Performance.enable")
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
     def spent() -> float:
         page.evaluate(PAINTED)
