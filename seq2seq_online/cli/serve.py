@@ -70,6 +70,7 @@ def run(flags: absl_flags.FlagValues) -> None:
                 default, others, flags.state_dir, secrets, flags.max_memories, ram
             ) as services,
         ):
+            services.glossaries.warm_up()
             server = http_server(services)
             bound.listen()
             print(f"Open {url_of(bound)}/ to post-edit. Ctrl+C stops the server.", flush=True)

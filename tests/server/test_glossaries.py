@@ -281,6 +281,7 @@ def test_the_page_imports_searches_removes_and_downloads_terms(client):
     assert (status, message.startswith("a.doc: unknown format")) == (400, True)
 
 
+@pytest.mark.exhaustive
 def test_a_released_export_refuses_terms_but_goes_on_serving_weblate(
     start, released_hosts, monkeypatch
 ):
