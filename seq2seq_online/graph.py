@@ -13,6 +13,16 @@ Nest = Any  # tensors in tuples, to any depth
 BUCKETS = (24, 64)
 
 
+def as_one_operation(function: Callable[..., Nest], *specs: Nest) -> Callable[..., Nest]:
+    """`function`, traced and stored once. A host prepares it once too, when it is first run."""
+    return tf.function(
+        function,
+        input_signature=specs,
+        autograph=False,
+        experimental_attributes={"_noinline": True},
+    )
+
+
 def dimensions(x: tf.Tensor) -> list[Any]:
     """The shape, with plain numbers where they are known, which keeps shape sums off the graph."""
     if x.shape.is_fully_defined():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.grammar.terms import USE
+from seq2seq_online.graph import as_one_operation
 from seq2seq_online.terms.glossary import Glossary, Rows, Table
 from seq2seq_online.terms.stems import language_of
 from seq2seq_online.terms.words import Words, hashed, rewritten
@@ -50,12 +51,8 @@ class Matcher:
         self.glossary, self._find = Glossary(), find
         self.ours, self.theirs = map(language_of, languages)
         texts = tf.TensorSpec([None], tf.string)
-        self._search = tf.function(
-            self._found_in,
-            input_signature=[texts, Table(tf.TensorSpec([None], tf.int64), texts)],
-            autograph=False,
-            experimental_attributes={"_noinline": True},
-        )
+        table = Table(tf.TensorSpec([None], tf.int64), texts)
+        self._search = as_one_operation(self._found_in, texts, table)
 
     def __call__(self, text: tf.Tensor, own: Table | None = None) -> tuple[tf.Tensor, Found]:
         """`text` [B] as the model is to see it, and its terms. Those of the call are `own`."""

@@ -52,6 +52,13 @@ def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = Tru
 
     That is tags, emoji, a file filter, and a colon or an ellipsis at the end.
     """
+    each = tf.zeros_like(text, tf.bool) | with_tags
+    return find.shared(lambda *both: _margins(find, *both), tf.TensorSpec([None], tf.bool))(
+        text, each
+    )
+
+
+def _margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor) -> Margins:
     spans = find(text)
     tags, blank = pair_tags(spans), is_blank(spans.literals)
     outside_the_sentence = f"{patterns.BLOCK_TAG}|{patterns.EMOJI}|{patterns.FILE_FILTER}"

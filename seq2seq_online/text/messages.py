@@ -23,6 +23,7 @@ from seq2seq_online.grammar.patterns import (
     SELECTOR_START,
     nested,
 )
+from seq2seq_online.graph import as_one_operation
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.strings import after, before, contains, split
 
@@ -156,7 +157,7 @@ def for_language(
     Without `forms`, a plural keeps its branches.
     """
 
-    def step(text: tf.Tensor) -> list[tf.Tensor]:
+    def step(text: tf.Tensor, prefix: tf.Tensor) -> list[tf.Tensor]:
         selector = _Selector.first_in(text)
         selector = selector.with_forms(forms) if forms else selector
         syntax = find(prefix).texts
@@ -166,9 +167,9 @@ def for_language(
             prefix, f"(?:{SELECTOR_START}(?s:.*)){{2}}"
         )
         selector = selector.as_typed(tf.where(has_key & is_followed[:, None], keys, ""))
-        return [selector.rewritten(text, ~contains(prefix, r"^\s*[^\s{]"))]
+        return [selector.rewritten(text, ~contains(prefix, r"^\s*[^\s{]")), prefix]
 
-    return _until_done(step, [message])[0]
+    return _until_done(step, [message, prefix])[0]
 
 
 def alike(source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
@@ -204,6 +205,7 @@ def counts(
 
 
 def _until_done(step: Callable[..., list[tf.Tensor]], texts: list[tf.Tensor]) -> list[tf.Tensor]:
+    step = as_one_operation(step, *[tf.TensorSpec([None], tf.string)] * len(texts))
     is_message = contains(texts[0], SELECTOR_START) & ~contains(tf.strings.join(texts), _DONE)
 
     def advance(_: tf.Tensor, *old: tf.Tensor) -> list[tf.Tensor]:

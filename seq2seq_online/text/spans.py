@@ -8,11 +8,13 @@ import tensorflow as tf
 from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.grammar import patterns
+from seq2seq_online.graph import as_one_operation
 from seq2seq_online.text.strings import after, before, interleave, split, valid_utf8
 
 MOST_SPANS = 128  # in one sentence; the work on them grows with the square of this
 
 _FENCE = b"\xff"  # never part of UTF-8
+_ON_SPANS: dict[Any, Any] = {}
 
 
 class Spans(NamedTuple):
@@ -58,7 +60,7 @@ class SpanFinder:
     def __call__(self, text: tf.Tensor, most: int | None = MOST_SPANS) -> Spans:
         """Spans past the first `most` stay in the last literal."""
         spans = self.without_units(text, most)
-        return _with_units(spans) if self.enabled else spans
+        return _unless_none(_with_units, spans, spans) if self.enabled else spans
 
     def without_units(self, text: tf.Tensor, most: int | None = MOST_SPANS) -> Spans:
         """As a call, but of "$5" or "5 cm" only the number is a span."""
@@ -67,15 +69,11 @@ class SpanFinder:
         parts = split(text, _FENCE, 2 * most if most else -1)
         return Spans(valid_utf8(parts[:, ::2], "ignore"), parts[:, 1::2])
 
-    def shared(self, function: Callable[[tf.Tensor], Any]) -> Callable[[tf.Tensor], Any]:
-        """A function of texts [N] that is traced, and whose patterns are compiled, only once."""
+    def shared(self, function: Callable[..., Any], *more: tf.TensorSpec) -> Callable[..., Any]:
+        """A function of texts [N], and perhaps `more`, of which this finder keeps one copy."""
         if function.__qualname__ not in self._functions:
-            self._functions[function.__qualname__] = tf.function(
-                function,
-                input_signature=[tf.TensorSpec([None], tf.string)],
-                autograph=False,
-                experimental_attributes={"_noinline": True},
-            )
+            texts = tf.TensorSpec([None], tf.string)
+            self._functions[function.__qualname__] = as_one_operation(function, texts, *more)
         return self._functions[function.__qualname__]
 
     def _fenced(self, text: tf.Tensor) -> tf.Tensor:
@@ -102,6 +100,17 @@ class SpanFinder:
         return interleave(
             literals, tf.cond(tf.reduce_any(in_context), without_context, lambda: fenced)
         )
+
+
+def _unless_none(function: Callable[[Spans], Any], spans: Spans, otherwise: Any) -> Any:
+    """Most sentences have no span, and are spared the many small operations of `function`."""
+    if function not in _ON_SPANS:
+        _ON_SPANS[function] = as_one_operation(
+            function, Spans(*[tf.TensorSpec([None] * 2, tf.string)] * 2)
+        )
+    return tf.cond(
+        tf.reduce_any(spans.present), lambda: _ON_SPANS[function](spans), lambda: otherwise
+    )
 
 
 def _with_units(spans: Spans) -> Spans:
@@ -157,6 +166,11 @@ def places(spans: tf.Tensor) -> tf.Tensor:
 
 
 def pair_tags(spans: Spans) -> Tags:
+    none = tf.zeros_like(spans.present)
+    return _unless_none(_pair_tags, spans, Tags(none, none, places(none) + tf.cast(none, tf.int32)))
+
+
+def _pair_tags(spans: Spans) -> Tags:
     def matches(pattern: str) -> tf.Tensor:
         return tf.strings.regex_full_match(spans.texts, pattern)
 
