@@ -27,7 +27,8 @@ from seq2seq_online.models.base import Begun, Step, lengths, without_alignment
 from seq2seq_online.models.history import of_rows
 from seq2seq_online.terms.glossary import Table
 from seq2seq_online.terms.matching import Found, Matcher
-from seq2seq_online.terms.steering import Steering, Wanted
+from seq2seq_online.terms.steering import Steering
+from seq2seq_online.terms.wanted import Wanted, wanted_in
 from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.strings import starts_with, valid_utf8
 from seq2seq_online.text.tokenizer import with_end
@@ -86,7 +87,7 @@ class Decoder:
         self.model, self.codec, self.settings, self.xla = model, codec, settings, xla
         self.memory, self.conventions = memory, Conventions.of(languages, settings.localise_numbers)
         self.matcher = matcher
-        self._steering = Steering(codec, matcher, model.attends) if matcher else None
+        self._steering = Steering(codec, matcher.theirs, model.attends) if matcher else None
         free = free_characters(languages)
         reward = _STAND_IN_REWARD if codec.find_spans.stand_ins else 0.0
         self._spelling = Spelling(
@@ -205,7 +206,7 @@ class Decoder:
         return candidates._replace(match=tf.where(tf.equal(prepared.exact, ""), match, 1.0))
 
     def _wanted(self, prepared: Prepared, ids: tf.Tensor) -> Wanted | None:
-        if not (steering := self._steering):
+        if not (matcher := self.matcher):
             return None
         terms, pieces = prepared.terms, prepared.pieces
 
@@ -215,7 +216,7 @@ class Decoder:
             # A word that is forbidden in one sentence is so in the whole segment.
             applies |= tf.equal(pieces.owners[:, None], terms.owners) & tf.equal(terms.kind, FORBID)
             piece, term = tf.unstack(tf.cast(tf.where(applies), tf.int32), 2, axis=1)
-            return steering.wanted(of_rows(terms, term), piece, pieces.source, ids)
+            return wanted_in(self.codec, matcher, of_rows(terms, term), piece, pieces.source, ids)
 
         return tf.cond(tf.size(terms.owners) > 0, wanted, lambda: Wanted.none(ids))
 

@@ -13,12 +13,13 @@ from seq2seq_online.text.strings import contains
 _OPENER, _CLOSER = f"[{slots.OPENERS}]", f"[{slots.CLOSERS}]"
 _VALUE = f"[{slots.VALUES}{slots.AFFIXES}]"
 _ROUND, _QUOTES = "()（）", '"“”„«»'
+_UNQUOTED = f"[^{_QUOTES}]*"
 _PAIRED = {
     _ROUND: nested("[(（]", f"[^{_ROUND}]", "[)）]", 3),
     _QUOTES: f"(?:[^{_QUOTES}]|[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}])*",
 }
 _STOPS = ".。!！?？؟।۔։።…"
-_CLOSING = rf"""[{slots.TAGS})）'"”’»\s]*$"""
+_CLOSING = rf"""[{slots.TAGS})）'"”’»\s\p{{Zs}}]*$"""
 
 
 def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tensor:
@@ -27,13 +28,15 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
     # Where the source has such marks, the search has written just as many.
     for marks, paired in _PAIRED.items():
         is_sound = contains(source, f"[{marks}]") | tf.strings.regex_full_match(text, paired)
-        without = replace(
-            replace(text, rf"\s*[{marks}]+\s*", " "), r"^ +| +$| +([.,])|( ) +", r"\1\2"
-        )
+        without = replace(text, rf"\s*[{marks}]+\s*", " ")
+        without = replace(without, r"^ +| +$| +([.,])|( ) +", r"\1\2")
         text = tf.where(is_sound | ~contains(without, r"\S"), text, without)
     text = tf.where(contains(source, "^[:;,]"), text, replace(text, r"^[:;,][\s:;,']*(\S)", r"\1"))
-    text = replace(text, rf'«(\s?)([^{_QUOTES}]*?)\s?["”]', r"«\1\2\1»")
-    text = replace(text, rf'^([^{_QUOTES}]*)["“]([^{_QUOTES}]*?)(\s?)»', r"\1«\3\2\3»")
+    # A lone pair that has one guillemet gets the other. More marks than two may be nested.
+    text = replace(
+        text, rf'^({_UNQUOTED})«(\s?)({_UNQUOTED}?)\s?["”]({_UNQUOTED})$', r"\1«\2\3\2»\4"
+    )
+    text = replace(text, rf'^({_UNQUOTED})["“]({_UNQUOTED}?)(\s?)»({_UNQUOTED})$', r"\1«\3\2\3»\4")
     text = replace(text, rf"(^|\s)(?:'({_VALUE})|({_VALUE})')([\s.,:;]|$)", r"\1'\2\3'\4")
 
     # A pair that the search had to finish in a hurry takes the word before it.
@@ -43,9 +46,15 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
             apart, rf"({_OPENER}) ?({_CLOSER}+)([^\s\p{{P}}{slots.CLOSERS}])", r"\1\2 \3"
         )
     text = tf.where(contains(source, rf"{_OPENER}\s*{_CLOSER}"), text, apart)
-    word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s.,;:!?]*?)\s*"
-    for opener, closer in [(f"{_OPENER}+", f"{_CLOSER}+"), (r"\(", r"\)"), ('["“«]', '["”»]')]:
-        filled = replace(text, rf"{word}({opener})\s*({closer})", r"\3\1\4\2")
+    word = rf"((?:{WORD_CHARACTER}|[{UNSPACED}])+)([\s.,;:!?]*?)"
+    # A quotation mark that touches its word closes it, whatever follows.
+    pairs = [
+        (r"\s*", f"{_OPENER}+", f"{_CLOSER}+"),
+        (r"\s*", r"\(", r"\)"),
+        (" ", '["“«]', '["”»]'),
+    ]
+    for gap, opener, closer in pairs:
+        filled = replace(text, rf"{word}{gap}({opener})\s*({closer})", r"\3\1\4\2")
         text = tf.where(contains(source, rf"{opener}\s*{closer}"), text, filled)
     text = tf.where(has_markup, _as_markup_needs(text), text)
 
