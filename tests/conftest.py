@@ -50,7 +50,7 @@ FIRST = (
     *("tests/models/", "tests/cli/", "tests/runtime/", "tests/api/", "tests/experiments/"),
 )
 RELEASES = Path(__file__).parent / "releases"
-# Each takes many seconds, and has a neighbour in `make test` that covers the same code.
+# Each takes many seconds. Most have a neighbour in `make test` that covers the same code.
 SLOW = (
     "test_fit_takes_the_step_that_train_takes[attention-one]",
     "test_a_loss_and_metrics_of_keras_get_each_token_s_logits",
@@ -68,6 +68,22 @@ SLOW = (
     "test_it_translates_and_scores_as_its_export_does[lstm]",
     "test_a_checkpoint_holds_the_vocabulary_the_weights_and_the_optimiser[lstm]",
     "test_a_mixed_policy_lowers_the_products_and_keeps_the_weights[lstm]",
+    "test_the_cpp_host_learns_through_servings_loader_and_shares_pythons_state",
+    "test_export_starts_the_memory_with_the_user_s_pairs",
+    "test_fit_takes_the_step_that_train_takes[attention-mirrored]",
+    "test_the_export_scores_as_the_keras_model_does",
+    "test_a_pipe_is_answered_line_by_line_without_noise",
+    "test_a_run_that_dies_at_once_resumes_mirrored_without_its_source",
+    "test_it_translates_learns_undoes_and_publishes[without signatures]",
+    "test_the_training_script_trains_on_two_devices",
+    "test_the_winners_flags_give_its_test_result_in_a_fresh_model",
+    "test_an_interrupted_carry_opens_for_nobody_and_is_finished_by_another",
+    *(f"test_a_refused_update_changes_nothing[('attention',)-{r}]" for r in ("pas", "pa1", "pa2")),
+    *(f"test_a_refused_update_changes_nothing[('attention', True)-{r}]" for r in ("pa", "memory")),
+    *(
+        f"test_its_export_and_state_folder_give_what_they_gave[{version}-lost]"
+        for version in ("0.5.0", "0.5.0-pretrained")
+    ),
     "test_any_rule_s_correction_replaces_a_stored_translation[adagrad]",
 )
 

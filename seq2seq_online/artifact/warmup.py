@@ -27,6 +27,10 @@ def write_warmup(version_folder: Path, metadata: dict[str, Any]) -> None:
     }
     if "beam_decode" in metadata.get("in_context", ()):
         requests["beam_decode_in_context"] = requests["beam_decode"] | {"context": ""}
+    if metadata.get("terms"):
+        requests["list_terms"] = ping
+        requests["beam_decode_with_terms"] = with_terms = requests["beam_decode"] | {"terms": ""}
+        requests["beam_decode_with_terms_in_context"] = with_terms | {"context": ""}
     if metadata.get("attention"):
         requests["attention"] = pair
     if metadata["xla"]:

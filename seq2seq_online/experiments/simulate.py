@@ -37,8 +37,9 @@ class Simulation:
     language: str = ""  # of the translations, which decides how they are cut into words
     terms: Sequence[Term] = ()  # given for this run
     stored_terms: Sequence[Term] = ()
-    static_terms: list[Sequence[AppliedTerm]] = field(default_factory=list)  # of each segment
-    adapted_terms: list[Sequence[AppliedTerm]] = field(default_factory=list)
+    # Of each segment. Only their sums are stored.
+    static_terms: list[Sequence[AppliedTerm]] = field(default_factory=list, compare=False)
+    adapted_terms: list[Sequence[AppliedTerm]] = field(default_factory=list, compare=False)
 
     @property
     def references(self) -> list[str]:

@@ -43,5 +43,6 @@ def _words(text: str) -> list[str]:
 
 def _key(word: str) -> str:
     """What every form of it begins with: three letters or more, but two of "fly" and "axe"."""
+    word = re.sub("(?:z|ces?)$", "", word)  # Spanish has "luz" and "luces"
     stem, short_stem = (len(ending.sub("", word, 1)) for ending in (_ENDING, _SHORT_ENDING))
     return word[: min(max(stem, 3), max(short_stem, 2), _LONGEST_KEY)]

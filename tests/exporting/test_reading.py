@@ -36,12 +36,13 @@ def test_the_signatures_are_those_of_the_contract(hosts):
         "serving_default": (
             {"source": "string"},
             {"translation": "string", "log_prob": "float32", "truncated": "bool"}
-            | {"match": "float32"},
+            | {"match": "float32", "term_report": "string"},
         ),
         "beam_decode": (
             {"source": "string", "prefix": "string", "beam_size": "int32"},
             {"translations": "string", "count": "int32", "truncated": "bool"}
-            | {"log_probs": "float32", "scores": "float32", "match": "float32"},
+            | {"log_probs": "float32", "scores": "float32", "match": "float32"}
+            | {"term_report": "string"},
         ),
         "score": (
             {"source": "string", "target": "string"},
@@ -64,7 +65,12 @@ def test_the_signatures_are_those_of_the_contract(hosts):
         "update_pa2": (ranking | {"aggressiveness": "float32"}, learnt),
         "update_pas": (ranking | {"aggressiveness": "float32", "learning_rate": "float32"}, learnt),
     }
-    for name in ["beam_decode", "update", "update_memory"]:
+    inputs, outputs = contract["beam_decode"]
+    contract["beam_decode_with_terms"] = (inputs | {"terms": "string"}, outputs)
+    contract["list_terms"] = ({"ping": "int32"}, {"terms": "string"})
+    stored = {"step": "int64", "state": "string", "states": "string"}
+    contract["update_terms"] = (texts | {"kind": "string"}, stored)
+    for name in ["beam_decode", "beam_decode_with_terms", "update", "update_memory"]:
         inputs, outputs = contract[name]
         contract[f"{name}_in_context"] = (inputs | {"context": "string"}, outputs)
     assert contract == {
