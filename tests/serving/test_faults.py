@@ -74,7 +74,8 @@ def test_s6_no_request_fails_while_a_version_is_published(server, served, graph,
 def real_part(reply, row):
     """One row's outputs, without the columns that only a wider neighbour needs."""
     outputs = {name: values[row] for name, values in reply.items()}
-    for name in {"translations", "log_probs", "scores", "term_report"} & outputs.keys():
+    ranked = ["translations", "log_probs", "scores", "term_report"] if "count" in outputs else []
+    for name in ranked:
         outputs[name] = outputs[name][: outputs["count"]]
     if "weights" in outputs:
         ours, theirs = outputs["source_count"], outputs["target_count"]
