@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from seq2seq_online.graph import Nest
+from seq2seq_online.graph import Nest, as_one_operation
 from seq2seq_online.memory.doubt import is_doubtful
 from seq2seq_online.memory.entries import Entries
 from seq2seq_online.memory.exact import exact_matches, templates
@@ -21,11 +21,6 @@ from seq2seq_online.text.strings import valid_utf8
 from seq2seq_online.text.subwords import PAD
 
 _MOST_LOGITS = 2**24
-# A call that finds the memory empty then skips each of these as one operation.
-_ONE_OPERATION: dict[str, Any] = {
-    "autograph": False,
-    "experimental_attributes": {"_noinline": True},
-}
 
 
 class Memory:
@@ -38,22 +33,23 @@ class Memory:
         self._lexicons = Lexicon(codec.source), Lexicon(codec.target)
         texts, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
         self._find = codec.find_spans
-        self._exact = tf.function(
+        # A call that finds the memory empty skips each of these as one operation.
+        self._exact = as_one_operation(
             lambda source, context: exact_matches(
                 self.store, self._find, language, source, context
             ),
-            input_signature=[texts, texts],
-            **_ONE_OPERATION,
+            texts,
+            texts,
         )
-        self._recall = tf.function(self._entries, input_signature=[ids], **_ONE_OPERATION)
+        self._recall = as_one_operation(self._entries, ids)
         # `read` and `describe` are each stored once, however many signatures call them.
-        self.read = tf.function(model.read_along, input_signature=[ids, ids], **_ONE_OPERATION)
+        self.read = as_one_operation(model.read_along, ids, ids)
         reading = Reading(ids, tf.TensorSpec([None, None]), tf.TensorSpec([None] * 3))
         self.describe = tf.function(
             self._describe, input_signature=[ids, ids, reading], autograph=False
         )
         inputs = [Segments(*[texts] * 3), ids, ids, reading]
-        self._consider = tf.function(self._weigh_up, input_signature=inputs, **_ONE_OPERATION)
+        self._consider = as_one_operation(self._weigh_up, *inputs)
 
     def exact(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
         """[B]: the remembered translation of each source in its context, or ""."""

@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from seq2seq_online.grammar.terms import REMOVE, USE
 from seq2seq_online.terms.languages import Language
-from seq2seq_online.terms.words import Words, hashed
-from seq2seq_online.text.strings import outer_spaces, split
+from seq2seq_online.terms.words import Words
+from seq2seq_online.text.strings import hashed, outer_spaces, split
 
 
 class Rows(NamedTuple):

@@ -12,9 +12,9 @@ from seq2seq_online.grammar.terms import USE
 from seq2seq_online.graph import as_one_operation
 from seq2seq_online.terms.glossary import Glossary, Rows, Table
 from seq2seq_online.terms.stems import language_of
-from seq2seq_online.terms.words import Words, hashed, rewritten
+from seq2seq_online.terms.words import Words, rewritten
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import after, between, contains, filler, valid_utf8
+from seq2seq_online.text.strings import after, between, contains, filler, hashed, valid_utf8
 
 _MOST_WORDS = 24  # of a term. In Chinese and Japanese, each character is one.
 _MOST_FOUND = 4096  # in one call; the work on them grows with the square of this

@@ -52,7 +52,3 @@ def rewritten(text: tf.Tensor, rules: Rules) -> tf.Tensor:
     for pattern, rewrite in rules:
         text = tf.strings.regex_replace(text, pattern, rewrite)
     return text
-
-
-def hashed(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(text, 2**63 - 1)

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from seq2seq_online.grammar import patterns
 from seq2seq_online.text.spans import SpanFinder, Spans
-from seq2seq_online.text.strings import contains, split
+from seq2seq_online.text.strings import contains, hashed, split
 
 _INVISIBLE = r"[\xad\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"  # a joiner changes what is shown
 _COMBINING = r"[\x{300}-\x{36f}\x{653}-\x{655}\x{3099}\x{309a}\x{1161}-\x{11c2}]"
@@ -105,7 +105,7 @@ def _composed(text: tf.Tensor) -> tf.Tensor:
     keys, characters = map(tf.constant, _compositions())
     fenced = tf.strings.regex_replace(tf.reshape(text, [-1]), f".{_COMBINING}+", b"\xff\\0\xff")
     parts = split(fenced, b"\xff")
-    hashes = tf.reshape(_hashed(parts), [-1])
+    hashes = tf.reshape(hashed(parts), [-1])
     at = tf.minimum(tf.searchsorted(keys, hashes), tf.size(keys) - 1)
     found = tf.strings.unicode_encode(tf.gather(characters, at)[:, None], "UTF-8")
     whole = tf.where(tf.equal(tf.gather(keys, at), hashes), found, tf.reshape(parts, [-1]))
@@ -127,10 +127,6 @@ def _compositions() -> tuple[np.ndarray, np.ndarray]:
                     if unicodedata.normalize("NFC", partly) == character:
                         table[partly] = ord(character)
     with tf.init_scope():
-        hashes = _hashed(tf.constant(list(table))).numpy()
+        hashes = hashed(tf.constant(list(table))).numpy()
     order = np.argsort(hashes)
     return hashes[order], np.array(list(table.values()), np.int32)[order]
-
-
-def _hashed(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.to_hash_bucket_fast(text, 2**63 - 1)

@@ -1,5 +1,6 @@
 """Finds protected spans, and how their tags pair up. N: texts, P: places for spans."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ from seq2seq_online.text.strings import after, before, interleave, split, valid_
 MOST_SPANS = 128  # in one sentence; the work on them grows with the square of this
 
 _FENCE = b"\xff"  # never part of UTF-8
-_ON_SPANS: dict[Any, Any] = {}
 
 
 class Spans(NamedTuple):
@@ -104,13 +104,13 @@ class SpanFinder:
 
 def _unless_none(function: Callable[[Spans], Any], spans: Spans, otherwise: Any) -> Any:
     """Most sentences have no span, and are spared the many small operations of `function`."""
-    if function not in _ON_SPANS:
-        _ON_SPANS[function] = as_one_operation(
-            function, Spans(*[tf.TensorSpec([None] * 2, tf.string)] * 2)
-        )
-    return tf.cond(
-        tf.reduce_any(spans.present), lambda: _ON_SPANS[function](spans), lambda: otherwise
-    )
+    shared = _on_spans(function)
+    return tf.cond(tf.reduce_any(spans.present), lambda: shared(spans), lambda: otherwise)
+
+
+@functools.cache
+def _on_spans(function: Callable[[Spans], Any]) -> Callable[[Spans], Any]:
+    return as_one_operation(function, Spans(*[tf.TensorSpec([None, None], tf.string)] * 2))
 
 
 def _with_units(spans: Spans) -> Spans:

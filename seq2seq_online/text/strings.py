@@ -20,6 +20,10 @@ def contains(text: tf.Tensor, pattern: str) -> tf.Tensor:
     return tf.strings.regex_full_match(text, f"(?s:.*)(?:{pattern})(?s:.*)")
 
 
+def hashed(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(text, 2**63 - 1)
+
+
 def between(text: tf.Tensor, start: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
     """text[start:end] in bytes, for arguments of one shape."""
     return tf.strings.substr(text, start, tf.maximum(end - start, 0))

@@ -26,17 +26,6 @@ def workplace(graph, export, tmp_path, monkeypatch):
     toy.write_aligned(Path("reviewed"), PAIRS)
 
 
-@pytest.fixture
-def run(capsys):
-    def printed(command, status=0):
-        assert cli.run(command.split()) == status
-        out, err = capsys.readouterr()
-        assert status == 0 or (out, err.count("\n")) == ("", 1)
-        return err if status else out
-
-    return printed
-
-
 def test_learn_translate_publish_and_undo(run):
     Path("in.txt").write_text("Open the file.\n")
     translate = "translate --model=model --input=in.txt"

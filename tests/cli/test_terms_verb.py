@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import seq2seq_online
-from seq2seq_online import ConfigError, Term, Translator, cli, read_terms
+from seq2seq_online import ConfigError, Term, Translator, read_terms
 from tests import toy
 
 EDITS = [(f"{a} the file.", f"{b} el informe.") for a, b in toy.VERBS.items()][:3]
@@ -20,17 +20,6 @@ def workplace(graph, export, tmp_path, monkeypatch):
     shutil.copytree(export, "model/1")
     toy.write_aligned(Path("edits"), EDITS)
     Path("terms.csv").write_text("file,informe\n")
-
-
-@pytest.fixture
-def run(capsys):
-    def printed(command, status=0):
-        assert cli.run(command.split()) == status
-        out, err = capsys.readouterr()
-        assert status == 0 or (out, err.count("\n")) == ("", 1)
-        return err if status else out
-
-    return printed
 
 
 def test_what_is_proposed_from_a_memory_is_a_glossary(run):
