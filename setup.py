@@ -3,6 +3,12 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+FORMATS = [
+    "javaproperties>=0.8,<1",
+    "markdown-it-py>=4,<5",
+    "mdit-py-plugins>=0.5,<1",
+    "openstep-plist>=0.5,<1",
+]
 SERVER = [
     "fastapi>=0.168,<1",
     "prometheus-client>=0.27,<1",
@@ -50,15 +56,17 @@ setup(
         "wrapt>=1.14,<3",
     ],
     extras_require={
+        "formats": FORMATS,
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
-        "server": SERVER,
+        "server": [*SERVER, *FORMATS],
         "serving": ["tensorflow-serving-api>=2.21,<3"],
         "dev": [
+            *FORMATS,
             *SERVER,
             "axe-playwright-python~=0.1.8",  # carries axe-core, so the tests need no network
             "docutils~=0.23",  # this and two other parsers judge benchmarks/catalogues.py
+            "html5lib~=1.1",  # the tests' second reader of HTML
             "import-linter~=2.18",
-            "markdown-it-py~=4.0",
             "modernmt~=1.5",
             "mypy~=2.5.0",
             "playwright~=1.66",

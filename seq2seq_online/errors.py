@@ -16,6 +16,10 @@ class CorpusError(Error):
     """A file of text is missing or cannot be read as it stands."""
 
 
+class OtherFormatError(CorpusError):
+    """A file has a format's extension and is something else, as TypeScript has Qt's."""
+
+
 class ModelError(Error):
     """A run or an export is missing, damaged, or not fit for what was asked of it."""
 

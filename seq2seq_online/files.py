@@ -177,6 +177,11 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise CorpusError(f"{path}: cannot be written in {folder}. Choose another folder.")
 
 
+def is_device(path: Path) -> bool:
+    """Whether it is a pipe or a device, or a name for a file that is open, as /dev/stdout is."""
+    return path.exists() and (not path.is_file() or path.parent in _DESCRIPTORS)
+
+
 @contextmanager
 def write_packed(path: Path) -> Iterator[BinaryIO]:
     """As `write_atomically`, and compresses if the name ends in `.gz`."""
@@ -193,8 +198,7 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """Gives a binary file that appears at `path` whole, or not at all. Makes missing folders."""
     check_output(path, inputs=())
     try:
-        # A pipe or a device must not be replaced, nor the file behind /dev/stdout.
-        if path.exists() and (not path.is_file() or path.parent in _DESCRIPTORS):
+        if is_device(path):  # which must not be replaced
             with path.open("ab") as file:
                 yield file
             return

@@ -14,7 +14,7 @@ from seq2seq_online.errors import ConfigError
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.glossaries import check_takes_terms
 
-DATA = "a corpus file, a folder of them, or a prefix such as manuals/train"
+DATA = "a corpus file, a folder of them, a prefix such as manuals/train, or en.json=fr.json"
 _DATA_FLAGS = {"data", "dev", "held_out", "memory", "test", "train"}
 
 

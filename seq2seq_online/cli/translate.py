@@ -1,4 +1,7 @@
-"""Translate text, a segment a line, or fill the untranslated units of an XLIFF or PO file."""
+"""Translate text, a segment a line; or fill what is missing in a file, or in a folder of them.
+
+It takes XLIFF, PO, an app's resource files, Markdown and HTML. An output that exists is completed.
+"""
 
 import itertools
 import re
@@ -10,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from absl import flags as absl_flags
+from tqdm import tqdm
 
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import (
@@ -20,7 +24,7 @@ from seq2seq_online.cli.shared_flags import (
 )
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config.settings import DEFAULT_BEAM
-from seq2seq_online.corpus import Job, is_job
+from seq2seq_online.corpus import FolderJob, Job, is_job
 from seq2seq_online.documents.plain_text import LINES_SEEN, check_name, plain_lines
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.files import check_output, one_line, read_lines, write_packed
@@ -33,7 +37,7 @@ from seq2seq_online.startup import start_tensorflow
 def define(flags: absl_flags.FlagValues) -> None:
     define_model(flags, with_state=True)
     define_path(flags, "state_dir", "use what this state folder has learnt", required=False)
-    define_path(flags, "input", "a text, XLIFF or PO file; else standard input", required=False)
+    define_path(flags, "input", "a file or a folder; else standard input", required=False)
     define_path(flags, "output", "standard output by default", required=False)
     define_glossary(flags, "terms for this run, which outrank stored ones")
     beam = f"hypotheses kept while searching: {DEFAULT_BEAM}, or --n_best if that is more"
@@ -42,6 +46,10 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("n_best", None, n_best, lower_bound=1, flag_values=flags)
     plain = "take the input as a segment a line, whatever its name or its first lines suggest"
     absl_flags.DEFINE_bool("plain", False, plain, flag_values=flags)
+    overwrite = "replace an output that exists, with the translations that it has"
+    absl_flags.DEFINE_bool("overwrite", False, overwrite, flag_values=flags)
+    copies = "take a text of the output that only repeats its source as missing"
+    absl_flags.DEFINE_bool("fill_copies", False, copies, flag_values=flags)
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -52,7 +60,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     export.check_beam_size(beam_size)
     if flags.n_best and flags.n_best > beam_size:
         raise ConfigError(f"--n_best={flags.n_best} needs a --beam_size at least as large.")
-    fills = is_job(flags.input) and not flags.plain
+    fills = flags.input and (flags.input.is_dir() or is_job(flags.input)) and not flags.plain
     terms = read_glossary(flags.glossary, export)
     if flags.glossary and flags.output:
         check_output(flags.output, [flags.glossary])
@@ -64,13 +72,25 @@ def _fill_job(
 ) -> None:
     if flags.n_best:
         raise ConfigError(f"{flags.input} has room for one translation a unit. Leave out --n_best.")
-    job = Job(flags.input, flags.output)
-    job.check_languages(export.languages)
+    options = {"overwrite": flags.overwrite, "fill_copies": flags.fill_copies}
+    job: Job | FolderJob
+    if not flags.input.is_dir():
+        job = Job(flags.input, flags.output, **options)
+        job.check_languages(export.languages)
+    elif flags.output:
+        job = FolderJob(flags.input, flags.output, export.languages, **options)
+    else:
+        raise ConfigError(f"{flags.input} is a folder. Give --output, a folder to write in.")
 
     start_tensorflow(own_process=True)
     with _translator(export, flags.state_dir) as translator:
         search = partial(translator.search, beam_size=beam_size, terms=terms)
-        print(job.fill(search, export.languages), file=sys.stderr)
+        if isinstance(job, Job):
+            report = job.fill(search, export.languages)
+        else:
+            with tqdm(total=len(job.jobs), desc="translating", unit="file") as shown:
+                report = job.fill(search, shown.update)
+    print(report, file=sys.stderr)
 
 
 def _translate_text(

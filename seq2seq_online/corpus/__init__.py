@@ -9,6 +9,7 @@ from seq2seq_online.corpus.reading import (
     read_segments,
     read_translations,
 )
+from seq2seq_online.documents.folder_job import FolderJob
 from seq2seq_online.documents.jobs import Job, is_job
 from seq2seq_online.formats.report import Report, reporting
 from seq2seq_online.formats.spool import Spool, spool_pairs, spread
@@ -16,6 +17,7 @@ from seq2seq_online.formats.units import Data, Pair, Reason, Several, Translatio
 
 __all__ = [
     "Data",
+    "FolderJob",
     "Job",
     "Pair",
     "Reason",

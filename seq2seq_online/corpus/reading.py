@@ -1,13 +1,15 @@
-"""From DATA (a file, a folder, a prefix, or several of them) to pairs."""
+"""From DATA (a file, a folder, a prefix, a source with its translation, or several) to pairs."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from seq2seq_online.corpus import paired
 from seq2seq_online.corpus.chronology import oldest_first
-from seq2seq_online.errors import CorpusError
+from seq2seq_online.documents.folder_job import files_in
+from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import extension
 from seq2seq_online.formats import aligned
-from seq2seq_online.formats.kinds import FORMATS, load
+from seq2seq_online.formats.kinds import FORMATS, MONOLINGUAL, load
 from seq2seq_online.formats.report import Report
 from seq2seq_online.formats.units import (
     Data,
@@ -28,7 +30,13 @@ _TABLE = FORMATS[".tsv"]  # which a .txt file is read as, though elsewhere that 
 def check_data(data: Data) -> None:
     """Raises CorpusError unless `data` is a file of a known format, a folder or a prefix."""
     for path in paths_of(data):
-        if not (path.is_dir() or _is_known(path) or aligned.files_of(path)):
+        if extension(path) in MONOLINGUAL and path.is_file():
+            raise CorpusError(
+                f"{path}: is in one language. Give it with its translation, as SOURCE=TRANSLATION."
+            )
+        if not (
+            path.is_dir() or _is_known(path) or paired.sides_of(path) or aligned.files_of(path)
+        ):
             problem = "unknown format" if path.exists() else "no such file, folder or prefix"
             raise CorpusError(
                 f"{path}: {problem}. Give a file ({', '.join(FORMATS)}, .txt), a folder, "
@@ -106,14 +114,11 @@ def files_of(data: Data) -> list[Path]:
 
 
 def _files_at(data: Path) -> list[Path]:
-    if not data.is_dir():
-        return [data] if _is_known(data) else aligned.files_of(data)
-    return [
-        file
-        for file in sorted(data.rglob("*"))
-        if file.is_file()
-        and not any(p.startswith((".", "~$")) for p in file.relative_to(data).parts)
-    ]
+    if sides := paired.sides_of(data):
+        return [file for side in sides for file in (files_in(side) if side.is_dir() else [side])]
+    if data.is_dir():
+        return files_in(data)
+    return [data] if _is_known(data) else aligned.files_of(data)
 
 
 def _records(
@@ -147,6 +152,8 @@ def _records_at(
 def _units(data: Path, languages: Languages) -> Iterator[Unit]:
     if _is_known(data):
         yield from load(FORMATS.get(extension(data), _TABLE).module).read(data, languages)
+    elif sides := paired.sides_of(data):
+        yield from paired.read(sides[0], sides[1], languages)
     elif data.is_dir():
         yield from _folder(data, languages)
     else:
@@ -162,7 +169,12 @@ def _folder(folder: Path, languages: Languages) -> Iterator[Unit]:
         if extension(file) == ".mo" and prefix in catalogues:
             yield Skip(Reason.OTHER_FILE, f"{file}: its PO file is read instead")
         elif extension(file) in FORMATS:
-            yield from _units(file, languages)
+            try:
+                yield from _units(file, languages)
+            except OtherFormatError:
+                if extension(file) != ".ts":  # TypeScript; any other is a file that is misnamed
+                    raise
+                yield Skip(Reason.OTHER_FILE, str(file))
         elif extension(file) == ".txt" and (table := load(_TABLE.module)).is_unicode_text(file):
             yield from table.read(file, languages)
         elif not aligned.is_side(file, languages):

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seq2seq_online.documents import monolingual_job
 from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError, ModelError
-from seq2seq_online.files import check_output, extension, write_packed
-from seq2seq_online.formats.kinds import FORMATS, NOT_IN_XML, load
+from seq2seq_online.files import check_output, extension, is_device, read_whole, write_packed
+from seq2seq_online.formats.kinds import FILLED, FORMATS, MONOLINGUAL, NOT_IN_XML, load
 from seq2seq_online.formats.languages import agrees, describe
-from seq2seq_online.formats.path_languages import other_language
+from seq2seq_online.formats.path_languages import languages_in, other_language
 from seq2seq_online.formats.report import Finding, Report
 from seq2seq_online.formats.units import Languages, Reason, Skip
 from seq2seq_online.grammar.checks import BLANK, CUT, Problem, severity
@@ -21,6 +22,7 @@ from seq2seq_online.grammar.checks import BLANK, CUT, Problem, severity
 Translate = Callable[..., Sequence[Any]]
 Segment = tuple[str, str]  # a source and its context
 
+_NOT_TO_TRANSLATE = (Reason.LOCKED, Reason.NO_TEXT)
 _UNWRITABLE = Problem("character", "It adds a control character.", breaks=True)
 _REFUSED = Problem("format", "The file's format does not allow it.", breaks=True)
 
@@ -39,36 +41,50 @@ class _Choice(NamedTuple):
 
 
 def is_job(path: Path | None) -> bool:
-    """Whether the name is that of a translator's file, as opposed to plain text.
+    """Whether the name is that of a file with structure, as opposed to plain text.
 
     It is true of formats that cannot be filled too, such as TMX, so that `Job` refuses them and
     their markup is not translated line by line.
     """
-    return path is not None and extension(path) in FORMATS
+    return path is not None and extension(path) in (*FORMATS, *MONOLINGUAL)
+
+
+def can_fill(path: Path) -> bool:
+    return extension(path) in FILLED
 
 
 class Job:
-    """An XLIFF, PO or POT file, read and checked. `output` None is standard output."""
+    """A file to translate, read and checked. `output` None is standard output.
 
-    def __init__(self, path: Path, output: Path | None, *, overwrite: bool = False) -> None:
-        module = _module(path)
-        if not module:
-            choices = ", ".join(name for name, kind in FORMATS.items() if kind.job)
+    An `output` that exists is completed, and keeps all that it has. With `overwrite` it is
+    replaced, and may be the input. With `fill_copies`, a text of it that only repeats its source
+    counts as missing.
+    """
+
+    def __init__(
+        self, path: Path, output: Path | None, *, overwrite: bool = False, fill_copies: bool = False
+    ) -> None:
+        if not can_fill(path):
+            choices = ", ".join(FILLED)
             raise CorpusError(f"{path}: cannot be pre-translated. Give plain text or {choices}.")
-        self._document: Document = load(module).Document(path)
         if output is not None:
-            if is_job(output) and _module(output) != module:
+            if is_job(output) and FILLED.get(extension(output)) != FILLED[extension(path)]:
                 raise CorpusError(
                     f"{output}: the output keeps the format of {path}. Give it that extension."
                 )
-            check_output(output, [] if overwrite else [path])
-        self._path = path
-        self._output = output
+            check_output(output, [path] if path.exists() and not overwrite else [])
+        self._path, self._output = path, output
+        # Somebody may save the output while the model works. That must not be written over.
+        self._seen = None if output is None or overwrite else _content_of(output)
+        self._existing = output if self._seen else None
+        self._document = open_document(path, self._existing, output, fill_copies)
 
     def check_languages(self, languages: Languages) -> None:
         """Raises CorpusError unless the file, or a part of it, is for these languages."""
         declared = self._document.declared_languages()
-        check_declared(declared, languages, self._path)
+        check_declared(declared, languages, self._path, self._existing)
+        if extension(self._path) in MONOLINGUAL and self._output:
+            check_direction(self._path, self._output, languages)
         if any(target for _, target in declared):
             return
         for path in filter(None, [self._path, self._output]):
@@ -78,17 +94,35 @@ class Job:
                     "Use another model or path, or declare the target language in the input file."
                 )
 
-    def fill(self, translate: Translate, languages: Languages) -> Report:
+    def has_text(self, languages: Languages) -> bool:
+        units = self._document.untranslated(languages)
+        return any(getattr(unit, "reason", "") not in _NOT_TO_TRANSLATE for unit in units)
+
+    def fill(
+        self, translate: Translate, languages: Languages, report: Report | None = None
+    ) -> Report:
         """Calls `translate` once, with each distinct source in context, and writes the output."""
         self.check_languages(languages)
-        report = fill_units(list(self._document.untranslated(languages)), translate)
+        report = fill_units(list(self._document.untranslated(languages)), translate, report)
         content = self._document.to_bytes(languages)
         if self._output is None:
             sys.stdout.buffer.write(content)
-        else:
+        elif self._seen is not None and _content_of(self._output) != self._seen:
+            raise CorpusError(f"{self._output}: was changed meanwhile, so is left. Run this again.")
+        elif content != self._seen or not self._output.exists():
             with write_packed(self._output) as file:
                 file.write(content)
         return report
+
+
+def open_document(
+    path: Path, existing: Path | None = None, output: Path | None = None, fill_copies: bool = False
+) -> Document:
+    """`existing` is a translation of it, perhaps of an earlier release, to be completed."""
+    if extension(path) in MONOLINGUAL:
+        return monolingual_job.Document(path, existing, output, fill_copies)
+    document: Document = load(FILLED[extension(path)]).Document(path)
+    return document
 
 
 def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:
@@ -96,10 +130,12 @@ def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:
     return [question for passage in passages for question in passage.questions]
 
 
-def fill_units(units: Sequence[OpenUnit | Skip], translate: Translate) -> Report:
+def fill_units(
+    units: Sequence[OpenUnit | Skip], translate: Translate, report: Report | None = None
+) -> Report:
     offers = _translate(questions_of(units), translate)
     stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
-    report = Report("filled")
+    report = report or Report("filled")
     for unit in units:
         if isinstance(unit, Skip):
             report.add(unit)
@@ -109,16 +145,29 @@ def fill_units(units: Sequence[OpenUnit | Skip], translate: Translate) -> Report
     return report
 
 
-def check_declared(declared: set[Languages], languages: Languages, path: Path) -> None:
+def check_declared(declared: set[Languages], languages: Languages, *paths: Path | None) -> None:
     if declared and not any(agrees(pair, languages) for pair in declared):
+        names = " with ".join(str(path) for path in paths if path)
         raise CorpusError(
-            f"{path}: is {describe(min(declared))}, but the model is "
+            f"{names}: is {describe(min(declared))}, but the model is "
             f"{describe(languages)}. Use another model, or correct the file's languages."
         )
 
 
-def _module(path: Path) -> str:
-    return FORMATS[extension(path)].job if is_job(path) else ""
+def check_direction(source: Path, target: Path, languages: Languages) -> None:
+    """Refuses two monolingual files that were given the wrong way round."""
+    named = languages_in(source), languages_in(target)
+    if all(named) and agrees((named[1][-1], named[0][0]), languages):
+        raise CorpusError(
+            f"{source}: its path says {named[0][0]}, and {target}'s says {named[1][-1]}, but the "
+            f"model is {describe(languages)}. Give the two the other way round."
+        )
+
+
+def _content_of(output: Path) -> bytes:
+    """Nothing for a device, such as /dev/stdout, whatever file is behind it."""
+    is_file = output.is_file() and not is_device(output) and output.stat().st_size
+    return read_whole(output) if is_file else b""
 
 
 def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, list[_Offer]]:

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import extension
-from seq2seq_online.formats.kinds import FORMATS
+from seq2seq_online.formats.kinds import FILLED
 
 LINES_SEEN = 20  # at the start
 
 _EXTENSIONS = {
-    "XML": ".xml .ts .resx .resw .xaml .svg .dita .ttx .txml .tbx .ttml .plist .stringsdict .xtb",
+    "XML": ".resx .resw .xaml .svg .dita .ttx .txml .tbx .ttml .plist .stringsdict .xtb",
     "HTML": ".html .htm .xhtml",
-    "JSON": ".json .json5 .arb .xcstrings .ipynb .ndjson",
-    "YAML": ".yaml .yml",
+    "JSON": ".json5 .jsonc .xcstrings .ipynb .ndjson",
     "WebVTT": ".vtt",
     "subtitles": ".srt .ass .ssa .sbv .sub",
-    "a program's resources": ".properties .strings .ftl .ini .toml .rc .dtd .php .js .qm .desktop",
+    "a program's resources": ".ftl .ini .toml .rc .dtd .php .js .qm .desktop",
     "a document": ".docx .xlsx .pptx .doc .xls .odt .ods .odp .rtf .pdf .idml .epub .tex",
     "an archive": ".zip .sdlppx .sdlrpx .wsxz .xlz .mqout",
 }
@@ -54,8 +53,8 @@ def plain_lines(lines: Iterable[str], name: object) -> Iterator[str]:
 
 
 def _refusal(name: object, kind: str) -> CorpusError:
-    jobs = ", ".join(each for each, format in FORMATS.items() if format.job)
+    jobs = ", ".join(FILLED)
     return CorpusError(
-        f"{name}: looks like {kind}, which translating line by line would ruin. Give a job whose "
+        f"{name}: looks like {kind}, which translating line by line would ruin. Give a file whose "
         f"name ends in one of {jobs}; or add --plain if it is a segment a line."
     )

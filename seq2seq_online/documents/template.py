@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from lxml import etree
 
-from seq2seq_online.formats.inline import TAG, Code, Part, crossing, plain_text, spans, tagged
+from seq2seq_online.formats.inline import Code, Part, crossing, plain_text, spans, tagged
+from seq2seq_online.formats.units import TAG
 from seq2seq_online.formats.xml_files import Element, name_of
 
 

@@ -1,19 +1,17 @@
 """Inline codes of TMX and XLIFF as short tags in the text: `<g1>`, `</g1>` and `<x2/>`."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from seq2seq_online.formats.units import Pair
+from seq2seq_online.formats.units import TAG, Pair
 from seq2seq_online.formats.xml_files import Element, name_of
 
 _WRAPPERS = {"g", "pc", "hi", "mrk"}  # hold text; any other element holds native code or nothing
 _STARTS = {"bpt", "bx", "sc", "sm"}
 _ENDS = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}
 _ANNOTATIONS = {"mrk", "sm", "em"}
-TAG = re.compile(r"(</?[gx]\d+/?>)")
 
 Span = tuple[int, int]  # the positions of a start and its end
 

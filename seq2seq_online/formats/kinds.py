@@ -5,6 +5,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
+from seq2seq_online.errors import CorpusError
+
 
 class Format(NamedTuple):
     module: str  # has `read(path, languages)`
@@ -31,6 +33,17 @@ FORMATS = {
     ".pot": Format("formats.po", job="documents.po_job"),
     ".mo": Format("formats.po"),
 }
+# A file of one of these is in one language. Their modules have `parse(content, path)`.
+MONOLINGUAL = {
+    ".json": "monolingual.json_file",
+    ".yaml": "monolingual.yaml_file",
+    ".yml": "monolingual.yaml_file",
+    ".arb": "monolingual.arb",
+    ".xml": "monolingual.android",
+    ".strings": "monolingual.apple",
+    ".properties": "monolingual.properties",
+}
+FILLED = {name: kind.job for name, kind in FORMATS.items() if kind.job} | MONOLINGUAL
 # Their modules yield entries, and their `write` takes terms and notes.
 GLOSSARIES = {
     ".tbx": Format("formats.tbx", writable=True),
@@ -44,4 +57,10 @@ GLOSSARIES = {
 
 
 def load(module: str) -> ModuleType:
-    return import_module(f"seq2seq_online.{module}")
+    try:
+        return import_module(f"seq2seq_online.{module}")
+    except ModuleNotFoundError as error:
+        raise CorpusError(
+            f"This format needs {error.name}. Install seq2seq-online with its extra `formats`: "
+            "pip install '.[formats]' in a clone."
+        ) from None

@@ -97,6 +97,8 @@ def _reach(name: str, codes: tuple[str, ...]) -> int:
     """How far above a file a folder of this name counts, without any support."""
     if name.lower() in _by_english_name():
         return 0
+    if name.startswith("values-") or name.endswith(".lproj"):
+        return 1
     if len(codes) == 2 or "_" in codes[0] or codes[0] in _FAR_REACHING:
         return _REACH
     return int(codes[0] in _COMMON)
@@ -122,6 +124,8 @@ def _ending(stem: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _folder_codes(name: str) -> tuple[str, ...]:
+    if android := re.fullmatch(r"values-(?:b\+([\w+]+)|([a-z]{2,3})(?:-r([A-Z]{2}))?)", name):
+        name = "-".join(filter(None, android.groups())).replace("+", "-")
     code = _by_english_name().get(name.lower())
     return (code,) if code else _codes(re.sub(r"\.(?:lproj|xcloc|UTF-8)$", "", name))
 

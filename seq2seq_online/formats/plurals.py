@@ -1,4 +1,4 @@
-"""A gettext plural as segments: one for each form, with its counts, its source and its context."""
+"""A plural as segments: one for each form, with its counts, its source and its context."""
 
 import gettext
 import re
@@ -18,6 +18,7 @@ _SMALL = range(1001)  # the counts that gettext tries
 _OFTEN = 5  # to gettext, a form that serves so many of them must show its count
 _COUNTS = [*_SMALL, 1_000_000, 2_000_000, 3_000_000, 4_000_000]
 _SHOWN = 3
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")  # CLDR's, in its order
 Question = tuple[str, str]  # a source and its context
 
 
@@ -65,6 +66,20 @@ def cldr_rule(language: str) -> Rule:
     rule = stated_rule(get_plural(locale).plural_forms)
     assert rule
     return rule
+
+
+@lru_cache(maxsize=64)
+def categories_of(language: str, ordinal: bool = False) -> dict[str, tuple[int, ...]]:
+    """CLDR's, each with a sample of its counts. Russian's `other` is for fractions, so has none."""
+    from babel.core import Locale, UnknownLocaleError
+
+    locale, parsed = Locale("en"), parse(language)
+    for name in (parsed.language, f"{parsed.language}_{parsed.territory}") if parsed else ():
+        with suppress(UnknownLocaleError, ValueError):
+            locale = Locale.parse(name)
+    rule = locale.ordinal_form if ordinal else locale.plural_form
+    names = (name for name in CATEGORIES if name in rule.tags or name == "other")
+    return {name: tuple(count for count in _COUNTS if rule(count) == name) for name in names}
 
 
 def likely_rule(language: str, forms: int) -> Rule:

@@ -1,5 +1,6 @@
 """What a reader yields: for each unit of a file, a record or the reason why it gives none."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Languages = tuple[str, str]  # source, then target
+TAG = re.compile(r"(</?[gx]\d+/?>)")  # what stands for a file's markup in a segment
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Reason(StrEnum):
     CONTRADICTED = "a later entry says the opposite"
     NO_TERM = "too long for a term, or has control characters"
     TRANSLATED = "already translated"
+    COPY = "the same as its source"
+    UNALIGNED = "the two files differ in structure there"
     LOCKED = "locked"
     DAMAGED = "translation was cut at a limit, damaged a tag or placeholder, or was blank"
 

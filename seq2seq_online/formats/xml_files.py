@@ -2,14 +2,14 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from lxml import etree
 
-from seq2seq_online.errors import CorpusError
+from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import MIB, NESTING, open_binary
 
 Element: TypeAlias = etree._Element
@@ -35,6 +35,56 @@ _PROLOGUE = re.compile(r"(\ufeff|\xef\xbb\xbf|)([ \t\r\n]*)(<\?xml\s[^>]*>)")
 _WIDE_NAME = re.compile(r"(?:utf-?(?:16|32)|ucs-?[24]|unicode)[-\w]*", re.IGNORECASE)
 _COUNT_ELEMENTS = etree.XPath("count(descendant::*)")
 _IS_TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * (NESTING + 1))})")
+_QUOTED = r""""[^"]*+"|'[^']*+'"""
+_MARKUP = re.compile(
+    r"(?s)<!\[CDATA\[.*?\]\]>|<\?xml\s.*?\?>|(?P<alone><!--.*?-->|<\?.*?\?>)"
+    rf"|<!DOCTYPE(?:{_QUOTED}|\[(?:<!--.*?-->|{_QUOTED}|[^\]])*+\]|[^>])*+>"
+    rf"|(?P<end></[^>]*+>)|(?P<start><(?:{_QUOTED}|[^>])*+>)"
+)
+
+
+class Place(NamedTuple):
+    """Where an element is in its file's text, and where its content is."""
+
+    start: int
+    inner_start: int
+    inner_end: int
+    end: int
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+
+def declared_encoding(raw: bytes) -> str:
+    found = re.match(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", raw)
+    return _WIDE_NAME.sub("UTF-8", found[1].decode()) if found else "UTF-8"
+
+
+def with_places(
+    content: str, root_name: str, path: Path, count: Callable[[int, int], None]
+) -> tuple[Element, dict[Element, Place]]:
+    """For a file that is edited as text, since lxml gives no offsets and respells what it writes.
+
+    Comments have places too. `count` is given each one's offset and depth, and may raise.
+    """
+    places, opened = list[Place](), list[int]()
+    for found in _MARKUP.finditer(content):
+        start, end = found.span()
+        if found["end"] and opened:
+            index = opened.pop()
+            places[index] = places[index]._replace(inner_end=start, end=end)
+        elif found["start"] or (found["alone"] and opened):
+            count(start, len(opened))
+            if found["start"] and not found[0].endswith("/>"):
+                opened.append(len(places))
+            places.append(Place(start, end, end, end))
+    as_utf8 = re.sub(r"""^(\s*<\?xml[^>]*?encoding\s*=\s*["'])[\w.-]+""", r"\1UTF-8", content)
+    root = parse(as_utf8.encode(), root_name, path)
+    elements = list(root.iter())
+    if len(elements) != len(places):
+        raise CorpusError(f"{path}: one of its entities holds tags. Write them in its place.")
+    return root, dict(zip(elements, places, strict=True))
 
 
 def name_of(element: Element) -> str:
@@ -137,7 +187,7 @@ def _check_start(head: bytes, roots: Names, path: Path) -> None:
 
 def _check_root(root: Element, expected: Names, path: Path) -> None:
     if name_of(root) not in expected:
-        raise CorpusError(
+        raise OtherFormatError(
             f"{path}: starts with <{name_of(root)}>, not <{'> or <'.join(expected)}>. "
             "Give it the extension of its format."
         )

@@ -140,7 +140,7 @@ def test_a_result_that_fits_is_preferred_or_else_it_is_flagged(tmp_path, texts, 
     assert [each.problem.kind for each in report.findings] == kinds
 
 
-@pytest.mark.parametrize("name", ["a.xml", "a.VTT", "a.json.gz", "a.properties", "a.docx"])
+@pytest.mark.parametrize("name", ["a.resx", "a.VTT", "a.json5.gz", "a.ftl", "a.docx"])
 def test_a_structured_file_is_known_by_its_name(name):
     with pytest.raises(CorpusError, match=f"{name}: looks like"):
         check_name(Path(name))

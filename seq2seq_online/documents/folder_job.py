@@ -1,0 +1,117 @@
+"""Translating a folder: which of its files are sources, and what each translation is called."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from seq2seq_online.documents.jobs import Job, Translate, can_fill
+from seq2seq_online.errors import CorpusError, OtherFormatError
+from seq2seq_online.files import extension
+from seq2seq_online.formats.languages import agrees, parse
+from seq2seq_online.formats.path_languages import languages_in
+from seq2seq_online.formats.report import Report
+from seq2seq_online.formats.units import Languages, Reason, Skip
+
+_NOT_TEXT = re.compile(r"(?:package(?:-lock)?|composer|[jt]sconfig.*)\.json|pnpm-lock\.yaml")
+
+
+class FolderJob:
+    """Reads and checks every file first, so that nothing is written if one is broken.
+
+    `output` gets the same tree, and may be `folder` itself where names tell the languages apart.
+    `options` are those of `Job`.
+    """
+
+    def __init__(self, folder: Path, output: Path, languages: Languages, **options: bool) -> None:
+        if output.exists() and not output.is_dir():
+            raise CorpusError(f"{output}: is a file, but {folder} is a folder. Give a folder.")
+        self._languages, self._left = languages, list[Skip]()
+        self.jobs: dict[Path, Job] = {}  # by their outputs
+        for path, target in self._files(folder, output):
+            try:
+                job = Job(path, target, **options)
+            except OtherFormatError:
+                self._leave(path, "is of another format")
+                continue
+            job.check_languages(languages)
+            if target in self.jobs:
+                raise CorpusError(f"{target}: two files would be written there. Rename {path}.")
+            # Android's colours and styles must not be copied: the copy would outrank them.
+            if extension(path) == ".xml" and not job.has_text(languages):
+                self._leave(path, "has no text")
+            else:
+                self.jobs[target] = job
+        if not self.jobs:
+            reason = f" ({self._left[0].place})" if self._left else ""
+            raise CorpusError(f"{folder}: has no {languages[0]} file to translate{reason}.")
+
+    def fill(self, translate: Translate, done: Callable[[], object] = lambda: None) -> Report:
+        """Calls `done` after each file. If it is interrupted, a second run goes on from there."""
+        report = Report("filled")
+        for skip in self._left:
+            report.add(skip)
+        for job in self.jobs.values():
+            job.fill(translate, self._languages, report)
+            done()
+        return report
+
+    def _files(self, folder: Path, output: Path) -> Iterator[tuple[Path, Path]]:
+        is_inside = folder.resolve() in output.resolve().parents
+        for path in files_in(folder):
+            if is_inside and output.resolve() in path.resolve().parents:
+                continue
+            inner = path.relative_to(folder)
+            target = output / translated_name(inner, self._languages)
+            if not can_fill(path) or _NOT_TEXT.fullmatch(path.name):
+                self._leave(path, "is of another format")
+            elif other := other_language_inside(path, folder, self._languages):
+                self._leave(path, f"its path says {other}")
+            elif target.resolve() == path.resolve():
+                self._leave(path, "its name has no language, so it needs another --output")
+            else:
+                yield path, target
+
+    def _leave(self, path: Path, why: str) -> None:
+        self._left.append(Skip(Reason.OTHER_FILE, f"{path}: {why}"))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """In order of name, without hidden ones and those that a tool keeps for itself."""
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+        and not any(
+            part.startswith((".", "~$")) or part == "node_modules"
+            for part in file.relative_to(folder).parts
+        )
+    ]
+
+
+def other_language_inside(path: Path, folder: Path, languages: Languages) -> str:
+    """The language that its path names, unless that is the source's or the whole folder's."""
+    named = languages_in(path)
+    if not named or agrees((named[0], ""), languages) or named == languages_in(folder / "-"):
+        return ""
+    return named[0]
+
+
+def translated_name(path: Path, languages: Languages) -> Path:
+    """`en/app.json` gives `fr/app.json`, and `app_en.arb` gives `app_fr.arb`."""
+    source, target = languages
+    code = re.escape(re.split("[-_]", source)[0]) + "(?:[-_](?:[A-Z]{2}|us|gb))?"
+    *folders, name = path.parts
+    android = parse(target)
+    region = f"-r{android.territory}" if android and android.territory else ""
+    folders = [
+        f"values-{android.language}{region}"
+        if android and folder == "values" and extension(path) == ".xml"
+        else re.sub(rf"^{code}(?=(?:\.lproj)?$)|^Base(?=\.lproj$)", target, folder)
+        for folder in folders
+    ]
+    if extension(path) in (".properties", ".arb", ".ts", ".po"):
+        target = target.replace("-", "_")
+    name = re.sub(rf"(?:^|(?<=[-_.])){code}(?=\.)", target, name, count=1)
+    if Path(*folders, name) == path and extension(path) == ".properties":
+        name = f"{path.stem}_{target}{path.suffix}"
+    return Path(*folders, re.sub(r"\.pot$", ".po", name))
