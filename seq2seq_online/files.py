@@ -32,6 +32,7 @@ _LINE_END = re.compile(r"(?<=\r)(?!\n|\r\n|$)|(?<=\n)")
 _NOT_TEXT = {
     rb"\x1f\x8b": "is compressed. Unpack it, or end its name in .gz",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is an Office document or an archive. Save it as text or CSV",
+    rb"bplist0": "is compiled. Give its source, or convert it with plutil",
     rb"\xff\xfe\0\0|\0\0\xfe\xff": "is UTF-32. Save it as UTF-8",
     rb"([^\0]\0){3}|(\0[^\0]){3}": "seems to be UTF-16 without its mark. Save it as UTF-8",
 }

@@ -25,11 +25,19 @@ def read(source: Path, target: Path, languages: Languages) -> Iterator[Unit]:
     if not source.is_dir():
         yield from _files(source, target, languages)
         return
-    for path in files_in(source):
+    done = set[Path]()
+    for path in sorted(
+        files_in(source), key=lambda path: len(str(path))
+    ):  # en.yml before en-GB.yml
         twin = target / translated_name(path.relative_to(source), languages)
         is_source = extension(path) in MONOLINGUAL and twin.is_file() and not twin.samefile(path)
         try:
-            if is_source and not other_language_inside(path, source, languages):
+            if (
+                is_source
+                and twin not in done
+                and not other_language_inside(path, source, languages)
+            ):
+                done.add(twin)
                 yield from _files(path, twin, languages)
                 continue
         except OtherFormatError:

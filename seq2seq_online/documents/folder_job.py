@@ -27,15 +27,19 @@ class FolderJob:
             raise CorpusError(f"{output}: is a file, but {folder} is a folder. Give a folder.")
         self._languages, self._left = languages, list[Skip]()
         self.jobs: dict[Path, Job] = {}  # by their outputs
-        for path, target in self._files(folder, output):
+        # `en.yml` comes before `en-GB.yml`, and so is the one that gives `fr.yml`.
+        for path, target in sorted(
+            self._files(folder, output), key=lambda f: (f[1], len(str(f[0])))
+        ):
+            if target in self.jobs:
+                self._leave(path, f"another file gives {target}")
+                continue
             try:
                 job = Job(path, target, **options)
             except OtherFormatError:
                 self._leave(path, "is of another format")
                 continue
             job.check_languages(languages)
-            if target in self.jobs:
-                raise CorpusError(f"{target}: two files would be written there. Rename {path}.")
             # Android's colours and styles must not be copied: the copy would outrank them.
             if extension(path) == ".xml" and not job.has_text(languages):
                 self._leave(path, "has no text")

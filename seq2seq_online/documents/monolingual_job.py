@@ -44,6 +44,8 @@ class Document:
             reason = self._why_left(match)
             if reason is None or (reason is Reason.COPY and self._fill_copies):
                 yield self._unit(match, is_guess=not match.is_sure)
+            elif reason is Reason.TRANSLATED and _is_outdated(match):
+                yield Skip(Reason.OUTDATED, self._place(match))
             else:
                 yield Skip(reason, self._place(match))
 
@@ -65,6 +67,8 @@ class Document:
                 yield Skip(reason, self._place(match))
             elif not (match.counterpart and match.is_sure):
                 yield Skip(Reason.UNALIGNED, self._place(match))
+            elif _is_outdated(match):
+                yield Skip(Reason.OUTDATED, self._place(match))
             else:
                 source, context = self._unit(match).passages[0].paired(match.existing)
                 yield Record(source, match.existing, context)
@@ -122,6 +126,13 @@ def _problems(match: Match, is_guess: bool, translation: str) -> list[Problem]:
         except ValueError as error:
             found.insert(0, Problem("format", str(error), breaks=True))
     return found + [_ALIGNED] * is_guess
+
+
+def _is_outdated(match: Match) -> bool:
+    """The only sign that a source has changed since, for these files do not keep the old one."""
+    if not (match.counterpart and checks.find_codes(match.text.value + match.existing)):
+        return False
+    return any(problem.breaks for problem in _problems(match, False, match.existing))
 
 
 def _write(match: Match, translations: list[str]) -> bool:

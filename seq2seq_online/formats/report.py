@@ -32,7 +32,7 @@ class Report:
 
     def add(self, skip: Skip) -> None:
         self.skipped[skip.reason] += 1
-        if self.skipped[skip.reason] <= PLACES_KEPT:
+        if self.skipped[skip.reason] <= PLACES_KEPT or skip.reason is Reason.OUTDATED:
             self.places.setdefault(skip.reason, []).append(skip.place)
 
     def reasons(self) -> str:
@@ -51,7 +51,7 @@ class Report:
                 lines += found
                 continue
             lines += [f"    {place}" for place in self.places[reason]]
-            if count > PLACES_KEPT:
+            if count > len(self.places[reason]):
                 lines.append("    ...")
         return "\n".join(lines)
 

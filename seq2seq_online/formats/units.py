@@ -81,6 +81,7 @@ class Reason(StrEnum):
     NO_TERM = "too long for a term, or has control characters"
     TRANSLATED = "already translated"
     COPY = "the same as its source"
+    OUTDATED = "translated, but with other placeholders or tags than its source has now"
     UNALIGNED = "the two files differ in structure there"
     LOCKED = "locked"
     DAMAGED = "translation was cut at a limit, damaged a tag or placeholder, or was blank"

@@ -130,7 +130,8 @@ class Translating:
         assert self._existing
         content = self._existing.content
         if _is_vacant(ours, theirs):
-            if self._is_worth_adding(ours):
+            is_locked = bool(ours.children) and all(child.locked for child in ours.children)
+            if not is_locked and self._is_worth_adding(ours):
                 yield theirs.start, theirs.end, self._moved(ours, ours.start, theirs)
             return
         if ours.locked or not theirs.children:

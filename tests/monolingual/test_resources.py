@@ -131,6 +131,17 @@ def test_a_damaged_translation_stays_missing_for_the_next_run(tmp_path):
     assert output == existing and "a.json, line 1 (b)" in str(report)
 
 
+def test_a_translation_whose_source_has_gained_a_placeholder_is_named_and_not_learnt(tmp_path):
+    source, existing = '{"a": "x", "b": "Hello {name}"}', '{"a": "Mine", "b": "Hallo"}'
+    output, report = translated(tmp_path, "a.json", source, None, existing)
+    assert output == existing and report.places[Reason.OUTDATED] == [
+        f"{tmp_path}/a.json, line 1 (b)"
+    ]
+    assert read_translations(f"{tmp_path}/a.json={tmp_path}/out/a.json", EN_DE) == [
+        ("x", "Mine", "a")
+    ]
+
+
 def test_a_translation_that_is_saved_meanwhile_is_not_written_over(tmp_path):
     def translate(sources):
         (tmp_path / "out/a.json").write_text('{"a": "Mine"}')
@@ -264,6 +275,7 @@ def test_a_folder_is_completed_in_place_under_each_formats_names(tmp_path):
     }
     texts = ['{"a": "go"}', '{"a": "go"}', string, '"a" = "go";', "a=go"]
     others = {
+        "locales/en-GB/app.json": '{"a": "proceed"}',
         "locales/fr/app.json": '{"a": "va"}',
         "java/messages_fr.properties": "a=va",
         "res/values/colors.xml": ANDROID % '<color name="a">#fff</color>',
