@@ -12,7 +12,6 @@ LINES_SEEN = 20  # at the start
 
 _EXTENSIONS = {
     "XML": ".resx .resw .xaml .svg .dita .ttx .txml .tbx .ttml .plist .stringsdict .xtb",
-    "HTML": ".html .htm .xhtml",
     "JSON": ".json5 .jsonc .xcstrings .ipynb .ndjson",
     "WebVTT": ".vtt",
     "subtitles": ".srt .ass .ssa .sbv .sub",

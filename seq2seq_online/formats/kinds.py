@@ -42,6 +42,9 @@ MONOLINGUAL = {
     ".xml": "monolingual.android",
     ".strings": "monolingual.apple",
     ".properties": "monolingual.properties",
+    ".html": "monolingual.html_file",
+    ".htm": "monolingual.html_file",
+    ".xhtml": "monolingual.html_file",
 }
 FILLED = {name: kind.job for name, kind in FORMATS.items() if kind.job} | MONOLINGUAL
 # Their modules yield entries, and their `write` takes terms and notes.

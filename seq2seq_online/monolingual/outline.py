@@ -85,6 +85,7 @@ class Outline(NamedTuple):
     language: str = ""  # that the file declares
     language_at: tuple[Span, ...] = ()
     language_separator: str = "-"  # as in pt-BR
+    declarations: Callable[[str], Iterable[Edit]] | None = None  # other edits for a language
 
 
 def flat_outline(content: str, entries: list[Node]) -> Outline:

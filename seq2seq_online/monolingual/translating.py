@@ -198,7 +198,8 @@ class Translating:
     def _declarations(self, file: File) -> list[Edit]:
         outline = file.outline
         code = re.sub("[-_]", outline.language_separator, self._language)
-        return [(start, end, code) for start, end in outline.language_at]
+        others = outline.declarations(code) if outline.declarations else ()
+        return [*((start, end, code) for start, end in outline.language_at), *others]
 
 
 def _is_vacant(ours: Node, theirs: Node) -> bool:
