@@ -8,6 +8,7 @@ FORMATS = [
     "markdown-it-py>=4,<5",
     "mdit-py-plugins>=0.5,<1",
     "openstep-plist>=0.5,<1",
+    "webencodings>=0.5.1,<1",
 ]
 SERVER = [
     "fastapi>=0.168,<1",

@@ -150,7 +150,8 @@ class _Reader:
     def _sentence(self, run: list[Item], is_on: bool) -> list[Text]:
         """Its text, and then the others. Icons at its ends and tags round it stay outside."""
         places = [index for index, item in enumerate(run) if self._is_in_sentence(item)]
-        core = run[places[0] : places[-1] + 1] if places and is_on else []
+        has_words = is_on and any(map(self._says_something, run))
+        core = run[places[0] : places[-1] + 1] if has_words else []
         if len(core) == 1 and isinstance(core[0], Element):
             texts, is_on_inside = self._enter(core[0], is_on)
             texts[:0] = self._texts_of(core[0].children, is_on_inside)
@@ -169,8 +170,8 @@ class _Reader:
         return texts
 
     def _texts_of(self, items: list[Item], is_on: bool) -> list[Text]:
-        nodes = (each for node in self.nodes(items, is_on) for each in node.walk())
-        return [text for node in nodes for text in node.texts]
+        nodes = list(self.nodes(items, is_on))
+        return [text for node in nodes for each in node.walk() for text in each.texts]
 
     def _gather(self, item: Item, sentence: Sentence) -> None:
         if isinstance(item, Token):

@@ -63,7 +63,6 @@ class Token(NamedTuple):
 def tokens(content: str, at: int, end: int, is_xml: bool, limits: Limits) -> Iterator[Token]:
     foreign = 0
     while found := _MARKUP.search(content, at, end):
-        limits.count(found.start())
         if at < found.start():
             yield Token("text", at, found.start())
         if found["name"]:

@@ -82,11 +82,11 @@ def tree(content: str, start: int, end: int, is_xml: bool, limits: Limits) -> El
     for token in tokens(content, start, end, is_xml, limits):
         if token.kind == "start":
             builder.open(token, is_xml)
-            limits.count(token.start, len(builder.opened) - 1)
         elif token.kind == "end":
             builder.close(token)
         else:
             builder.opened[-1].children.append(token)
+        limits.count(token.start, len(builder.opened) - 1)
     builder.end_from(0)
     return root
 

@@ -5,6 +5,7 @@ that file with the missing parts put in. A text that gets no translation changes
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -80,10 +81,11 @@ class Translating:
     ) -> Iterator[Match]:
         locked = locked or ours.locked
         theirs = None if theirs and _is_vacant(ours, theirs) else theirs
-        others = list(theirs.texts if theirs else [])
+        others = defaultdict[str, list[Text]](list)
+        for other in reversed(theirs.texts if theirs else []):
+            others[other.role].append(other)
         for text in ours.texts:
-            twin = next((other for other in others if other.role == text.role), None)
-            others = [other for other in others if other is not twin]
+            twin = others[text.role].pop() if others[text.role] else None
             yield Match(text, ours, key, locked, theirs is not None, twin, is_sure)
         if not ours.children:
             return

@@ -31,7 +31,7 @@ SEGMENTS = {
     "<p>Fish\r\n   &amp;&nbsp;chips, ex&shy;tra &lt;3</p>": ["Fish &\xa0chips, extra <3"],
     "<p><b>Note: </b>it is <i> hot</i>": ["<g1>Note:</g1> it is <g2>hot</g2>"],
     "<b>Very</b> <i>good</i>": ["<g1>Very</g1> <g2>good</g2>"],
-    "<nav><span><a>Home</a> | <a>Shop</a></span></nav>": ["Home", "|", "Shop"],
+    "<nav><span><a>Home</a> | <a>Shop</a></span></nav>": ["Home", "Shop"],
     "<label>Name <input placeholder=Ann></label><button>Send</button>": ["Name", "Ann", "Send"],
     "One<br>line<br>\n<br>Another": ["One<x1/>line", "Another"],
     "<a href=x><h3>Card</h3>Its text</a>": ["Card", "Its text"],
@@ -193,3 +193,8 @@ def test_what_never_ends_is_read_in_linear_time(piece):
     started = time.process_time()
     segments("Text " + piece * 20_000)
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize("tag", ["<div>", "<b>", "<b>Word ", "<x-y><a>A</a><a>B</a>"])
+def test_a_page_just_within_the_limit_of_nesting_is_translated(tmp_path, tag):
+    assert translated(tmp_path, "a.html", tag * 99 + "End")[0].endswith("END")
