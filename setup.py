@@ -5,8 +5,8 @@ from setuptools import find_packages, setup
 
 FORMATS = [
     "javaproperties>=0.8,<1",
-    "markdown-it-py>=4,<5",
-    "mdit-py-plugins>=0.5,<1",
+    "markdown-it-py>=4.4,<5",
+    "mdit-py-plugins>=0.8,<1",
     "openstep-plist>=0.5,<1",
     "webencodings>=0.5.1,<1",
 ]

@@ -42,6 +42,8 @@ MONOLINGUAL = {
     ".xml": "monolingual.android",
     ".strings": "monolingual.apple",
     ".properties": "monolingual.properties",
+    ".md": "monolingual.markdown_file",
+    ".markdown": "monolingual.markdown_file",
     ".html": "monolingual.html_file",
     ".htm": "monolingual.html_file",
     ".xhtml": "monolingual.html_file",

@@ -141,8 +141,17 @@ class Translating:
         children, separator = self._wanted.get(ours, []), theirs.separator
         first = next((self._counterparts[c] for c in children if c in self._counterparts), None)
         last = None if first else theirs.children[-1]
+        follows_new = False
         for child in children:
             if twin := self._counterparts.get(child):
+                if (
+                    follows_new
+                    and twin.gap
+                    and len(_lines(child.gap or "")) > len(_lines(twin.gap))
+                ):
+                    # It stood right under a heading, say, and would now run into the new part.
+                    yield twin.top - len(twin.gap), twin.top, self._with_blank_lines("", child)
+                follows_new = False
                 yield from self._completed(child, last := twin)
             elif not child.locked and self._is_worth_adding(child):
                 beside = last or first
@@ -154,6 +163,7 @@ class Translating:
                 if last:
                     at = _end_of(content, theirs, last)
                     yield at, at, separator + gap + piece
+                    follows_new = True
                 else:
                     yield beside.top, beside.top, piece + separator + gap
 
@@ -178,8 +188,8 @@ class Translating:
         """A part of the source, with the line ends and the indentation of the existing file."""
         assert self._existing
         old = _indent(self._source.content, node.start)
-        new = _indent(self._existing.content, beside.start)
-        first, *rest = re.split(r"\r\n?|\n", self._copy(node, start))
+        new = _indent(self._existing.content, beside.start) if node.gap is None else old
+        first, *rest = _lines(self._copy(node, start))
         lines = (new + line[len(old) :] if line and line.startswith(old) else line for line in rest)
         return self._newline.join([first, *lines])
 
@@ -216,6 +226,10 @@ def _end_of(content: str, parent: Node, node: Node) -> int:
     """After a comment on its last line, unless a separator must follow it at once."""
     rest = None if parent.separator else _LAST_ON_LINE.match(content, node.end)
     return rest.end() if rest else node.end
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
 
 
 def _space_before(content: str, offset: int) -> str:
