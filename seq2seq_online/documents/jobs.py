@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seq2seq_online.documents import monolingual_job
+from seq2seq_online.documents import monolingual_job, releases
 from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError, ModelError
 from seq2seq_online.files import check_output, extension, is_device, read_whole, write_packed
@@ -121,8 +121,8 @@ def open_document(
     """`existing` is a translation of it, perhaps of an earlier release, to be completed."""
     if extension(path) in MONOLINGUAL:
         return monolingual_job.Document(path, existing, output, fill_copies)
-    document: Document = load(FILLED[extension(path)]).Document(path)
-    return document
+    document: releases.Bilingual = load(FILLED[extension(path)]).Document(path)
+    return releases.completed(document, path, existing) if existing else document
 
 
 def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:

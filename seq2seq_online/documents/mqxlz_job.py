@@ -1,5 +1,6 @@
 """An XLIFF job inside memoQ's zip, whose other members go back as they came."""
 
+import re
 from pathlib import Path
 
 from seq2seq_online.documents import xliff_job
@@ -8,6 +9,8 @@ from seq2seq_online.formats.units import Languages
 
 
 class Document(xliff_job.Document):
+    SIGN = re.compile(rb"\APK")
+
     def _read(self, path: Path) -> bytes:
         self._members = mqxlz.unpack(path)
         return self._members[mqxlz.DOCUMENT]

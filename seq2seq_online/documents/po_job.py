@@ -6,25 +6,31 @@ New text goes into the file's own lines, so that a diff shows only what was fill
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import pairwise
 from pathlib import Path
 
+from seq2seq_online.documents import po_merge
 from seq2seq_online.documents.po_checks import Msgstr
+from seq2seq_online.documents.po_lines import (
+    BYTE_ESCAPE,
+    COMMENT,
+    parts_of,
+    spelt,
+    with_fuzzy,
+    without_fuzzy,
+)
 from seq2seq_online.documents.protocol import OpenUnit, Passage
+from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats import plurals, po
 from seq2seq_online.formats.languages import parse
 from seq2seq_online.formats.marks import draft_in, is_marked
-from seq2seq_online.formats.po_syntax import FLAGS_LINE, Entry, load, quoted
+from seq2seq_online.formats.po_syntax import Entry, load, quoted
 from seq2seq_online.formats.units import Languages, Reason, Skip, tidy
-
-_FLAGS = re.compile(r"^[ \t]*+#,[ \t]*+", re.MULTILINE)
-_COMMENT = re.compile(r"^[ \t]*+#(?![.:,|~=!])(.*)", re.MULTILINE)
-_PREVIOUS = re.compile(r"^[ \t]*+#\|.*\n", re.MULTILINE)
-_BYTE_ESCAPE = re.compile(r"\\(?:[23][0-7]{2}|x)")
 
 
 class Document:
+    SIGN = re.compile(rb'msgid\s*+(?:""\s*+)*+"[^"]')  # a header alone holds nothing
+
     def __init__(self, path: Path) -> None:
         self._path, self._catalogue = path, load(path)
         if not self._catalogue.entries:
@@ -34,6 +40,13 @@ class Document:
 
     def declared_languages(self) -> set[Languages]:
         return {po.declared_languages(self._catalogue, self._path)}
+
+    def holdings(self) -> Holdings:
+        return po_merge.holdings(self._catalogue)
+
+    def take_in(self, newer: "Document") -> set[int]:
+        self._catalogue, changed = po_merge.merged(self._catalogue, newer._catalogue, self._path)
+        return changed
 
     def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
         for number, entry in enumerate(self._catalogue.entries, 1):
@@ -81,13 +94,13 @@ class Document:
         header = catalogue.header or Entry(texts=[""])
         if catalogue.charset != "utf-8":  # escaped bytes would stay in the old charset
             for entry in [header, *catalogue.entries]:
-                comments, keywords, msgstrs = self._parts(entry)
-                if _BYTE_ESCAPE.search(keywords + msgstrs) and entry.offsets not in written:
-                    written[entry.offsets] = comments + self._spelt(entry, entry.texts)
+                comments, keywords, msgstrs = parts_of(catalogue, entry)
+                if BYTE_ESCAPE.search(keywords + msgstrs) and entry.offsets not in written:
+                    written[entry.offsets] = comments + spelt(catalogue, entry, entry.texts)
         lines = self._header_lines(header.texts[0], languages)
         if lines != header.texts[0]:
             strings = "\n".join(map(quoted, re.findall(r".*\n", lines)))
-            block = f'{self._parts(header)[0]}msgid ""\nmsgstr ""\n{strings}'
+            block = f'{parts_of(catalogue, header)[0]}msgid ""\nmsgstr ""\n{strings}'
             written[header.offsets] = block if catalogue.header else f"{block}\n\n"
         pieces, at = list[str](), 0
         for (start, *_, end), block in sorted(written.items()):
@@ -104,7 +117,7 @@ class Document:
                 yield entry, self._for_a_person(msgstrs)
 
     def _for_a_person(self, msgstrs: list[Msgstr]) -> OpenUnit:
-        lines = _COMMENT.findall(self._parts(msgstrs[0].entry)[0])
+        lines = COMMENT.findall(parts_of(self._catalogue, msgstrs[0].entry)[0])
         comment = "\n".join(map(str.strip, lines)).strip()
         passages = [_passage(each, comment) for each in msgstrs]
         return OpenUnit(passages, partial(self._write, msgstrs, fuzzy=False))
@@ -130,26 +143,11 @@ class Document:
         if any(map(Msgstr.objections, msgstrs, texts)):
             return False
         entry = msgstrs[0].entry
-        comments = self._parts(entry)[0]
+        comments = parts_of(self._catalogue, entry)[0]
         if fuzzy != entry.fuzzy:
-            comments = _with_fuzzy(comments) if fuzzy else _without_fuzzy(comments)
-        self._written[entry.offsets] = comments + self._spelt(entry, texts)
+            comments = with_fuzzy(comments) if fuzzy else without_fuzzy(comments)
+        self._written[entry.offsets] = comments + spelt(self._catalogue, entry, texts)
         return True
-
-    def _spelt(self, entry: Entry, texts: list[str]) -> str:
-        """The entry from its first keyword on, with these translations."""
-        keywords = self._parts(entry)[1]
-        if self._catalogue.charset != "utf-8" and _BYTE_ESCAPE.search(keywords):
-            fields = {"msgctxt": entry.msgctxt, "msgid": entry.msgid, "msgid_plural": entry.plural}
-            keywords = "\n".join(f"{k} {quoted(v)}" for k, v in fields.items() if v is not None)
-        names = ["msgstr"] if entry.plural is None else (f"msgstr[{n}]" for n in range(len(texts)))
-        return keywords + "".join(
-            f"\n{name} {quoted(text)}" for name, text in zip(names, texts, strict=False)
-        )
-
-    def _parts(self, entry: Entry) -> list[str]:
-        """Its comments, its keywords up to the first msgstr, and the rest."""
-        return [self._catalogue.text[start:end] for start, end in pairwise(entry.offsets)]
 
     def _header_lines(self, lines: str, languages: Languages) -> str:
         declared, wanted = self._catalogue.declared, {}
@@ -197,22 +195,3 @@ def _passage(msgstr: Msgstr, comment: str = "") -> Passage:
 def _only_marked(entry: Entry) -> bool:
     """Whether nothing but a tool's mark in its text shows that the entry is unfinished."""
     return not entry.fuzzy and is_marked(entry.msgid, entry.texts[0])
-
-
-def _with_fuzzy(comments: str) -> str:
-    """On the last line of flags, since gettext forgets the earlier ones."""
-    if lines := list(_FLAGS.finditer(comments)):
-        return f"{comments[: lines[-1].start()]}#, fuzzy, {comments[lines[-1].end() :]}"
-    at = previous.start() if (previous := _PREVIOUS.search(comments)) else len(comments)
-    return f"{comments[:at]}#, fuzzy\n{comments[at:]}"
-
-
-def _without_fuzzy(comments: str) -> str:
-    def rest(line: re.Match[str]) -> str:
-        flags, found = re.subn(r"(?<![^,\s])fuzzy(?![^,\s]),?", "", line[1])
-        if not found:
-            return line[0]
-        flags = ", ".join(filter(None, map(str.strip, flags.split(","))))
-        return flags and f"{line[0].lstrip()[:2]} {flags}\n"
-
-    return FLAGS_LINE.sub(rest, _PREVIOUS.sub("", comments))

@@ -1,5 +1,6 @@
 """Filling the units of an XLIFF file, with drafts or with a translator's confirmed text."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -8,8 +9,9 @@ from pathlib import Path
 
 from lxml import etree
 
-from seq2seq_online.documents import xliff_stored
+from seq2seq_online.documents import xliff_merge, xliff_stored
 from seq2seq_online.documents.protocol import OpenUnit, Passage
+from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.documents.template import Template
 from seq2seq_online.files import read_whole
 from seq2seq_online.formats import xliff_states
@@ -38,8 +40,10 @@ Templates = dict[str | None, Template]  # by the id of the sentence; None is the
 
 
 class Document:
+    SIGN = re.compile(rb"<(?:\w+:)?xliff\b")
+
     def __init__(self, path: Path) -> None:
-        self._root = parse(self._read(path), "xliff", path)
+        self._path, self._root = path, parse(self._read(path), "xliff", path)
         self._units = list(units(self._root, path))
         self._sizes = Sizes()
         self._numbers = {unit: number for number, unit in enumerate(self._units)}
@@ -47,6 +51,15 @@ class Document:
 
     def declared_languages(self) -> set[Languages]:
         return {unit.languages for unit in self._units}
+
+    def holdings(self) -> Holdings:
+        return xliff_merge.holdings(self._root, self._units)
+
+    def take_in(self, newer: "Document") -> set[int]:
+        changed = xliff_merge.merge(self._root, self._units, newer._root, newer._units)
+        self._units = list(units(self._root, self._path))
+        self._numbers = {unit: number for number, unit in enumerate(self._units)}
+        return {number for unit, number in self._numbers.items() if unit.element in changed}
 
     def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:
         for unit in self._units:

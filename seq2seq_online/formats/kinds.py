@@ -32,6 +32,7 @@ FORMATS = {
     ".po": Format("formats.po", job="documents.po_job"),
     ".pot": Format("formats.po", job="documents.po_job"),
     ".mo": Format("formats.po"),
+    ".ts": Format("formats.qt", job="documents.qt_job"),
 }
 # A file of one of these is in one language. Their modules have `parse(content, path)`.
 MONOLINGUAL = {

@@ -75,7 +75,16 @@ class Catalogue:
 
 def load(path: Path) -> Catalogue:
     content = read_whole(path, MOST_BYTES)
-    catalogue = (_compiled if extension(path) == ".mo" else _source)(content, path)
+    return _with_header((_compiled if extension(path) == ".mo" else _source)(content, path))
+
+
+def reread(catalogue: Catalogue, text: str, path: Path) -> Catalogue:
+    """The PO file with another text."""
+    entries = list(_entries(text, catalogue.charset, path))
+    return _with_header(Catalogue(entries, None, text, catalogue.newline, catalogue.charset))
+
+
+def _with_header(catalogue: Catalogue) -> Catalogue:
     for index, entry in enumerate(catalogue.entries):
         if entry.is_header:
             catalogue.header = catalogue.entries.pop(index)

@@ -80,6 +80,7 @@ class Reason(StrEnum):
     CONTRADICTED = "a later entry says the opposite"
     NO_TERM = "too long for a term, or has control characters"
     TRANSLATED = "already translated"
+    CHANGED = "its source has changed, so it is marked for review"
     COPY = "the same as its source"
     OUTDATED = "translated, but with other placeholders or tags than its source has now"
     UNALIGNED = "the two files differ in structure there"

@@ -115,6 +115,38 @@ def mark(unit: Element, target: Element, statuses: Collection[Element], *, confi
         unit.set("approved", "yes" if confirmed else "no")
 
 
+def mark_changed(unit: Element, target: Element) -> None:
+    """Asks for a review of a person's text, which must not pass for a suggestion."""
+    if name_of(unit) == "segment":
+        unit.set("state", "initial")
+        unit.set("subState", f"{OUR_PREFIX}source-changed")
+        return
+    target.set("state", "needs-review-translation")
+    _set(target, "state-qualifier", None)
+    _set(unit, "approved", None)
+
+
+def is_suggestion(unit: Element, target: Element, statuses: Collection[Element]) -> bool:
+    """Whether it is still as `mark` leaves a machine's draft."""
+    if name_of(unit) == "segment":
+        return bool(unit.get("subState") == f"{OUR_PREFIX}needs-review")
+    if statuses:
+        marks = {(each.get("conf"), each.get("origin-system")) for each in statuses}
+        return marks == {("Draft", "seq2seq-online")}
+    if f"{MEMOQ}status" in unit.attrib:
+        return bool(unit.get(f"{MEMOQ}status") == "MachineTranslated")
+    if f"{PHRASE}confirmed" in unit.attrib:
+        return bool(unit.get(f"{PHRASE}trans-origin") == "mt")
+    mark = target.get("state"), target.get("state-qualifier")
+    return mark == ("needs-review-translation", "mt-suggestion")
+
+
+def is_a_tools(unit: Element) -> bool:
+    """Whether memoQ, Phrase or WorldServer keeps its own record of it."""
+    has_status = f"{MEMOQ}status" in unit.attrib or f"{PHRASE}confirmed" in unit.attrib
+    return has_status or any(True for _ in _worldserver(unit))
+
+
 def mark_plural(group: Element) -> None:
     """xliff2po asks the group itself. Only po2xliff's XLIFF 1.1 has such an attribute."""
     if group.tag.startswith(_VERSION_1_1) and needs_approval(group):

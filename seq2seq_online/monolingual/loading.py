@@ -3,6 +3,7 @@
 import codecs
 import re
 from bisect import bisect
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -28,20 +29,8 @@ class File:
     def __init__(self, path: Path, like: Path | None = None) -> None:
         """`like` is the file whose name gives the format, if not this one."""
         self.path, self._format = path, load(MONOLINGUAL[extension(like or path)])
-        raw = read_whole(path, MOST_BYTES)
-        check_is_text(raw[:8], str(path))
-        self._mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
         declared = getattr(self._format, "encoding", lambda raw: "UTF-8")
-        self._encoding = _MARKS.get(self._mark) or declared(raw)
-        try:
-            self.content = raw[len(self._mark) :].decode(self._encoding)
-        except UnicodeDecodeError as error:
-            line = error.object[: error.start].count(b"\n") + 1
-            message = f"{path}, line {line}: the text is not {self._encoding}. Save it as UTF-8."
-            raise CorpusError(message) from None
-        except LookupError:
-            message = f"{path}: the encoding {self._encoding} is unknown. Save it as UTF-8."
-            raise CorpusError(message) from None
+        self.content, self._mark, self._encoding = decoded(path, declared)
         self.outline: Outline = self._format.parse(self.content, path)
 
     def line_of(self, offset: int) -> int:
@@ -57,3 +46,20 @@ class File:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [found.end() for found in re.finditer(r"\r\n?|\n", self.content)]
+
+
+def decoded(path: Path, declared: Callable[[bytes], str]) -> tuple[str, bytes, str]:
+    """Its text, its byte-order mark and its encoding."""
+    raw = read_whole(path, MOST_BYTES)
+    check_is_text(raw[:8], str(path))
+    mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
+    encoding = _MARKS.get(mark) or declared(raw)
+    try:
+        return raw[len(mark) :].decode(encoding), mark, encoding
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        message = f"{path}, line {line}: the text is not {encoding}. Save it as UTF-8."
+        raise CorpusError(message) from None
+    except LookupError:
+        message = f"{path}: the encoding {encoding} is unknown. Save it as UTF-8."
+        raise CorpusError(message) from None

@@ -115,7 +115,8 @@ def test_a_valid_file_stays_valid(tmp_path, version):
     for seed in range(12):
         path.write_text(Writer(seed, version).file())
         schema(version).assertValid(etree.parse(path))
-        report = Job(path, tmp_path / "b.xlf").fill(lambda s: list(map(translated, s)), languages)
+        job = Job(path, tmp_path / "b.xlf", overwrite=True)
+        report = job.fill(lambda s: list(map(translated, s)), languages)
         assert report.used
         schema(version).assertValid(etree.parse(tmp_path / "b.xlf"))
         for name in "a.xlf", "b.xlf":
@@ -124,3 +125,25 @@ def test_a_valid_file_stays_valid(tmp_path, version):
             (done := tmp_path / "c.xlf").write_bytes(review.finish(dict(enumerate(texts))))
             schema(version).assertValid(etree.parse(done))
             assert texts and Review(done, languages).passages == []
+
+
+@pytest.mark.parametrize("version", ["1.2-strict", "2.0"])
+def test_a_valid_file_stays_valid_when_it_is_completed(tmp_path, version):
+    path, output = tmp_path / "a.xlf", tmp_path / "b.xlf"
+    for seed in range(6):
+        text = Writer(seed, version).file().replace('id="u', 'id="menu')
+        old, new = etree.fromstring(text), etree.fromstring(text)
+        for unit in list(old.iter("{*}trans-unit", "{*}unit"))[::3]:
+            unit.getparent().remove(unit)
+        for target in old.iter("{*}target"):
+            target.text = "Mío"
+        for source in new.iter("{*}source"):
+            if source.getparent().find("{*}seg-source") is None:
+                source.text = f"Go {source.text}"
+        output.write_bytes(etree.tostring(old))
+        path.write_bytes(etree.tostring(new))
+        Job(path, output).fill(lambda s: list(map(translated, s)), ("en", "es"))
+        schema(version).assertValid(done := etree.parse(output))
+        assert output.read_text().count("Mío") == etree.tounicode(old).count("Mío")
+        for tag in "{*}trans-unit", "{*}unit":
+            assert [u.get("id") for u in done.iter(tag)] == [u.get("id") for u in new.iter(tag)]
