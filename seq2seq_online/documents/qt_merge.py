@@ -15,7 +15,7 @@ def holdings(catalogue: Catalogue) -> Holdings:
     for each in messages:
         if each.has_text and each.translation is not None:
             # With their language, since a template's own texts never reach the output.
-            texts = catalogue.target_language, *each.translation.itertext()
+            texts = catalogue.language, *each.translation.itertext()
             work.add((_key(each), each.source, each.type, texts))
         if comment := each.field("translatorcomment"):
             work.add((_key(each), comment))
