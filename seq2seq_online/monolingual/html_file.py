@@ -124,7 +124,7 @@ class _Reader:
         at = element.tag.end - 1
         opening = f' value="{sent}"{self._content[at:start]}'
         sentence = Sentence(self._content, self._is_xml, around=(opening, ""))
-        self._gather(first, sentence)
+        self._gather(first._replace(start=start, end=end), sentence)
         return [sentence.text(at, end)] if sent else []
 
     def _run(self, run: list[Item], is_on: bool) -> Iterator[Node]:
@@ -157,10 +157,12 @@ class _Reader:
             texts[:0] = self._texts_of(core[0].children, is_on_inside)
         elif core:
             sentence = Sentence(self._content, self._is_xml)
+            start, end = trimmed(self._content, core[0].start, core[-1].end)
             for item in core:
+                if isinstance(item, Token):
+                    item = item._replace(start=max(start, item.start), end=min(end, item.end))
                 self._gather(item, sentence)
-            span = trimmed(self._content, core[0].start, core[-1].end)
-            texts = [sentence.text(*span), *sentence.inner]
+            texts = [sentence.text(start, end), *sentence.inner]
         else:
             texts = []
         for item in [*run[: places[0]], *run[places[-1] + 1 :]] if core else run:

@@ -57,7 +57,11 @@ class Sentence:
     _codes: dict[str, Code] = field(default_factory=dict)
 
     def text(self, start: int, end: int, role: str = "") -> Text:
-        value, self._codes = tagged(_collapsed(self.parts))
+        spaced, self._codes = tagged(_collapsed(self.parts))
+        value = spaced.strip(" ")
+        # A space at either end, as in `<b>bold </b>`, may be all that parts it from what is next.
+        before, after = " " * spaced.startswith(" "), " " * spaced.endswith(" ")
+        self.around = self.around[0] + before, after + self.around[1]
         self.inner.sort(key=lambda text: text.start)
         markup = {tag: self.content[code.start : code.end] for tag, code in self._codes.items()}
         return Text(start, end, value, self._spelt, markup, role)
@@ -98,6 +102,6 @@ def _collapsed(parts: Sequence[str | Code]) -> list[str | Code]:
         spaced = _SPACES.sub(" ", part) if isinstance(part, str) else ""
         is_spaced |= spaced.startswith(" ")
         if shown := spaced.strip(" ") if isinstance(part, str) else part:
-            result += [" " * (is_spaced and bool(result)), *starts, shown]
+            result += [" " * is_spaced, *starts, shown]
             starts, is_spaced = [], spaced.endswith(" ")
-    return result
+    return [*result, " " * is_spaced]

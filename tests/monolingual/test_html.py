@@ -95,6 +95,11 @@ def test_a_careless_page_keeps_its_tree(tmp_path):
     assert "FOUR" in output and "END" in output and shape(output) == shape(page)
 
 
+def test_a_space_at_the_end_of_a_sentence_is_not_lost(tmp_path):
+    output = translated(tmp_path, "a.html", "<img>&#32;Go <b>on </b><img>")[0]
+    assert output == "<img> GO <b>ON</b> <img>"
+
+
 def test_tags_without_partners_may_not_change_places():
     root = html_file.parse("A <b>b <i>c</b> d</i> e", Path("a.html")).root
     with pytest.raises(ValueError, match="order"):
