@@ -11,20 +11,32 @@ from markdown_it.token import Token
 
 from seq2seq_online.monolingual import html_file
 from seq2seq_online.monolingual.markdown_front_matter import front_matter
+from seq2seq_online.monolingual.markdown_inline import UNTRANSLATED
 from seq2seq_online.monolingual.markdown_syntax import Env, block_tokens
 from seq2seq_online.monolingual.markdown_texts import Inline
-from seq2seq_online.monolingual.outline import Limits, Node, Outline, Span, newline_of
+from seq2seq_online.monolingual.outline import (
+    Limits,
+    Node,
+    Outline,
+    Span,
+    broken,
+    line_at,
+    newline_of,
+)
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _PREFIX = re.compile(r"[ \t>]*")
 _MARKUP = re.compile(r"[\[\]<`&\\|{$!:]|[*_~]{1,2}")
 _OWN_ADDRESS = re.compile(r"""(?:\]\(<?|\]: *|href=["'])#([^\s"'()<>]+)""")
 _OWN_ID = re.compile(r"""\{[:/* ]*#|<a\s[^<>]*\b(?:id|name)=""")
+_CONTAINER = re.compile(r"(?i)<(/?)(?:div|section|details|blockquote|table|pre)(?:\s[^<>]*)?>")
 _KINDS = {"fence": "code", "code_block": "code", "bullet_list": "list", "ordered_list": "list"}
 _NOT_NODES = ("thead", "tbody", "th", "td")
 
 
 def parse(content: str, path: Path) -> Outline:
+    if "\0" in content:
+        raise broken(path, line_at(content, content.index("\0")), "Markdown", "a null character")
     front = front_matter(content, path)
     root = _Reader(content, Limits(content, path), front and front.root).root
     return front._replace(root=root) if front else Outline(root)
@@ -44,6 +56,7 @@ class _Reader:
         self._linked = {unquote(name).lower() for name in _OWN_ADDRESS.findall(content)}
         self._slugs = Counter[str]()
         self._cell_at, self._column = 0, 0
+        self._guards = 0  # open elements, from the first that is not to be translated
         self.root = Node("", 0, len(content), children=[front] if front else [], keyed=False)
         top = front.end if front else 0
         body = "\n" * len(_LINE_END.findall(content, 0, top)) + content[top:]
@@ -93,10 +106,19 @@ class _Reader:
         if kind == "tr":
             self._cell_at, self._column = start, 0
         elif kind == "html_block":
-            node.children = self._html(node, first, last)
+            node.children = [] if self._guards else self._html(node, first, last)
+            self._follow_guards(token.content)
         if not node.children:
             node.note = token.content[:1000]  # all that there is to align code by
         return node
+
+    def _follow_guards(self, html: str) -> None:
+        """A `<div translate="no">` holds the Markdown that comes before its end tag."""
+        for tag in _CONTAINER.finditer(html):
+            if tag[1]:
+                self._guards = max(0, self._guards - 1)
+            elif self._guards or UNTRANSLATED.match(tag[0]):
+                self._guards += 1
 
     def _after_prefix(self, line: int) -> int:
         return _PREFIX.match(self._content, *self._lines[line]).end()  # type: ignore[union-attr]
@@ -118,17 +140,15 @@ class _Reader:
             self._limits.count(node.start)
         is_cell = node.key == "tr"
         self._column += is_cell
-        if not text:
+        if not text or self._guards:
             return
         if is_cell:
             text = text.replace("|", r"\|")
             start = self._content.find(text, self._cell_at, node.end)
             lines = [(start, start + len(text))]
-            self._cell_at = max(self._cell_at, lines[0][1])
+            self._cell_at = lines[0][1]
         else:
             lines = [self._place(line + n, each) for n, each in enumerate(text.split("\n"))]
-        if any(start < 0 for start, _ in lines):  # it has a null character
-            return
         is_title = opening.type == "title_open" or opening.markup.startswith("#")
         kind = "cell" if is_cell else "title" if is_title else "paragraph"
         inline = Inline(self._content, lines, self._env, kind, is_item)

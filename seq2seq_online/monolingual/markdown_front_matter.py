@@ -19,7 +19,7 @@ _CODE = re.compile(r"""["']?([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,4})*)["']?""")
 # Without a key or a comment after it, `---` is a rule.
 _OPENING = re.compile(r"""(---|\+\+\+)[ \t]*[\r\n](?=\s*(?:#|[\w"'$.-]+[ \t]*[:=]|\[\w+\]\s))""")
 _TOML_LINE = re.compile(
-    r"""(?m)^[ \t]*([\w-]+)[ \t]*=[ \t]*"""
+    r"""(?<=[\r\n])[ \t]*([\w-]+)[ \t]*=[ \t]*"""
     r"""(\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*')"""
 )
 
@@ -33,7 +33,7 @@ def front_matter(content: str, path: Path) -> Outline | None:
     head = content[: closing.start()]
     if content.startswith("+"):
         entries = [_toml_entry(found) for found in _TOML_LINE.finditer(head)]
-    elif re.search(r"""(?m)^[\w"'$.-]+[ \t]*:(?!\S)""", head):
+    elif re.search(r"""[\r\n][\w"'$.-]+[ \t]*:(?!\S)""", head):
         entries = yaml_file.tree(head, path).children
     else:
         return None

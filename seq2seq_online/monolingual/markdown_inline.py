@@ -12,7 +12,7 @@ from seq2seq_online.monolingual.markdown_syntax import Env, inline_tokens
 
 _HTML_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)")
 _ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
-_UNTRANSLATED = re.compile(
+UNTRANSLATED = re.compile(
     r"(?i)<(?:code|kbd|samp|var|tt|pre|script|style|svg|math)[\s>]"
     r"""|.*(?:\stranslate=["']?no\b|\bnotranslate\b)""",
     re.DOTALL,
@@ -105,7 +105,7 @@ def _plain(token: Token) -> str:
 
 
 def _in_tag(text: str, mark: Mark) -> list[Inner]:
-    if not _HTML_TAG.match(text, mark.start) or _UNTRANSLATED.match(text, mark.start, mark.end):
+    if not _HTML_TAG.match(text, mark.start) or UNTRANSLATED.match(text, mark.start, mark.end):
         return []
     return [
         Inner(*found.span(group), unescapeAll(found[group].replace("\\", "\\\\")), name, True)
@@ -137,7 +137,7 @@ def _with_html_paired(text: str, parts: list[Words | Mark]) -> list[Words | Mark
                 index = last[1]
                 first = result[index]
                 assert isinstance(first, Mark)
-                if first.end == part.start or _UNTRANSLATED.match(text, first.start, first.end):
+                if first.end == part.start or UNTRANSLATED.match(text, first.start, first.end):
                     result[index:] = [Mark(first.start, part.end, "html", inner=first.inner)]
                 else:
                     first.edge, part.edge = "start", "end"

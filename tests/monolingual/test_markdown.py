@@ -4,6 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from seq2seq_online.corpus import Reason
+from seq2seq_online.errors import CorpusError
 from tests.monolingual.helping import shouted, translated
 
 render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
@@ -46,10 +47,12 @@ def test_a_sentence_is_whole_across_markup_and_soft_breaks(run):
         "> <p>\n> QUOTED\n> </p>\n\n<!-- note -->",
         'SAY <span translate="no">this *one*</span> AGAIN\n\n    code\n\n[a]: b "stays"',
         "+++\ntitle = \"A PAGE\"\nslug = 'a page'\n+++\nTEXT",
+        '<div translate="no">\n\nstays\n\n<div>too</div>\n\nand this\n\n</div>\n\nTEXT',
+        "---\ntitle: A PAGE\nlayout: page\n---\nTEXT",
         "---\n\nNO FRONT MATTER\n\n---",
     ],
 )
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_only_the_capitals_are_prose(run, wanted, newline):
     wanted = wanted.replace("\n", newline)
     assert run(wanted.lower().replace("[!note]", "[!NOTE]")) == wanted
@@ -59,6 +62,11 @@ def test_front_matter_keeps_its_settings_and_gets_the_language(run):
     source = "---\ntitle: Home\nlang: 'en'\ntags: [news]\nseo:\n  description: Our page\n---\n"
     wanted = "---\ntitle: HOME\nlang: 'de'\ntags: [news]\nseo:\n  description: OUR PAGE\n---\n"
     assert run(source) == wanted
+
+
+def test_a_null_character_is_refused(run):
+    with pytest.raises(CorpusError, match=r"line 2: .*null character"):
+        run("One\ntwo\0")
 
 
 def test_references_by_their_text_still_resolve(run):
