@@ -56,7 +56,8 @@ def parts_of(text: str, env: Env) -> list[Words | Mark]:
         kind, _, side = token.type.partition("_")
         edge = {"open": "start", "close": "end"}.get(side, "")
         if token.markup == "autolink" and edge == "end":
-            parts[-2:] = [Mark(*token.meta["span"], "autolink")]
+            start, end = token.meta["span"]
+            parts[-2:] = [Mark(start, end, "autolink")]
         elif token.type == "text":
             end = at + len(token.content)
             parts.append(Words(at, end, text[at:end]))
