@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from seq2seq_online.documents.jobs import check_declared, fill_units, questions_of
+from seq2seq_online.documents.jobs import check_declared, fill_units, open_document, questions_of
 from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import read_lines
-from seq2seq_online.formats.kinds import FORMATS, load
+from seq2seq_online.formats.kinds import FILLED
 from seq2seq_online.formats.units import Languages
-
-_JOBS = {name: kind.job for name, kind in FORMATS.items() if kind.job}
 
 
 class Review:
-    """A PO or XLIFF file, or a text file with a segment a line.
+    """A file of any format that can be filled, or a text file with a segment a line.
+
+    A monolingual file may have an `existing` translation, and an `output` that names its locale.
 
     Its finished translations are passages too, unless there are over `most_finished` of them.
 
@@ -26,13 +26,21 @@ class Review:
     """
 
     def __init__(
-        self, path: Path, languages: Languages, *, as_before: bool = False, most_finished: int = 0
+        self,
+        path: Path,
+        languages: Languages,
+        *,
+        existing: Path | None = None,
+        output: Path | None = None,
+        as_before: bool = False,
+        most_finished: int = 0,
     ) -> None:
-        self._languages, self._document = languages, _read(path, languages)
+        self._languages, self._document = languages, _read(path, languages, existing, output)
         unconfirmed = self._document.unconfirmed
         if as_before:
             unconfirmed = getattr(self._document, "unconfirmed_as_before", unconfirmed)
         self._open: list[OpenUnit] = list(unconfirmed(languages))
+        self._waiting = len(self._open)
         others = _at_most(most_finished, self._document.others(languages))
         self.is_whole = others is not None
         self._open += [unit._replace(numbered=()) for unit in others or []]
@@ -58,6 +66,12 @@ class Review:
                 self.written.update(indexes[number])
         return self._document.to_bytes(self._languages)
 
+    def rest(self) -> "Pretranslation":
+        """What `finish` has left of a monolingual file, whose bytes could not tell that."""
+        written = {self._places[index][0] for index in self.written}
+        units = [self._open[number] for number in range(self._waiting) if number not in written]
+        return Pretranslation(self._document, units, self._languages)
+
     def can_hold(self, index: int, text: str) -> bool:
         """Finds out by writing it, so the review is of no further use."""
         number, part = self._places[index]
@@ -73,25 +87,29 @@ class Review:
 class Pretranslation:
     """A file's untranslated units, filled in two steps so that the model can take its time."""
 
-    def __init__(self, path: Path, languages: Languages) -> None:
+    def __init__(
+        self, document: "Document | _Text", units: list[OpenUnit], languages: Languages
+    ) -> None:
+        self._languages, self._document = languages, document
+        self._units = [unit._replace(write=partial(self._write, unit)) for unit in units]
+        asked = ((source.strip(), context) for source, context in questions_of(self._units))
+        self.questions = list(dict.fromkeys(asked))
+        self.written = 0  # passages
+
+    @classmethod
+    def of(cls, path: Path, languages: Languages) -> "Pretranslation":
+        """Of a bilingual file, in which what is written is marked for review."""
         document = _read(path, languages)
         if isinstance(document, _Text):
             raise CorpusError(
                 f"{path}: a text file cannot mark a suggestion for review. "
                 "Download the confirmed work."
             )
-        self._languages, self._document = languages, document
-        self._units = [
-            unit._replace(write=partial(self._write, unit))
-            for unit in document.untranslated(languages)
-            if isinstance(unit, OpenUnit)
-        ]
-        asked = ((source.strip(), context) for source, context in questions_of(self._units))
-        self.questions = list(dict.fromkeys(asked))
-        self.written = 0  # passages
+        units = [unit for unit in document.untranslated(languages) if isinstance(unit, OpenUnit)]
+        return cls(document, units, languages)
 
     def finish(self, answers: Sequence[Any]) -> bytes:
-        """Takes the candidates for each of `questions`. What is written is marked for review."""
+        """Takes the candidates for each of `questions`."""
         found = dict(zip(self.questions, answers, strict=True))
 
         def translate(sources: list[str], contexts: list[str]) -> list[Any]:
@@ -106,12 +124,14 @@ class Pretranslation:
         return is_written
 
 
-def _read(path: Path, languages: Languages) -> "Document | _Text":
+def _read(
+    path: Path, languages: Languages, existing: Path | None = None, output: Path | None = None
+) -> "Document | _Text":
     suffix = path.suffix.lower()
-    if suffix not in (*_JOBS, ".txt"):
-        raise CorpusError(f"{path}: cannot be post-edited. Give {', '.join(_JOBS)} or .txt.")
-    document = load(_JOBS[suffix]).Document(path) if suffix in _JOBS else _Text(path)
-    check_declared(document.declared_languages(), languages, path)
+    if suffix not in (*FILLED, ".txt"):
+        raise CorpusError(f"{path}: cannot be post-edited. Give {', '.join(FILLED)} or .txt.")
+    document = open_document(path, existing, output) if suffix in FILLED else _Text(path)
+    check_declared(document.declared_languages(), languages, path, existing)
     return document
 
 

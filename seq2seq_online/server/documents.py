@@ -24,6 +24,7 @@ from seq2seq_online.server import limits
 from seq2seq_online.server.fields import Name, Text
 from seq2seq_online.server.history import STANDING, History, as_learnt, now
 from seq2seq_online.server.memories import Memories
+from seq2seq_online.server.pairing import Upload, alone, download_name, is_monolingual
 from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import RequestError, invalid, not_found, too_large
 from seq2seq_online.server.segments import Segments, current, segment_id
@@ -36,6 +37,7 @@ _EMPTY_MSGSTR = re.compile(rb'\nmsgstr(?:\[1\])? ""\r?\n\r?\n')
 _SEGMENT_SIGNS = {".txt": re.compile(rb"[^\s\0].*"), ".po": _EMPTY_MSGSTR, ".pot": _EMPTY_MSGSTR}
 # Releases up to 0.4 took these for text in a PO file, so the sources that they stored have them.
 _UNREAD_ESCAPE = re.compile(r"\\(?:[0-7a]|x[0-9a-fA-F])")
+_UPLOAD = ", ".join(Upload._fields)
 _STANDING_HERE = f"FROM revisions WHERE document = documents.id AND state IN {STANDING}"
 _SUMMARY = f"""SELECT id, name, memory, size,
     (SELECT count(DISTINCT position) {_STANDING_HERE}) AS confirmed,
@@ -97,31 +99,35 @@ class Documents:
                 self._segments(row["id"])
         return self._summaries("memory = ?", memory)
 
-    def add(self, name: str, content: bytes, memory: int, again: bool) -> dict[str, Any]:
-        """Unless it is wanted `again`, a file that the memory has already is not added."""
-        id = uuid.uuid4().hex[:12]
+    def add(self, upload: Upload, memory: int, again: bool) -> dict[str, Any]:
+        """Unless they are wanted `again`, files that the memory has already are not added."""
+        id, name, content = uuid.uuid4().hex[:12], upload.name, upload.content
         _check_at_a_glance(name, content)
-        passages = self._parsed(name, content, as_before=False).passages
+        passages = self._parsed(upload, as_before=False).passages
         _check_passages(name, passages)
         with self._records.transaction():
             self._memories.get(memory)  # it may have been deleted meanwhile
-            same = "memory = ? AND length(content) = ? AND content = ?"
-            if not again and (found := self._summaries(same, memory, len(content), content)):
+            same = "memory = ? AND length(content) = ? AND content = ? AND translation IS ?"
+            values = memory, len(content), content, upload.translation
+            if not again and (found := self._summaries(same, *values)):
                 return {"id": found[0]["id"], "existing": True, "document": found[0]}
-            statement = """INSERT INTO documents (id, memory, name, content, as_before, added,
-                size, finished) VALUES (?, ?, ?, ?, 0, ?, ?, ?)"""
-            self._records(statement, id, memory, name, content, now(), *_counts(passages))
+            statement = f"""INSERT INTO documents (id, memory, {_UPLOAD}, as_before, added,
+                size, finished) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)"""
+            self._records(statement, id, memory, *upload, now(), *_counts(passages))
             self._memory_of[id] = memory
         return {"id": id, "existing": False}
 
     def get(self, id: str) -> dict[str, Any]:
-        document, segments = self._row(id, "id, name, memory"), self._segments(id)
+        document, segments = self._row(id, "id, name, memory, translation_name"), self._segments(id)
+        name, languages = document["name"], self._memories.default.languages
         self.history.catch_up(document["memory"])
         news = self.changes(id, since=0)
         stored = {segment["index"]: segment for segment in news["segments"]}
         return (document | news) | {
             "memory_name": self._memories.get(document["memory"])["name"],
-            "languages": self._memories.default.languages,
+            "languages": languages,
+            "monolingual": is_monolingual(name),
+            "download_name": download_name(name, document["translation_name"], languages),
             "whole": segments.is_whole,
             "segments": [
                 fixed | (stored.get(index) or segments.state(index, []))
@@ -170,8 +176,11 @@ class Documents:
             "history": self.history.version(memory),
         }
 
-    def finished(self, id: str) -> tuple[bytes, Counts]:
-        """The file with the confirmed work. A unit is written whole or not at all."""
+    def finished(self, id: str, suggesting: bool) -> tuple[bytes, Counts, Pretranslation | None]:
+        """The file with the confirmed work, and the job of `suggesting` the rest.
+
+        A unit is written whole or not at all.
+        """
         review = self._review(id)
         self.history.catch_up(self._row(id, "memory")["memory"])
         latest = {index: current(each) for index, each in self._revisions(id, "true").items()}
@@ -179,13 +188,8 @@ class Documents:
         content, written = review.finish(confirmed), review.written
         existing = {index for index, each in enumerate(review.passages) if each.existing}
         held = len(confirmed) - len(written)
-        return content, Counts(len(review.passages), len(written), len(existing - written), held)
-
-    def pretranslation(self, id: str, content: bytes) -> Pretranslation:
-        """Of the document as `finished` gave it."""
-        name = self._row(id, "name")["name"]
-        with as_file(name, content, PurePath(name).suffix.lower()) as path:
-            return Pretranslation(path, self._memories.default.languages)
+        counts = Counts(len(review.passages), len(written), len(existing - written), held)
+        return content, counts, self._rest(id, review, content) if suggesting else None
 
     def passages(self, id: str, indexes: list[int]) -> list[Passage]:
         passages = self._passages(id)
@@ -194,15 +198,23 @@ class Documents:
         return [passages[index] for index in indexes]
 
     def holds_any(self, id: str, texts: set[str]) -> bool:
-        """Whether the uploaded file has one of these texts, as a segment or byte for byte."""
+        """Whether an uploaded file has one of these texts, as a segment or byte for byte."""
         try:
-            content = self._row(id, "content")["content"]
-            if any(text.encode() in content for text in texts):
+            upload = Upload(**self._row(id, _UPLOAD))
+            contents = upload.content, upload.translation or b""
+            if any(text.encode() in content for text in texts for content in contents):
                 return True
-            sources = (source for passage in self._passages(id) for source in passage.sources)
-            return any(as_learnt(source) in texts for source in sources)
+            shown = (t for each in self._passages(id) for t in (*each.sources, each.existing) if t)
+            return any(as_learnt(text) in texts for text in itertools.chain(shown, upload.texts()))
         except RequestError:  # it has been deleted meanwhile
             return False
+
+    def _rest(self, id: str, review: Review, finished: bytes) -> Pretranslation:
+        name = self._row(id, "name")["name"]
+        if is_monolingual(name):
+            return review.rest()
+        with as_file(name, finished, PurePath(name).suffix.lower()) as path:
+            return Pretranslation.of(path, self._memories.default.languages)
 
     def _check_target(self, id: str, index: int, sent: Confirmation) -> None:
         (passage,) = self.passages(id, [index])
@@ -212,11 +224,14 @@ class Documents:
             raise invalid("target: the translation is blank.")
         if stray := set(NOT_IN_XML.findall(sent.target)) - set().union(*passage.sources):
             raise invalid(f"The translation holds the control character U+{ord(min(stray)):04X}.")
-        if faults := " ".join(str(each) for each in passage.problems(sent.target) if each.breaks):
-            if not self._review(id).can_hold(index, sent.target):
-                raise invalid(f"The file cannot hold this text. {faults}")
-            if not sent.force:
-                raise RequestError(400, "Placeholder", faults)
+        faults = " ".join(str(each) for each in passage.problems(sent.target) if each.breaks)
+        # A revision goes into the existing translation's markup, of which the checks know nothing.
+        is_unchecked = passage.existing and is_monolingual(self._row(id, "name")["name"])
+        if (faults or is_unchecked) and not self._review(id).can_hold(index, sent.target):
+            reason = faults or "Keep the tags that its existing translation has."
+            raise invalid(f"The file cannot hold this text. {reason}")
+        if faults and not sent.force:
+            raise RequestError(400, "Placeholder", faults)
 
     def _revision_for(self, id: str, index: int, sent: Confirmation, translator: Translator) -> Row:
         """The revision that holds this confirmation already, or else a pending one."""
@@ -310,12 +325,20 @@ class Documents:
         raise no_document()
 
     def _review(self, id: str) -> Review:
-        return self._parsed(**self._row(id, "name, content, as_before"))
+        row = self._row(id, f"{_UPLOAD}, as_before")
+        as_before = row.pop("as_before")
+        return self._parsed(Upload(**row), as_before)
 
-    def _parsed(self, name: str, content: bytes, as_before: bool) -> Review:
-        with as_file(name, content, PurePath(name).suffix.lower()) as path:
-            languages, most = self._memories.default.languages, limits.FINISHED_SEGMENTS_SHOWN
-            return Review(path, languages, as_before=as_before, most_finished=most)
+    def _parsed(self, upload: Upload, as_before: bool) -> Review:
+        with upload.as_files() as (path, existing):
+            return Review(
+                path,
+                self._memories.default.languages,
+                existing=existing,
+                output=alone(upload.translation_name) if upload.translation_name else None,
+                as_before=as_before,
+                most_finished=limits.FINISHED_SEGMENTS_SHOWN,
+            )
 
 
 def no_document() -> RequestError:

@@ -96,7 +96,12 @@ CREATE INDEX documents_by_memory ON documents (memory, id, name, size, added, fi
 ALTER TABLE revisions ADD author TEXT DEFAULT '';  -- the name that they chose
 ALTER TABLE revisions ADD revises INTEGER DEFAULT 0;  -- whether its segment came translated
 """
-_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6]
+_FORMAT_7 = """
+-- The existing translation that came with a monolingual file; both are NULL if none did.
+ALTER TABLE documents ADD translation_name TEXT;
+ALTER TABLE documents ADD translation BLOB;
+"""
+_MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6, _FORMAT_7]
 FORMAT_VERSION = len(_MIGRATIONS)
 Row = dict[str, Any]
 

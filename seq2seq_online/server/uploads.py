@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from seq2seq_online.corpus import Report
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import check_is_text, encoding_of
-from seq2seq_online.formats.kinds import FORMATS, GLOSSARIES
+from seq2seq_online.formats.kinds import FILLED, FORMATS, GLOSSARIES
 from seq2seq_online.server import limits
 from seq2seq_online.server.replies import invalid, too_large
 
@@ -62,7 +62,7 @@ def suffix_of(name: str) -> str:
 @contextmanager
 def as_file(name: str, content: bytes, suffix: str, report: Report | None = None) -> Iterator[Path]:
     """A temporary file, which errors and `report` call by `name`."""
-    known = suffix if suffix in (*FORMATS, *GLOSSARIES, ".txt") else ""
+    known = suffix if suffix in (*FILLED, *FORMATS, *GLOSSARIES, ".txt") else ""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"upload{known}")
         path.write_bytes(content)

@@ -97,7 +97,7 @@ def test_a_double_click_starts_one_document_and_a_second_copy_can_be_had(page, c
     expect(box(page)).to_be_focused()
     page.locator("#memory-name").click()
     expect(page.locator("#documents li")).to_have_count(1)
-    choose(page, "Open PO", "same.txt", OPEN)
+    choose(page, "Open files", "same.txt", OPEN)
     page.get_by_role("button", name="Start a second copy").click()
     expect(page.locator("#title")).to_have_text("same.txt")
     assert len(client.data("GET", "/editor/overview")["documents"]) == 2

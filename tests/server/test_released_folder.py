@@ -9,6 +9,7 @@ from seq2seq_online import Translator
 from seq2seq_online.runtime.state.folder import JOURNAL
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.server.records import FILE
+from tests.releases.server.make import PO
 from tests.reloading import Reloading
 from tests.server.client import Client
 from tests.server.editing import Document, restore, targets, undo
@@ -76,6 +77,19 @@ def test_format_2_opens_whole_and_its_memories_can_have_keys(tmp_path, start):
     assert holds(client.data("GET", "/editor/history"), stored["histories"]["2"])
     assert ours.file() == stored["files"][ours.id]
     assert client.error("GET", theirs.path)[0] == 404
+
+
+def test_format_6_opens_whole_and_knows_its_files_again(tmp_path, start):
+    with tarfile.open(RELEASES / "server/6.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    stored = json.loads((RELEASES / "server/6.json").read_bytes())
+    client = start(folder=tmp_path / "server")
+    assert client.data("GET", "/memories") == stored["memories"]
+    document = Document(client, stored["documents"][1]["id"])
+    assert holds(client.data("GET", document.path)["segments"], stored["documents"][1]["segments"])
+    assert document.file() == stored["files"][document.id]
+    sent = {"files": {"file": ("app.po", PO)}, "data": {"memory": 2}}
+    assert client.data("POST", "/editor/documents", **sent)["id"] == document.id
 
 
 def test_what_was_undone_before_the_first_start_is_not_confirmed(tmp_path, start):

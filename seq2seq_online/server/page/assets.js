@@ -2,6 +2,7 @@
 
 import { call, formOf, pause, request } from "./api.js";
 import { $, counted, make, saveFile, whileDisabled } from "./dom.js";
+import { choice, formatOf, mayBePair, whichIsSource } from "./formats.js";
 
 const POLL_MS = 500;
 const FILE_SECONDS = 1800;
@@ -52,8 +53,34 @@ function remarks({ skipped, doubtful, warnings }) {
   return make("ul", {}, ...[...lines, ...warnings].map((line) => make("li", {}, line)));
 }
 
-async function importPairs(file, memory, progress) {
-  let job = await call("POST", `memories/${memory.id}/content`, formOf({ tmx: file }), FILE_SECONDS);
+// A file in one language teaches nothing alone, so it waits for its translation.
+function choosePairs(files) {
+  const [first, second] = files;
+  if (mayBePair(files)) return startImport({ tmx: first, other: second });
+  for (const file of files) {
+    if (formatOf(file)) reported($("pairs"), file.name, () => askForTranslation(file));
+    else startImport({ tmx: file });
+  }
+}
+
+function askForTranslation(tmx) {
+  const input = make("input", { type: "file", hidden: true, accept: $("translation-file").accept });
+  input.onchange = () => input.files.length && startImport({ tmx, translation: input.files[0] });
+  return [`${tmx.name} is in one language. If it is the source: `, choice("Choose its translation…", () => input.click()), input];
+}
+
+function startImport(upload) {
+  const name = Object.values(upload).map((file) => file.name).join(" with ");
+  reported($("pairs"), `Importing ${name}`, (memory, progress) =>
+    importPairs(upload, name, memory, progress).catch((error) => {
+      if (error.type !== "UnpairedException") throw error;
+      return whichIsSource([upload.tmx, upload.other], (tmx, translation) => startImport({ tmx, translation }));
+    }),
+  );
+}
+
+async function importPairs(upload, name, memory, progress) {
+  let job = await call("POST", `memories/${memory.id}/content`, formOf(upload), FILE_SECONDS);
   while (job.progress < 1) {
     progress.value = job.progress;
     await pause(POLL_MS);
@@ -63,7 +90,11 @@ async function importPairs(file, memory, progress) {
       if (!error.passing) throw error;
     }
   }
-  return [`Imported ${file.name}: ${counted(job.size, "translation")}.`, remarks(job)];
+  return [`Imported ${name}: ${counted(job.size, "translation")}.`, remarks(job)];
+}
+
+function chooseTerms([file]) {
+  reported($("glossary"), `Importing ${file.name}`, (memory) => importTerms(file, memory));
 }
 
 async function importTerms(file, memory) {
@@ -112,13 +143,13 @@ function listed(memory, { source, target, kind }) {
   return make("li", {}, make("span", {}, make("bdi", {}, source), arrow, make("bdi", {}, target)), button);
 }
 
-for (const [card, importing, exporting] of [[$("pairs"), importPairs, exportPairs], [$("glossary"), importTerms, exportTerms]]) {
+for (const [card, choosing, exporting] of [[$("pairs"), choosePairs, exportPairs], [$("glossary"), chooseTerms, exportTerms]]) {
   const [input, format, button] = ["[type=file]", "select", ".export"].map((selector) => card.querySelector(selector));
   card.querySelector(".import").onclick = () => input.click();
   input.onchange = () => {
-    const [file] = input.files;
+    const files = [...input.files];
     input.value = "";
-    if (file) reported(card, `Importing ${file.name}`, (memory, progress) => importing(file, memory, progress));
+    if (files.length) choosing(files);
   };
   button.onclick = () => whileDisabled(button, () => reported(card, "Downloading", (memory) => exporting(format.value, memory)));
 }

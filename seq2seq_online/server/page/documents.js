@@ -2,6 +2,7 @@
 
 import { CallError, call, formOf } from "./api.js";
 import { $, counted, make, warn, whileDisabled } from "./dom.js";
+import { choice, mayBePair, whichIsSource } from "./formats.js";
 import { draftsOf, forgetDrafts } from "./job.js";
 
 const UPLOAD_SECONDS = 600;
@@ -78,42 +79,59 @@ export async function findLeftovers(documents) {
   }
 }
 
-// A single new document opens. Otherwise each file gets a line that says what became of it.
+// Two files of one format may be a source and its translation, which the server finds out.
+function addFiles(files) {
+  if (files.length) add(mayBePair(files) ? [{ file: files[0], other: files[1] }] : files.map((file) => ({ file })));
+}
+
+// An upload is {file}, perhaps with its `translation` or an `other` file.
+// A single new document opens. Otherwise each upload gets a line that says what became of it.
 // Gives whether the server has them all.
-async function add(files, again = false) {
+async function add(uploads, again = false) {
   const visit = shown;
   const { memory } = visit;
   if (!memory) throw new CallError("Choose a memory first. The one that was chosen has been deleted.");
-  const lines = files.map(({ name }) => make("p", {}, `Opening ${name}…`));
+  const lines = uploads.map((upload) => make("p", {}, `Opening ${nameOf(upload)}…`));
   if (again) $("opened").append(...lines);
   else $("opened").replaceChildren(...lines);
   let hasAll = true;
-  for (const [index, file] of files.entries()) {
+  for (const [index, upload] of uploads.entries()) {
     const line = lines[index];
     try {
-      const added = await call("POST", "editor/documents", formOf({ file, memory: memory.id, again }), UPLOAD_SECONDS);
-      if (added.existing) offer(line, added.document, file);
-      else if (files.length === 1 && shown === visit) location.hash = added.id;
-      else line.replaceChildren("Added ", make("a", { href: `#${added.id}` }, file.name), ".");
+      const added = await call("POST", "editor/documents", formOf({ ...upload, memory: memory.id, again }), UPLOAD_SECONDS);
+      if (added.existing) offer(line, added.document, upload);
+      else if (uploads.length === 1 && shown === visit) location.hash = added.id;
+      else line.replaceChildren("Added ", make("a", { href: `#${added.id}` }, nameOf(upload)), ".");
     } catch (error) {
       hasAll = false;
-      const message = `${file.name} ${error.passing ? "may not have been" : "was not"} added. ${error.message}`;
+      if (error.type === "UnpairedException" && shown === visit) {
+        askWhich(line, [upload.file, upload.other]);
+        continue;
+      }
+      const message = `${nameOf(upload)} ${error.passing ? "may not have been" : "was not"} added. ${error.message}`;
       if (shown === visit) Object.assign(line, { className: "failed", textContent: message });
-      else warn(`upload ${file.name}`, message);
+      else warn(`upload ${nameOf(upload)}`, message);
     }
   }
   if (location.hash.startsWith("#memory/")) shown?.refresh();
   return hasAll;
 }
 
-function offer(line, { id, name, done, size }, file) {
+const nameOf = (upload) => Object.values(upload).map(({ name }) => name).join(" with ");
+
+function askWhich(line, files) {
+  const separately = choice("Neither: open each alone", () => add(files.map((file) => ({ file }))));
+  line.replaceChildren(...whichIsSource(files, (file, translation) => add([{ file, translation }])), " ", separately);
+}
+
+function offer(line, { id, name, done, size }, upload) {
   const link = make("a", { href: `#${id}` }, `Continue ${name}`);
   const button = make("button", { type: "button", className: "quiet" }, "Start a second copy");
   button.onclick = () => {
     line.remove();
-    return add([file], true);
+    return add([upload], true);
   };
-  line.replaceChildren(`${file.name} is already here, with ${done} of ${size} confirmed. `, link, " ", button);
+  line.replaceChildren(`${nameOf(upload)} is already here, with ${done} of ${size} confirmed. `, link, " ", button);
   if ($("paste").contains(document.activeElement)) link.focus();
 }
 
@@ -125,7 +143,7 @@ $("paste").onsubmit = async (event) => {
   isPasting = true;
   const text = $("text").value;
   const name = text.match(/[\p{L}\p{M}\p{N}]+/gu)?.slice(0, 5).join(" ").match(/.{1,60}/u)[0] ?? "text";
-  const isAdded = await add([new File([text], `${name}.txt`)]).finally(() => (isPasting = false));
+  const isAdded = await add([{ file: new File([text], `${name}.txt`) }]).finally(() => (isPasting = false));
   if (isAdded && $("text").value === text) $("text").value = "";
 };
 $("text").onkeydown = (event) => {
@@ -135,13 +153,23 @@ $("choose").onclick = () => $("file").click();
 $("file").onchange = () => {
   const files = [...$("file").files];
   $("file").value = "";
-  if (files.length) add(files);
+  addFiles(files);
+};
+const sides = [$("source-file"), $("translation-file")];
+for (const side of sides) side.onchange = () => ($("open-both").disabled = !sides.every(({ files }) => files.length));
+$("open-both").onclick = () => {
+  const [file, translation] = sides.map(({ files }) => files[0]);
+  for (const side of sides) side.value = "";
+  $("open-both").disabled = true;
+  $("with-translation").querySelector("summary").focus();
+  add([{ file, translation }]);
 };
 $("start").ondragover = (event) => $("start").classList.toggle("dropping", event.dataTransfer.types.includes("Files"));
 $("start").ondragleave = () => $("start").classList.remove("dropping");
-$("start").ondrop = ({ dataTransfer: { files } }) => {
+$("start").ondrop = (event) => {
   $("start").classList.remove("dropping");
-  if (files.length) add([...files]);
+  if (sides.includes(event.target)) event.stopPropagation(); // the field itself takes the file
+  else addFiles([...event.dataTransfer.files]);
 };
 $("forget").onclick = () => {
   leftovers.forEach((id) => forgetDrafts(id));

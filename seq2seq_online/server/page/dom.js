@@ -32,7 +32,8 @@ export async function whileDisabled(button, action) {
 }
 
 export function saveFile(name, content) {
-  const href = URL.createObjectURL(new Blob([content]));
+  // Without a type, a browser might take an HTML file for a page of this origin.
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   make("a", { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { showAssets } from "./assets.js";
 import { findLeftovers, hideDocuments, showDocuments } from "./documents.js";
 import { $ } from "./dom.js";
+import { showFormats } from "./formats.js";
 import { hideKeys, showKeys } from "./keys.js";
 
 let shown = null; // {memory, refresh, drawn}
@@ -24,6 +25,7 @@ export function showHome(overview, memory, refresh) {
   shown = { memory, refresh, drawn: JSON.stringify([memories, memory, keyOf]) };
   showDocuments(memory, documents, refresh);
   if (shown.drawn === before?.drawn) return;
+  showFormats(overview.formats);
   const options = memories.map(({ label, id }) => new Option(label, id));
   $("memory").replaceChildren(...(memory ? [] : [new Option("Choose a memory", "")]), ...options);
   $("memory").value = memory?.id ?? "";

@@ -113,8 +113,8 @@ export class Job {
     return [...jobs.values()].some((job) => job.segments.some((segment) => segment.saves.length));
   }
 
-  constructor({ id, name, memory, segments, cursor, history, whole }) {
-    Object.assign(this, { id, name, memory, cursor, history, whole, path: `editor/documents/${id}` });
+  constructor({ id, name, memory, segments, cursor, history, whole, monolingual, download_name: downloadName, translation_name: translationName }) {
+    Object.assign(this, { id, name, memory, cursor, history, whole, monolingual, downloadName, translationName, path: `editor/documents/${id}` });
     const drafts = new Set(Object.keys(localStorage));
     this.segments = segments.map((stored) => new Segment(stored, drafts.has(stored.id)));
   }

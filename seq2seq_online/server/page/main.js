@@ -6,7 +6,7 @@ import { showLeftovers } from "./documents.js";
 import { $, clear, warn, whileDisabled } from "./dom.js";
 import { hideHome, showHome } from "./home.js";
 import { Job } from "./job.js";
-import { download } from "./result.js";
+import { download, showDownloads } from "./result.js";
 import { needMemory } from "./session.js";
 import { Sheet } from "./sheet.js";
 import "./shortcuts.js";
@@ -79,7 +79,7 @@ async function openDocument(id, number, isWanted) {
   needMemory(job.memory);
   showPlace(overview, job.memory, job.name);
   $("work").hidden = $("tools").hidden = false;
-  $("download-all").hidden = /\.txt$/i.test(job.name); // plain text has no mark for review
+  showDownloads(job);
   sheet = new Sheet(job, overview.languages);
   showSegment(number);
 }

@@ -6,6 +6,7 @@ import { $, clear, counted, make, notify, saveFile } from "./dom.js";
 const BARS = 60;
 const NUMBERS_LISTED = 10;
 const SUGGESTING_SECONDS = 3600;
+const UNMARKED = "This format cannot mark a suggestion, so in the file it looks like confirmed work.";
 
 const percent = ({ edits, words }) => `${Math.round((100 * edits) / (words || 1))}%`;
 
@@ -45,6 +46,14 @@ function bar(id, segments) {
   return element;
 }
 
+export function showDownloads({ name, monolingual }) {
+  Object.assign($("download-all"), {
+    hidden: /\.txt$/i.test(name),
+    textContent: monolingual ? "With unmarked suggestions" : "With suggestions",
+    title: `The rest gets the model's suggestions${monolingual ? `. ${UNMARKED}` : ", marked for review"}`,
+  });
+}
+
 export async function download(job, withSuggestions) {
   if (job.segments.some((segment) => segment.saves.length)) notify("download", "The download waits for your saves.");
   await job.saved();
@@ -52,24 +61,25 @@ export async function download(job, withSuggestions) {
   if (withSuggestions) notify("download", `Translating the rest of ${job.name}. A long document takes minutes.`);
   const asked = withSuggestions ? [`${job.path}/file?suggestions=true`, undefined, SUGGESTING_SECONDS] : [`${job.path}/file`];
   const { headers, content } = await request("GET", ...asked).finally(() => clear("download"));
-  const name = job.name.replace(/\.pot$/i, ".po");
-  saveFile(name, content);
+  saveFile(job.downloadName, content);
   await job.sync();
-  const kind = withSuggestions ? "suggestions marked for review" : "confirmed work only";
-  notify("download", `Downloaded ${name}, with ${kind}: ${contents(headers)}${draftsLeftOut(job)}`);
+  const suggestions = job.monolingual ? "suggestions" : "suggestions marked for review";
+  const kind = withSuggestions ? suggestions : "confirmed work only";
+  notify("download", `Downloaded ${job.downloadName}, with ${kind}: ${contents(headers, job)}${draftsLeftOut(job)}`);
 }
 
 // The server counts the file that it sends, which may have colleagues' work that the page has not seen.
-function contents(headers) {
+function contents(headers, { monolingual, translationName }) {
   const names = ["Total", "Written", "Existing", "Suggested", "Left", "Held"];
   const [total, written, existing, suggested, left, held] = names.map((name) => Number(headers.get(`X-Segments-${name}`)));
+  const untranslated = translationName ? "still missing" : "left in the source language";
   const parts = [
     `${written + existing} of ${counted(total, "segment")} translated${existing ? ` (${existing} already in the file)` : ""}`,
-    suggested && `${suggested} marked for review`,
-    left && `${left} left unchanged`,
+    suggested && `${suggested} ${monolingual ? "suggested" : "marked for review"}`,
+    left && `${left} ${monolingual ? untranslated : "left unchanged"}`,
   ];
   const waiting = held ? ` Not written as confirmed, since the plural or unit is unfinished: ${counted(held, "segment")}.` : "";
-  return `${parts.filter(Boolean).join(", ")}.${waiting}`;
+  return `${parts.filter(Boolean).join(", ")}.${waiting}${monolingual && suggested ? ` ${UNMARKED}` : ""}`;
 }
 
 function draftsLeftOut({ segments }) {

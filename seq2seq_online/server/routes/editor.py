@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.errors import RefusedError
+from seq2seq_online.formats.kinds import FILLED, FORMATS, MONOLINGUAL
 from seq2seq_online.grammar.terms import FORBID
 from seq2seq_online.runtime.results import AppliedTerm, Candidate
 from seq2seq_online.server.calls import Call, Incoming
@@ -27,9 +28,9 @@ from seq2seq_online.server.fields import (
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.history import as_learnt
 from seq2seq_online.server.memories import is_glossary, labelled
+from seq2seq_online.server.pairing import received
 from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.segments import listed, spans_of
-from seq2seq_online.server.uploads import uploaded
 from seq2seq_online.terms.stems import has_term, language_of
 
 router = APIRouter(prefix="/editor")
@@ -88,6 +89,11 @@ async def overview(call: Incoming, fields: Fields) -> Response:
             "languages": call.server.memories.default.languages,
             "memories": labelled(memories),
             "documents": documents,
+            "formats": {
+                "documents": [*FILLED, ".txt"],
+                "pairs": list(FORMATS),
+                "monolingual": MONOLINGUAL,
+            },
             "key_of": call.key and call.key.memory,
             "makes_keys": bool(call.server.secrets.api_key and not call.key),
         }
@@ -170,9 +176,11 @@ async def restore(call: Incoming, fields: Fields) -> Response:
 @open_to_memory_keys
 async def add_document(call: Incoming, fields: Fields) -> Response:
     asked, add = checked(Upload, fields), call.server.documents.add
-    memory = call.model(asked.memory)
+    memory, languages = call.model(asked.memory), call.server.memories.default.languages
     return await call.answer(
-        call.lanes.files, memory, lambda: add(*uploaded(fields, "file"), memory, asked.again)
+        call.lanes.files,
+        memory,
+        lambda: add(received(fields, "file", languages), memory, asked.again),
     )
 
 
@@ -251,17 +259,15 @@ async def _terms_in(call: Call, memory: int, passage: Passage, text: str) -> lis
 async def download(call: Incoming, id: str, fields: Fields) -> Response:
     memory, documents = call.memory_of_document(id), call.server.documents
     asked, run = checked(Download, fields), partial(call.run, call.lanes.records, memory)
-    content, counts = await run(partial(documents.finished, id))
-    if asked.suggestions:
-        job = await run(partial(documents.pretranslation, id, content))
-        if job.questions:
-            sources = [as_learnt(source) for source, _ in job.questions]
-            found = await call.search(memory, sources, "", [each for _, each in job.questions])
-            content = await run(partial(job.finish, found))
-            counts = counts._replace(suggested=job.written)
+    content, counts, job = await run(partial(documents.finished, id, asked.suggestions))
+    if job and job.questions:
+        sources = [as_learnt(source) for source, _ in job.questions]
+        found = await call.search(memory, sources, "", [each for _, each in job.questions])
+        content = await run(partial(job.finish, found))
+        counts = counts._replace(suggested=job.written)
     named = counts._asdict() | {"left": counts.left}
     headers = {f"X-Segments-{name.title()}": str(count) for name, count in named.items()}
-    headers["Content-Disposition"] = "attachment"
+    headers["Content-Disposition"] = "attachment"  # or an HTML file could run at this origin
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
@@ -20,6 +21,7 @@ from seq2seq_online.server.languages import check_pair, check_teaches, codes, su
 from seq2seq_online.server.limits import SHORT_CALL_CHARACTERS
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
 from seq2seq_online.server.memories import is_glossary
+from seq2seq_online.server.pairing import received
 from seq2seq_online.server.replies import invalid, success, too_large
 from seq2seq_online.server.services import Services
 from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
@@ -194,10 +196,18 @@ def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmaske
 
 
 def _import(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
-    name, content = uploaded(fields, "tmx")
-    suffix, report = suffix_of(name), Report()
-    with as_file(name, content, suffix if suffix in FORMATS else ".tmx", report) as path:
-        pairs = read_translations(path, server.memories.default.languages, report=report)
+    languages, report = server.memories.default.languages, Report()
+    if "translation" in fields or "other" in fields:
+        upload = received(fields, "tmx", languages)
+        with upload.as_files(report) as (source, translation):
+            if not translation:
+                raise invalid(f"{upload.translation_label} is empty, so it has nothing to learn.")
+            pairs = read_translations(Path(f"{source}={translation}"), languages, report=report)
+    else:
+        name, content = uploaded(fields, "tmx")
+        suffix = suffix_of(name)
+        with as_file(name, content, suffix if suffix in FORMATS else ".tmx", report) as path:
+            pairs = read_translations(path, languages, report=report)
     return server.imports.start(memory, pairs, report).described()
 
 
