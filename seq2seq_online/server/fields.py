@@ -41,7 +41,7 @@ async def _read(request: Request) -> AsyncIterator[dict[str, Any]]:
     except UnicodeDecodeError:
         raise invalid("The query is not UTF-8.") from None
     if request.headers.get("content-type", "").startswith(_FORMS):
-        async with request.form(max_files=1) as form:
+        async with request.form(max_files=2) as form:
             yield query | _unpacked(form.multi_items())
     else:
         yield query | json_object(await request.body() or b"{}")
