@@ -156,11 +156,11 @@ def test_confirmed_work_follows_its_source_if_a_release_cuts_the_file_otherwise(
     document.confirm(1, "Cierre.")
     document.confirm(2, "Abra.")
     parsed = documents.Documents._parsed
-    monkeypatch.setattr(
-        documents.Documents,
-        "_parsed",
-        lambda self, name, content, as_before: parsed(self, name, b"A\n" + content, as_before),
-    )
+
+    def with_a_first_line(self, upload, as_before):
+        return parsed(self, upload._replace(content=b"A\n" + upload.content), as_before)
+
+    monkeypatch.setattr(documents.Documents, "_parsed", with_a_first_line)
     document.client = start()
     document.confirm(1, "Primero.")
     assert document.file() == "A\nPrimero.\nCierre.\nAbra.\n"
