@@ -48,7 +48,7 @@ def parse(content: str, path: Path) -> Outline:
     root = tree(content, 0, len(content), is_xml, limits)
     if is_xhtml and content.strip():
         _check_well_formed(content, path)
-    language = html_languages.page_language(root)
+    language = html_languages.page_language(content, root)
     reader = _Reader(content, is_xml, language, limits)
     nodes = list(reader.nodes(root.children, True))
     whole = Node("", 0, len(content), [], nodes, keyed=False, vacant=not content.strip())

@@ -23,10 +23,10 @@ def marks(element: Element) -> list[Attribute]:
     return [each for each in found if _CODE.fullmatch(each.value)]
 
 
-def page_language(root: Element) -> str:
+def page_language(content: str, root: Element) -> str:
     """If neither the page nor its head says, it is the one that marks most of the text."""
     tops = [mark for each in _tops(root) for mark in marks(each)]
-    if declared := tops or [content for content, _ in _metas(root)]:
+    if declared := tops or [value for value, _ in _metas(root)]:
         return declared[0].value.strip()
     sizes, waiting = Counter({"": 0}), [(root, "")]
     while waiting:
@@ -36,9 +36,10 @@ def page_language(root: Element) -> str:
             if isinstance(child, Element):
                 waiting.append((child, language))
             elif child.kind == "text":
-                sizes[language] += child.end - child.start
+                sizes[language] += len(content[child.start : child.end].strip())
     language, size = sizes.most_common(1)[0]
-    return language if size > 0.8 * sizes.total() else ""
+    share = 0.5 if any(_tops(root)) else 0.9  # a fragment may be little more than a quotation
+    return language if size > share * sizes.total() else ""
 
 
 def inside(attribute: Attribute) -> Span:

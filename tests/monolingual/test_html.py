@@ -55,6 +55,8 @@ SEGMENTS = {
     "Buy <b translate=no>Acme <i translate=yes>soap</i></b> now": ["Buy <x1/> now", "soap"],
     "<html lang=en><p lang=fr>Non<p lang=en-GB>Say <i lang=la>ergo</i>": ["Say <x1/>"],
     "<div lang=en>All of this page is so marked.</div>": ["All of this page is so marked."],
+    "<body>Menu<p lang=en>Most of the page": ["Menu", "Most of the page"],
+    "Said: <q lang=fr>Il pleut sur la ville</q>": ["Said: <x1/>"],
     "<title>Use <b> &amp; go</title>": ["Use <b> & go"],
     "<meta property=og:title content=Hi><meta name=viewport content=wide>": ["Hi"],
     "<input type=submit value=Go><input type=submit name=a value=Sent><input value=Sent>": ["Go"],
