@@ -36,10 +36,12 @@ _WIDE_NAME = re.compile(r"(?:utf-?(?:16|32)|ucs-?[24]|unicode)[-\w]*", re.IGNORE
 _COUNT_ELEMENTS = etree.XPath("count(descendant::*)")
 _IS_TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * (NESTING + 1))})")
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
+# What is never closed runs to the end. To look again from each `<` in it would take quadratic time.
+_COMMENT = r"<!--.*?(?:-->|\Z)"
 _MARKUP = re.compile(
-    r"(?s)<!\[CDATA\[.*?\]\]>|<\?xml\s.*?\?>|(?P<alone><!--.*?-->|<\?.*?\?>)"
-    rf"|<!DOCTYPE(?:{_QUOTED}|\[(?:<!--.*?-->|{_QUOTED}|[^\]])*+\]|[^>])*+>"
-    rf"|(?P<end></[^>]*+>)|(?P<start><(?:{_QUOTED}|[^>])*+>)"
+    rf"(?s)<!\[CDATA\[.*?(?:\]\]>|\Z)|<\?xml\s.*?(?:\?>|\Z)|(?P<alone>{_COMMENT}|<\?.*?(?:\?>|\Z))"
+    rf"|<!DOCTYPE(?:{_QUOTED}|\[(?:{_COMMENT}|{_QUOTED}|[^\]])*+\]?|[^>])*+>?"
+    rf"|(?P<end></[^>]*+>?)|(?P<start><(?:{_QUOTED}|[^>])*+>?)"
 )
 
 

@@ -126,8 +126,9 @@ def test_typescript_is_refused_and_a_folder_skips_it(tmp_path):
         (FILE.replace('"x1b"', '"xd800"'), "line 14: <byte>"),
         ("<TS>" + "<a>" * 200, "nested over"),
         ('<!DOCTYPE TS [<!ENTITY a SYSTEM "other.txt">]><TS>&a;</TS>', "not well-formed"),
+        ("<TS>" + "<" * 200_000, "not well-formed"),  # in minutes, if time is quadratic
     ],
-    ids=["broken", "byte", "deep", "entity"],
+    ids=["broken", "byte", "deep", "entity", "unclosed"],
 )
 def test_bad_files_are_refused(tmp_path, text, message):
     (tmp_path / "other.txt").write_text("secret")
