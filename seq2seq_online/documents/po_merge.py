@@ -8,7 +8,7 @@ from pathlib import Path
 from seq2seq_online.documents.po_lines import COMMENT, parts_of, spelt, with_fuzzy, without_fuzzy
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.formats.plurals import stated_rule
+from seq2seq_online.formats.plurals import cldr_rule, stated_rule
 from seq2seq_online.formats.po_syntax import Catalogue, Entry, reread
 from seq2seq_online.monolingual.outline import Edit, spliced
 
@@ -18,21 +18,24 @@ _OBSOLETE = re.compile(
     r'(?m)^(?=#~)(?:#~\|.*\n)*+(?:#~[ \t]*+msgctxt\b.*\n(?:#~[ \t]*+".*\n)*+)?'
     r'(?:#~[ \t]*+msgid\b.*\n(?:#~[ \t]*+(?:"|msgid_plural|msgstr).*\n)*+)?'
 )
-_SET_BY_HAND = ("Last-Translator", "Language-Team", "Plural-Forms")
+_SET_BY_HAND = ("Last-Translator", "Language-Team", "PO-Revision-Date", "X-Generator")
 
 
 def holdings(catalogue: Catalogue) -> Holdings:
-    """Nothing tells a suggestion from a person's fuzzy text."""
+    """Fuzzy texts alone are taken for suggestions, since an editor also stamps the header."""
     entries = _in_use(catalogue)
     work: set[Hashable] = {
-        (key, each.plural, each.fuzzy, *each.texts)
-        for key, each in entries.items()
-        if any(each.texts)
+        (key, each.plural, *each.texts) for key, each in entries.items() if _is_finished(each)
     }
     for entry in filter(None, [catalogue.header, *entries.values()]):
         work |= {(_key(entry), line) for line in COMMENT.findall(parts_of(catalogue, entry)[0])}
     work |= set(_OBSOLETE.findall(catalogue.text + "\n")) - {""}
     work |= {(name, value) for name in _SET_BY_HAND if (value := catalogue.declared(name))}
+    if (rule := catalogue.declared("Plural-Forms")) not in (
+        "",
+        cldr_rule(catalogue.declared("Language")).header,
+    ):
+        work.add(rule)
     return Holdings(set(entries), work, any(map(_is_finished, entries.values())))
 
 

@@ -62,7 +62,7 @@ class Translating:
         self._newline = newline_of((existing or source).content)
         self._wanted: dict[Node, list[Node]] = {}  # its children, with the target's plural forms
         self._counterparts: dict[Node, Node] = {}
-        root = existing and existing.outline.root
+        root = existing.outline.root if existing else None
         self.matches = list(self._match(source.outline.root, root, "", False, True))
         self._has_words = {m.text for m in self.matches if m.has_words and not m.locked}
 
@@ -102,8 +102,8 @@ class Translating:
         instead = theirs if theirs and not theirs.children else None
         for child in children:
             name = ".".join(filter(None, [key, child.key])) if ours.keyed else key
-            twin = self._counterparts.get(child, instead and Node("", 0, 0))
-            yield from self._match(child, twin, name, locked, is_sure)
+            counterpart = self._counterparts.get(child, instead and Node("", 0, 0))
+            yield from self._match(child, counterpart, name, locked, is_sure)
 
     def _translated(self, node: Node) -> Iterator[Edit]:
         """Of the source."""

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -21,6 +22,7 @@ from seq2seq_online.monolingual.outline import (
     newline_of,
 )
 
+_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _RESOLVER = yaml.resolver.Resolver()
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*\s+)*")
 _RUBY_SYMBOL = re.compile(r":\w[\w.]*")
@@ -61,28 +63,28 @@ def tree(content: str, path: Path) -> Node:
 class _Reader:
     def __init__(self, content: str, path: Path) -> None:
         self._content, self._limits = content, Limits(content, path)
-        self._events, self._newline = yaml.parse(content, yaml.CSafeLoader), newline_of(content)
-        self._anchors = set[str]()
+        self._events: Iterator[Any] = yaml.parse(content, yaml.CSafeLoader)
+        self._newline, self._anchors = newline_of(content), set[str]()
 
     def documents(self) -> Iterator[Node]:
         for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
+            if hasattr(event, "anchor"):  # as all values have
                 yield self._value(event, "", event.start_mark.index, 0, in_flow=False)
 
-    def _value(self, event: yaml.Event, key: str, start: int, depth: int, in_flow: bool) -> Node:
+    def _value(self, event: Any, key: str, start: int, depth: int, in_flow: bool) -> Node:
         """`start` is that of its key, or of its dash."""
         self._limits.count(start, depth)
-        if isinstance(event, yaml.AliasEvent):
+        kind = type(event)
+        if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 raise yaml.MarkedYAMLError(None, None, "an alias has no anchor", event.start_mark)
             return Node(key, start, event.end_mark.index)
-        self._anchors.add(event.anchor)  # type: ignore[attr-defined]
-        if isinstance(event, yaml.ScalarEvent):
+        self._anchors.add(event.anchor)
+        if kind is yaml.ScalarEvent:
             return self._scalar(event, key, start, in_flow)
-        assert isinstance(event, yaml.CollectionStartEvent)
-        keyed, in_flow = isinstance(event, yaml.MappingStartEvent), bool(event.flow_style)
+        keyed, in_flow = kind is yaml.MappingStartEvent, bool(event.flow_style)
         children, before = list[Node](), event.start_mark.index
-        while not isinstance(member := next(self._events), yaml.CollectionEndEvent):
+        while type(member := next(self._events)) not in _ENDS:
             name, at = "", member.start_mark.index
             if keyed:
                 self._value(member, "", at, depth + 1, in_flow)  # a key may have parts too
@@ -96,7 +98,7 @@ class _Reader:
         end = member.end_mark.index if in_flow else children[-1].end
         return Node(key, start, end, [], children, keyed, "," * in_flow, vacant=not children)
 
-    def _scalar(self, event: yaml.ScalarEvent, key: str, start: int, in_flow: bool) -> Node:
+    def _scalar(self, event: Any, key: str, start: int, in_flow: bool) -> Node:
         at, end, value = event.start_mark.index, event.end_mark.index, event.value
         end = at + len(self._content[at:end].rstrip())  # a block ends after its blank lines
         at = _ANCHOR_AND_TAG.match(self._content, at, end).end()  # type: ignore[union-attr]

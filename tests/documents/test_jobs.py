@@ -185,3 +185,15 @@ def test_a_plural_form_gets_the_correction_that_was_stored_under_its_other_sourc
     Job(tmp_path / "a.po", tmp_path / "b.po").fill(search, EN_ES)
     (entry,) = polib.pofile(str(tmp_path / "b.po"))
     assert entry.msgstr_plural == {0: "%d fichero", 1: "%d archivos"}
+
+
+def test_suggestions_are_made_afresh_until_an_editor_has_saved_them(path):
+    output = path.with_name("b.po")
+    for text in "Ve", "Vaya":
+        Job(path, output).fill(lambda texts, text=text: [text], EN_ES)
+        assert polib.pofile(output)[0].msgstr == text
+    catalogue = polib.pofile(output)
+    catalogue.metadata["PO-Revision-Date"] = "2026-01-02 10:00+0000"
+    catalogue.save()
+    Job(path, output).fill(lambda texts: ["Anda"], EN_ES)
+    assert polib.pofile(output)[0].msgstr == "Vaya"
