@@ -120,7 +120,7 @@ async function add(uploads, again = false) {
 const nameOf = (upload) => Object.values(upload).map(({ name }) => name).join(" with ");
 
 function askWhich(line, files) {
-  const separately = choice("Neither: open each alone", () => add(files.map((file) => ({ file }))));
+  const separately = choice("Open each alone", () => add(files.map((file) => ({ file }))));
   line.replaceChildren(...whichIsSource(files, (file, translation) => add([{ file, translation }])), " ", separately);
 }
 
