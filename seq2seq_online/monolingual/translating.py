@@ -51,6 +51,8 @@ class Match(NamedTuple):
         text = self.counterpart or self.text
         if self.counterpart:
             tags = counterparts(self.text.codes, text.codes)
+            if set(TAG.findall(translation)) & (self.text.codes.keys() - tags.values()):
+                raise ValueError("The existing translation has no markup for one of these tags.")
             translation = retagged(translation, {ours: theirs for theirs, ours in tags.items()})
         text.spell(translation)
         text.translation = translation

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from seq2seq_online.formats.kinds import FILLED
@@ -56,13 +57,20 @@ def test_erasure_finds_escaped_text_in_a_translation_and_leaves_none_of_it(clien
     assert files_with("bralo ya", state_dir) == files_with("es-MX", state_dir) == []
 
 
-def test_a_revision_that_the_translation_cannot_hold_is_refused(client):
+@pytest.mark.parametrize(
+    ("source", "existing", "revision"),
+    [
+        (OPEN, "Abra el <b>archivo</b>.", "Abra el fichero."),
+        ("Open the <b>file</b>.", "Abra el archivo.", "Abra el <g1>fichero</g1>."),
+    ],
+)
+def test_a_revision_that_the_translation_cannot_hold_is_refused(client, source, existing, revision):
     def android(text):
         return "strings.xml", f'<resources><string name="a">{text}</string></resources>'
 
-    files = {"file": android(OPEN), "translation": android("Abra el <b>archivo</b>.")}
+    files = {"file": android(source), "translation": android(existing)}
     document = Document(client, client.data("POST", "/editor/documents", files=files)["id"])
-    assert "cannot hold" in document.refusal(0, "Abra el fichero.")[1]
+    assert "cannot hold" in document.refusal(0, revision)[1]
     assert targets(client) == []
 
 
