@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from seq2seq_online.documents.folder_job import files_in, other_language_inside, translated_name
+from seq2seq_online.documents.folder_job import (
+    files_in,
+    other_language_inside,
+    precedence,
+    translated_name,
+)
 from seq2seq_online.documents.jobs import check_declared, check_direction
 from seq2seq_online.documents.monolingual_job import Document
 from seq2seq_online.errors import CorpusError, OtherFormatError
@@ -26,10 +31,8 @@ def read(source: Path, target: Path, languages: Languages) -> Iterator[Unit]:
         yield from _files(source, target, languages)
         return
     done = set[Path]()
-    for path in sorted(
-        files_in(source), key=lambda path: len(str(path))
-    ):  # en.yml before en-GB.yml
-        twin = target / translated_name(path.relative_to(source), languages)
+    for path in sorted(files_in(source), key=precedence):
+        twin = target / translated_name(path, languages, source)
         is_source = extension(path) in MONOLINGUAL and twin.is_file() and not twin.samefile(path)
         try:
             if (

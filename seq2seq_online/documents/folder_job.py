@@ -7,12 +7,15 @@ from pathlib import Path
 from seq2seq_online.documents.jobs import Job, Translate, can_fill
 from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import extension
-from seq2seq_online.formats.languages import agrees, parse
+from seq2seq_online.formats.languages import agrees
 from seq2seq_online.formats.path_languages import languages_in
 from seq2seq_online.formats.report import Report
 from seq2seq_online.formats.units import Languages, Reason, Skip
 
-_NOT_TEXT = re.compile(r"(?:package(?:-lock)?|composer|[jt]sconfig.*)\.json|pnpm-lock\.yaml")
+_NOT_TEXT = re.compile(
+    r"(?:package(?:-lock)?|composer|[jt]sconfig.*)\.json|pnpm-lock\.yaml|pubspec\.yaml"
+    r"|(?:gradle(?:-wrapper)?|local|application|log4j2?)\.properties"
+)
 
 
 class FolderJob:
@@ -27,10 +30,8 @@ class FolderJob:
             raise CorpusError(f"{output}: is a file, but {folder} is a folder. Give a folder.")
         self._languages, self._left = languages, list[Skip]()
         self.jobs: dict[Path, Job] = {}  # by their outputs
-        # `en.yml` comes before `en-GB.yml`, and so is the one that gives `fr.yml`.
-        for path, target in sorted(
-            self._files(folder, output), key=lambda f: (f[1], len(str(f[0])))
-        ):
+        files = self._files(folder, output)
+        for path, target in sorted(files, key=lambda f: (f[1], precedence(f[0]))):
             if target in self.jobs:
                 self._leave(path, f"another file gives {target}")
                 continue
@@ -64,8 +65,7 @@ class FolderJob:
         for path in files_in(folder):
             if is_inside and output.resolve() in path.resolve().parents:
                 continue
-            inner = path.relative_to(folder)
-            target = output / translated_name(inner, self._languages)
+            target = output / translated_name(path, self._languages, folder)
             if not can_fill(path) or _NOT_TEXT.fullmatch(path.name):
                 self._leave(path, "is of another format")
             elif other := other_language_inside(path, folder, self._languages):
@@ -92,6 +92,11 @@ def files_in(folder: Path) -> list[Path]:
     ]
 
 
+def precedence(path: Path) -> tuple[int, bool]:
+    """Of sources that give the same name, `en.yml` is first, then `en-US.yml`, then `en-GB.yml`."""
+    return len(str(path)), not re.search("[-_](?:US|us)\\b", str(path))
+
+
 def other_language_inside(path: Path, folder: Path, languages: Languages) -> str:
     """The language that its path names, unless that is the source's or the whole folder's."""
     named = languages_in(path)
@@ -100,22 +105,32 @@ def other_language_inside(path: Path, folder: Path, languages: Languages) -> str
     return named[0]
 
 
-def translated_name(path: Path, languages: Languages) -> Path:
+def translated_name(path: Path, languages: Languages, root: Path = Path()) -> Path:
     """`en/app.json` gives `fr/app.json`, and `app_en.arb` gives `app_fr.arb`."""
     source, target = languages
     code = re.escape(re.split("[-_]", source)[0]) + "(?:[-_](?:[A-Z]{2}|us|gb))?"
+    path = path.relative_to(root) if root.parts else path
     *folders, name = path.parts
-    android = parse(target)
-    region = f"-r{android.territory}" if android and android.territory else ""
+    if "_locales" in (root.name, *folders):  # of a browser's extension
+        target = target.replace("-", "_")
     folders = [
-        f"values-{android.language}{region}"
-        if android and folder == "values" and extension(path) == ".xml"
+        _android_folder(target)
+        if folder == "values" and extension(path) == ".xml"
         else re.sub(rf"^{code}(?=(?:\.lproj)?$)|^Base(?=\.lproj$)", target, folder)
         for folder in folders
     ]
     if extension(path) in (".properties", ".arb", ".ts", ".po"):
         target = target.replace("-", "_")
     name = re.sub(rf"(?:^|(?<=[-_.])){code}(?=\.)", target, name, count=1)
-    if Path(*folders, name) == path and extension(path) == ".properties":
+    has_language = Path(*folders, name) != path or re.fullmatch(code, root.name)
+    if extension(path) == ".properties" and not has_language:
         name = f"{path.stem}_{target}{path.suffix}"
     return Path(*folders, re.sub(r"\.pot$", ".po", name))
+
+
+def _android_folder(code: str) -> str:
+    """The short form has no room for a script, or for a region such as 419."""
+    language, *rest = re.split("[-_]", code)
+    if re.fullmatch("[A-Za-z]{2}", region := "-".join(rest)):
+        return f"values-{language}-r{region.upper()}"
+    return "values-" + ("+".join(["b", language, *rest]) if rest else language)

@@ -54,7 +54,7 @@ class _Reader:
 
     def entry(self, element: Element) -> Node:
         kind, name, place = name_of(element), element.get("name", ""), self._places[element]
-        if kind == "string":
+        if kind == "string" or (kind == "item" and element.get("type") == "string"):
             product = element.get("product", "default")
             node = self._string(name if product == "default" else f"{name} ({product})", element)
         elif kind in ("plurals", "string-array"):

@@ -36,7 +36,7 @@ def _entries(content: str, path: Path) -> Iterator[Node]:
         # A key alone stands for itself, and is as good as missing.
         texts = [Text(*found.span(3), _value(found[3]), _spelt)] if found[3] else []
         node = Node(_value(found[2]), found.start(2), found.end(), texts, note=note, above=above)
-        node.locked = bool(_KEEP.search(note))
+        node.locked, node.vacant = bool(_KEEP.search(note)), not texts
         yield node
         at = found.end()
     at = re.compile(f"(?s){_GAP}").match(content, at).end()  # type: ignore[union-attr]

@@ -16,6 +16,8 @@ _CODE = re.compile(r"[a-z]{2,3}(?:[-_][A-Z0-9][A-Za-z0-9]{1,3})*")
 
 def outline(root: Node, content: str, path: Path) -> Outline:
     for node in root.walk():
+        if [text.value for text in node.texts] in (["ltr"], ["rtl"]):  # a setting, not a word
+            node.texts = []
         forms = [(child, _plural_key(child, content)) for child in node.children]
         plurals.mark((child, key) for child, key in forms if key)
     if len(root.children) != 1 or not _is_language(only := root.children[0], path):

@@ -39,7 +39,14 @@ class File:
     def encoded(self, content: str) -> bytes:
         """Edited content, saved as this file is. It is parsed first, so that none is broken."""
         if content != self.content:
-            self._format.parse(content, Path(f"the translation of {self.path}"))
+            try:
+                self._format.parse(content, Path("the result"))
+            except CorpusError as error:
+                reason = str(error).partition(". Mend ")[0]
+                raise CorpusError(
+                    f"{self.path}: its new text does not fit in, so nothing was written ({reason})."
+                    " Give the translation the source's anchors, entities and layout."
+                ) from None
         handler = getattr(self._format, "UNENCODABLE", "strict")
         return self._mark + content.encode(self._encoding, handler)
 

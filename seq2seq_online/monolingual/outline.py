@@ -91,7 +91,7 @@ class Outline(NamedTuple):
 def flat_outline(content: str, entries: list[Node]) -> Outline:
     """For a file that is a list of keys. If it has only comments, new keys go after them."""
     if not entries and content.strip():
-        entries = [Node("", 0, len(content.rstrip()), locked=True)]
+        entries = [Node("#", 0, len(content.rstrip()), locked=True)]
     return Outline(Node("", 0, len(content), children=entries, vacant=not entries))
 
 

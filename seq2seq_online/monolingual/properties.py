@@ -7,6 +7,7 @@ from pathlib import Path
 
 import javaproperties
 
+from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats.directives import syntaxes_of
 from seq2seq_online.monolingual.outline import (
     Limits,
@@ -20,6 +21,8 @@ from seq2seq_online.monolingual.outline import (
 
 UNENCODABLE = "javapropertiesreplace"  # as \u00e9
 
+_MOST_LINES = 1000  # of one value, which the library reads again for each line
+_CONTINUED = re.compile(r"(?<![^\r\n])(?:[^\r\n]*+(?<=\\)(?:\r\n?|\n))++")
 _BREAK = r"\\(?:\r\n?|\n)[ \t\f]*"
 _SPACE = rf"(?:[ \t\f]|{_BREAK})*+"
 _BEFORE_VALUE = re.compile(rf"(?s){_SPACE}(?:{_BREAK}|\\.|[^\s=:\\])*+{_SPACE}[=:]?{_SPACE}")
@@ -35,6 +38,12 @@ def encoding(raw: bytes) -> str:
 
 
 def parse(content: str, path: Path) -> Outline:
+    for lines in _CONTINUED.finditer(content):
+        if len(lines[0].splitlines()) >= _MOST_LINES:
+            raise CorpusError(
+                f"{path}, line {line_at(content, lines.start())}: a value has over "
+                f"{_MOST_LINES:,} lines, which is the limit. Split it."
+            )
     return flat_outline(content, list(_entries(content, path)))
 
 

@@ -113,6 +113,9 @@ class Translating:
             yield from text.edits()
         content, own = self._source.content, set(node.children)
         wanted, new = self._wanted.get(node, []), list[Node]()
+        if self._existing and node.keyed and not node.texts:
+            # What failed stays missing in a new group too. A plural cannot do without a form.
+            wanted = [child for child in wanted if child.plural or self._is_worth_adding(child)]
         for child in wanted:
             if child not in own:
                 new.append(child)
@@ -218,6 +221,8 @@ class Translating:
 
 def _is_vacant(ours: Node, theirs: Node) -> bool:
     """Whether theirs only waits for a translation of ours."""
+    if ours.children and not ours.texts and [text.value for text in theirs.texts] == [""]:
+        return not theirs.children  # an empty text in place of a group
     if theirs.vacant or theirs.children or not (theirs.texts and ours.texts):
         return theirs.vacant and not ours.vacant
     source, target = ours.texts[0].value, theirs.texts[0].value

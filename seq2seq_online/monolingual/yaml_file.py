@@ -27,6 +27,7 @@ _RESOLVER = yaml.resolver.Resolver()
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*\s+)*")
 _RUBY_SYMBOL = re.compile(r":\w[\w.]*")
 _GO_I18N = {"id", "description", "hash", *CATEGORIES}
+_DATE_PARTS = {"year", "month", "day"}  # Rails's `date.order` names fields by them
 _DASH_OR_COMMENT = re.compile(r"(?<!\S)-(?!\S)|#.*")
 _NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
 _FOLDED = re.compile(r"(?<=\S)\n(?=\n*\S)")  # a break that `>` would read as a space
@@ -41,6 +42,11 @@ def parse(content: str, path: Path) -> Outline:
         if {"id", "translation"} <= names or {"description", "other"} <= names <= _GO_I18N:
             for child in node.children:
                 child.locked |= child.key in ("id", "description", "hash")
+        if node.key == "order" and _DATE_PARTS.issuperset(
+            text.value for child in node.children for text in child.texts
+        ):
+            for child in node.children:
+                child.texts = []
     return keys.outline(root, content, path)
 
 
@@ -121,8 +127,8 @@ class _Reader:
         while len(lines) > 1 and not own.strip() and lines[-1].lstrip().startswith("#"):
             at -= len(line := lines.pop())
             node.above = at + line.index("#")
-            comments.insert(0, line.strip("# \t\r\n"))
-        node.note = " ".join(comments)
+            comments.append(line.strip("# \t\r\n"))
+        node.note = " ".join(reversed(comments))
 
 
 def _as_line(style: str | None, in_flow: bool, text: str) -> str:

@@ -301,3 +301,65 @@ def test_a_folder_with_a_broken_file_gets_nothing_and_its_output_is_not_its_inpu
     for _ in range(2):
         FolderJob(tmp_path, tmp_path / "out", EN_DE).fill(shouted)
     assert tree(tmp_path) == {"a.json": '["go"]', "out/a.json": '["GO"]'}
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "existing", "wanted"),
+    [
+        ("a.yml", "en:\n  a: go\n", "---\n", "---\nde:\n  a: GO\n"),
+        ("a.yml", "en:\n  a: go\n", "# Ours\n", "# Ours\nde:\n  a: GO\n"),
+        ("a.json", '{"a": {"b": "go"}}', '{"a": ""}', '{"a": {"b": "GO"}}'),
+        ("a.strings", '"a" = "go";', '"a";', '"a" = "GO";'),
+    ],
+)
+def test_what_only_keeps_a_place_is_filled(tmp_path, name, source, existing, wanted):
+    assert translated(tmp_path, name, source, existing=existing)[0] == wanted
+
+
+def test_a_failed_message_of_a_new_group_stays_missing(tmp_path):
+    source = '{"a": "go", "b": {"c": "{{x}} left", "d": "stop", "e": "{{x}} right"}}'
+    output, _ = translated(tmp_path, "a.json", source, fixed("Halt"), '{"a": "Los"}')
+    assert json.loads(output) == {"a": "Los", "b": {"d": "Halt"}}
+
+
+def test_the_order_of_a_date_stays_and_a_string_item_is_translated(tmp_path):
+    source = "direction: ltr\norder: [year, month, day]\nunits: [year]\n"
+    assert translated(tmp_path, "a.yml", source)[0] == source.replace("[year]", "[YEAR]")
+    source = ANDROID % '<item type="string" name="a">go</item>'
+    assert translated(tmp_path, "a.xml", source)[0] == source.replace("go", "GO")
+
+
+def test_an_alias_that_the_translation_cannot_take_is_explained(tmp_path):
+    with pytest.raises(CorpusError, match=r"nothing was written.*no anchor.*source's anchors"):
+        translated(tmp_path, "a.yml", "a: &x go\nb: *x\n", existing="a: Los\n")
+
+
+@pytest.mark.parametrize(
+    ("language", "android"),
+    [("pt-BR", "pt-rBR"), ("zh-Hant", "b+zh+Hant"), ("es-419", "b+es+419")],
+)
+def test_a_locale_is_named_as_its_platform_wants(tmp_path, language, android):
+    files = {
+        "values/strings.xml": ANDROID % '<string name="a">go</string>',
+        "_locales/en/messages.json": '{"a": {"message": "go"}}',
+        "gradle.properties": "a=b",
+    }
+    tree(tmp_path, files)
+    FolderJob(tmp_path, tmp_path, ("en", language)).fill(shouted)
+    assert tree(tmp_path).keys() - files.keys() == {
+        f"values-{android}/strings.xml",
+        f"_locales/{language.replace('-', '_')}/messages.json",
+    }
+
+
+def test_a_bundle_in_a_languages_folder_keeps_its_name_and_en_us_is_the_source(tmp_path):
+    files = {"en/app.properties": "a=go\nb=stop\n", "de/app.properties": "a=Los\n"}
+    tree(tmp_path, files | {"en/en-AU.json": '["lift"]', "en/en-US.json": '["elevator"]'})
+    FolderJob(tmp_path / "en", tmp_path / "de", EN_DE).fill(shouted)
+    assert tree(tmp_path / "de") == {"app.properties": "a=Los\nb=STOP\n", "de.json": '["ELEVATOR"]'}
+
+
+def test_a_property_of_too_many_lines_is_refused(tmp_path):
+    assert translated(tmp_path, "a.properties", "a=" + "go \\\n" * 999 + "on")[1].used == 1
+    with pytest.raises(CorpusError, match="line 2: a value has over 1,000 lines"):
+        translated(tmp_path, "a.properties", "a=b\nc=" + "go \\\r\n" * 1000 + "on")
