@@ -10,7 +10,7 @@ from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats.plurals import cldr_rule, stated_rule
 from seq2seq_online.formats.po_syntax import Catalogue, Entry, reread
-from seq2seq_online.monolingual.outline import Edit, spliced
+from seq2seq_online.formats.splicing import Edit, spliced
 
 Key = tuple[str | None, str]
 

@@ -10,10 +10,10 @@ from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.formats.plurals import Form
 from seq2seq_online.formats.qt_syntax import UNFINISHED, Catalogue, Message, load
+from seq2seq_online.formats.splicing import Edit
 from seq2seq_online.formats.units import Languages, Reason, Skip
 from seq2seq_online.grammar import checks
 from seq2seq_online.grammar.checks import Problem
-from seq2seq_online.monolingual.outline import Edit
 
 _COUNT = re.compile(r"%L?n")
 _UNWRITABLE = re.compile("[\ud800-\udfff\ufffe\uffff]")

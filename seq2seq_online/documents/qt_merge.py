@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from seq2seq_online.documents.releases import Holdings, UnmergeableError
 from seq2seq_online.formats.qt_syntax import UNFINISHED, Catalogue, Message
+from seq2seq_online.formats.splicing import Edit
 from seq2seq_online.formats.xml_files import Element
-from seq2seq_online.monolingual.outline import Edit
 
 
 def holdings(catalogue: Catalogue) -> Holdings:

@@ -12,9 +12,8 @@ from seq2seq_online.formats import plurals, qt_plurals, xml_files
 from seq2seq_online.formats.contexts import first_context, key_in
 from seq2seq_online.formats.languages import agrees
 from seq2seq_online.formats.path_languages import languages_in
+from seq2seq_online.formats.splicing import Edit, Limits, decoded, newline_of, spliced
 from seq2seq_online.formats.xml_files import Element, name_of
-from seq2seq_online.monolingual.loading import decoded
-from seq2seq_online.monolingual.outline import Edit, Limits, newline_of, spliced
 
 UNFINISHED = "unfinished"
 

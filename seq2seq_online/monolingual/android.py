@@ -9,10 +9,11 @@ from pathlib import Path
 
 from seq2seq_online.formats import xml_files
 from seq2seq_online.formats.plurals import CATEGORIES
+from seq2seq_online.formats.splicing import Limits
 from seq2seq_online.formats.xml_files import Element, Place, name_of
 from seq2seq_online.grammar.spans import find_spans
 from seq2seq_online.monolingual.markup import Code, tagged, untagged
-from seq2seq_online.monolingual.outline import Limits, Node, Outline, PluralKey, Text
+from seq2seq_online.monolingual.outline import Node, Outline, PluralKey, Text
 
 UNENCODABLE = "xmlcharrefreplace"
 encoding = xml_files.declared_encoding

@@ -6,15 +6,8 @@ from pathlib import Path
 
 import openstep_plist
 
-from seq2seq_online.monolingual.outline import (
-    Limits,
-    Node,
-    Outline,
-    Text,
-    broken,
-    flat_outline,
-    line_at,
-)
+from seq2seq_online.formats.splicing import Limits, broken, line_at
+from seq2seq_online.monolingual.outline import Node, Outline, Text, flat_outline
 
 _COMMENT = r"/\*.*?\*/|//[^\r\n]*"
 _GAP = rf"(?:\s|{_COMMENT})*+"

@@ -7,13 +7,14 @@ from xml.parsers import expat
 
 import webencodings
 
+from seq2seq_online.formats.splicing import Limits, Span, broken
 from seq2seq_online.monolingual import html_languages
 from seq2seq_online.monolingual.html_languages import base, inside, marks
 from seq2seq_online.monolingual.html_text import Sentence, characters, trimmed, unescaped
 from seq2seq_online.monolingual.html_tokens import Token, text_tokens
 from seq2seq_online.monolingual.html_tree import BLOCKS, VOID, Element, names, tree
 from seq2seq_online.monolingual.markup import Code
-from seq2seq_online.monolingual.outline import Limits, Node, Outline, Span, Text, broken
+from seq2seq_online.monolingual.outline import Node, Outline, Text
 
 UNENCODABLE = "xmlcharrefreplace"
 

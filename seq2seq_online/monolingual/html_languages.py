@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from seq2seq_online.formats import languages
+from seq2seq_online.formats.splicing import Edit, Span
 from seq2seq_online.monolingual.html_tokens import Attribute
 from seq2seq_online.monolingual.html_tree import Element, names
-from seq2seq_online.monolingual.outline import Edit, Span
 
 _CODE = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8}){0,4}\s*")
 _RIGHT_TO_LEFT = names("Adlm Arab Hebr Mand Nkoo Rohg Samr Syrc Thaa")

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from html.entities import html5
 
 from seq2seq_online.formats.kinds import NOT_IN_XML
+from seq2seq_online.formats.splicing import Span, spliced
 from seq2seq_online.monolingual.html_tokens import Token
 from seq2seq_online.monolingual.markup import Code, tagged, untagged
-from seq2seq_online.monolingual.outline import Span, Text, spliced
+from seq2seq_online.monolingual.outline import Text
 
 _SPACE = " \t\r\n\f"  # a no-break space is a character like any other
 _SPACES = re.compile(f"[{_SPACE}]+")

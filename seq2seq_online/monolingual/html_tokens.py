@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seq2seq_online.monolingual.outline import Limits
+from seq2seq_online.formats.splicing import Limits
 
 FOREIGN = ("svg", "math")
 

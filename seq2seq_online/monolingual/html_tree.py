@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from seq2seq_online.formats.splicing import Limits
 from seq2seq_online.monolingual.html_tokens import FOREIGN, Token, tokens
-from seq2seq_online.monolingual.outline import Limits
 
 
 def names(text: str) -> frozenset[str]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from seq2seq_online.formats.splicing import Limits, broken
 from seq2seq_online.monolingual import keys
-from seq2seq_online.monolingual.outline import Limits, Node, Outline, Text, broken
+from seq2seq_online.monolingual.outline import Node, Outline, Text
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()

@@ -9,20 +9,13 @@ from urllib.parse import unquote
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from seq2seq_online.formats.splicing import Limits, Span, broken, line_at, newline_of
 from seq2seq_online.monolingual import html_file
 from seq2seq_online.monolingual.markdown_front_matter import front_matter
 from seq2seq_online.monolingual.markdown_inline import UNTRANSLATED
 from seq2seq_online.monolingual.markdown_syntax import Env, block_tokens
 from seq2seq_online.monolingual.markdown_texts import Inline
-from seq2seq_online.monolingual.outline import (
-    Limits,
-    Node,
-    Outline,
-    Span,
-    broken,
-    line_at,
-    newline_of,
-)
+from seq2seq_online.monolingual.outline import Node, Outline
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _PREFIX = re.compile(r"[ \t>]*")

@@ -6,11 +6,12 @@ from bisect import bisect_right
 from functools import partial
 from itertools import accumulate
 
+from seq2seq_online.formats.splicing import Span, spliced
 from seq2seq_online.monolingual.markdown_inline import Inner, Mark, Words, parts_of
 from seq2seq_online.monolingual.markdown_spelling import Piece, Setting, Spelt, escaped, spelt
 from seq2seq_online.monolingual.markdown_syntax import ATTRIBUTES, TEMPLATE, Env
 from seq2seq_online.monolingual.markup import Code, tagged, untagged
-from seq2seq_online.monolingual.outline import Span, Text, spliced
+from seq2seq_online.monolingual.outline import Text
 
 _NARROWEST = 60  # lines shorter than this were not broken for their length
 _TASK = re.compile(r"\[[ xX]\]\s+")

@@ -4,24 +4,14 @@
 
 is a root with the child `menu`, which has the child `open`. That node covers `"open": "Open"`, and
 its one text covers `"Open"`, has the value `Open`, and is spelt by `json.dumps`.
-
-Places are offsets in the decoded content, which keeps its line ends and has no byte-order mark.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
-from seq2seq_online.errors import CorpusError
-from seq2seq_online.files import NESTING
 from seq2seq_online.formats.plurals import Form
-
-MOST_PARTS = 250_000  # docs/formats.md states it
-
-Span = tuple[int, int]
-Edit = tuple[int, int, str]  # puts a text in place of a span
+from seq2seq_online.formats.splicing import Edit, Span
 
 
 @dataclass(eq=False)
@@ -93,46 +83,3 @@ def flat_outline(content: str, entries: list[Node]) -> Outline:
     if not entries and content.strip():
         entries = [Node("#", 0, len(content.rstrip()), locked=True)]
     return Outline(Node("", 0, len(content), children=entries, vacant=not entries))
-
-
-def spliced(content: str, span: Span, edits: Iterable[Edit]) -> str:
-    """That part of the content, edited. An edit that lies inside another is left out."""
-    pieces, (at, stop) = list[str](), span
-    for start, end, text in sorted(edits, key=lambda e: (e[0], e[0] != e[1], -e[1])):
-        if at <= start and end <= stop:
-            pieces += content[at:start], text
-            at = end
-    return "".join([*pieces, content[at:stop]])
-
-
-def newline_of(content: str) -> str:
-    found = re.search(r"\r\n?|\n", content)
-    return found[0] if found else "\n"
-
-
-def broken(path: Path, line: int, kind: str, reason: object) -> CorpusError:
-    return CorpusError(f"{path}, line {line}: not valid {kind} ({reason}). Mend that place.")
-
-
-def line_at(content: str, offset: int) -> int:
-    """For an error. It reads all that comes before."""
-    return content.count("\n", 0, offset) + 1
-
-
-class Limits:
-    """A parser calls `count` for each part that it finds, so that it stops at a limit in time."""
-
-    def __init__(self, content: str, path: Path) -> None:
-        self._content, self._path, self._parts = content, path, 0
-
-    def count(self, offset: int, depth: int = 0) -> None:
-        self._parts += 1
-        if depth > NESTING:
-            raise CorpusError(
-                f"{self._path}, line {line_at(self._content, offset)}: is nested over {NESTING} "
-                "deep, which is the limit. Flatten it."
-            )
-        if self._parts > MOST_PARTS:
-            raise CorpusError(
-                f"{self._path}: has over {MOST_PARTS:,} parts, which is the limit. Split it."
-            )

@@ -9,15 +9,8 @@ import javaproperties
 
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats.directives import syntaxes_of
-from seq2seq_online.monolingual.outline import (
-    Limits,
-    Node,
-    Outline,
-    Text,
-    broken,
-    flat_outline,
-    line_at,
-)
+from seq2seq_online.formats.splicing import Limits, broken, line_at
+from seq2seq_online.monolingual.outline import Node, Outline, Text, flat_outline
 
 UNENCODABLE = "javapropertiesreplace"  # as \u00e9
 

@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seq2seq_online.formats.marks import is_stand_in
+from seq2seq_online.formats.splicing import Edit, newline_of, spliced
 from seq2seq_online.formats.units import TAG
 from seq2seq_online.monolingual.aligning import aligned
 from seq2seq_online.monolingual.loading import File
 from seq2seq_online.monolingual.markup import counterparts, retagged
-from seq2seq_online.monolingual.outline import Edit, Node, Text, newline_of, spliced
+from seq2seq_online.monolingual.outline import Node, Text
 from seq2seq_online.monolingual.plurals import with_forms_of
 
 _LETTER = re.compile(r"[^\W\d_]")

@@ -10,17 +10,9 @@ from typing import Any
 import yaml
 
 from seq2seq_online.formats.plurals import CATEGORIES
+from seq2seq_online.formats.splicing import Limits, broken, line_at, newline_of
 from seq2seq_online.monolingual import keys
-from seq2seq_online.monolingual.outline import (
-    Limits,
-    Node,
-    Outline,
-    Text,
-    broken,
-    flat_outline,
-    line_at,
-    newline_of,
-)
+from seq2seq_online.monolingual.outline import Node, Outline, Text, flat_outline
 
 _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _RESOLVER = yaml.resolver.Resolver()

@@ -12,8 +12,9 @@ import pytest
 
 from seq2seq_online.corpus import Reason, Report, read_translations
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats import splicing
 from seq2seq_online.formats.kinds import MONOLINGUAL
-from seq2seq_online.monolingual import loading, outline
+from seq2seq_online.monolingual import loading
 from tests.monolingual.helping import EN_DE, shouted, translated, unchanged
 
 SAVED = {
@@ -60,7 +61,7 @@ def test_any_characters_of_a_translation_read_back(tmp_path, name, sample):
         texts = (each for node in file.outline.root.walk() for each in node.texts)
         own = next(each for each in texts if each.value == "Open the file")
         own.translation = text
-        output = outline.spliced(file.content, (0, len(file.content)), own.edits())
+        output = splicing.spliced(file.content, (0, len(file.content)), own.edits())
         assert text in sample.texts(file.encoded(output))
 
 
@@ -98,7 +99,7 @@ def test_a_text_that_cannot_be_translated_is_reported_and_left(tmp_path, name, s
 
 
 def test_bad_input_is_refused_with_its_place_and_nothing_is_written(tmp_path, name, sample):
-    cases = {"over 16 MiB": " " * (loading.MOST_BYTES + 1), "Office document": "PK\x03\x04"}
+    cases = {"over 16 MiB": " " * (splicing.MOST_BYTES + 1), "Office document": "PK\x03\x04"}
     cases |= {rf"line {sample.BROKEN_LINE}\b": sample.BROKEN, "nested over": sample.DEEP}
     for message, content in cases.items():
         if content:
@@ -115,6 +116,6 @@ def test_a_broken_translation_is_not_written_over(tmp_path, name, sample):
 
 
 def test_too_many_parts_are_refused(tmp_path, name, sample, monkeypatch):
-    monkeypatch.setattr(outline, "MOST_PARTS", 2)
+    monkeypatch.setattr(splicing, "MOST_PARTS", 2)
     with pytest.raises(CorpusError, match="over 2 parts"):
         translated(tmp_path, name, sample.FIRST)

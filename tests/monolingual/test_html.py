@@ -9,8 +9,8 @@ import pytest
 
 from seq2seq_online.corpus import Reason
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats.splicing import Limits
 from seq2seq_online.monolingual import html_file
-from seq2seq_online.monolingual.outline import Limits
 from tests.monolingual.helping import shouted, translated, unchanged
 
 
