@@ -62,7 +62,8 @@ class _Reader:
     def __init__(self, content: str, path: Path) -> None:
         self._content, self._limits = content, Limits(content, path)
         self._events: Iterator[Any] = yaml.parse(content, yaml.CSafeLoader)
-        self._newline, self._anchors = newline_of(content), set[str]()
+        self._newline, self._anchors = newline_of(content), dict[str, list[str]]()  # their keys
+        self._aliased: list[str] = []
 
     def documents(self) -> Iterator[Node]:
         for event in self._events:
@@ -76,8 +77,9 @@ class _Reader:
         if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 raise yaml.MarkedYAMLError(None, None, "an alias has no anchor", event.start_mark)
+            self._aliased.append(event.anchor)
             return Node(key, start, event.end_mark.index)
-        self._anchors.add(event.anchor)
+        self._anchors[event.anchor] = []
         if kind is yaml.ScalarEvent:
             return self._scalar(event, key, start, in_flow)
         keyed, in_flow = kind is yaml.MappingStartEvent, bool(event.flow_style)
@@ -90,11 +92,20 @@ class _Reader:
             elif not in_flow:
                 marks = _DASH_OR_COMMENT.finditer(self._content, before, at)
                 at = next((mark.start() for mark in marks if mark[0] == "-"), at)
+            self._aliased = []
             children.append(child := self._value(member, name, at, depth + 1, in_flow))
+            if name == "<<":  # these keys are not missing, and adding one would outrank it
+                children += self._inherited(child)
             self._take_comments(child, before)
             before = child.end
+        self._anchors[event.anchor] = [child.key for child in children]
         end = member.end_mark.index if in_flow else children[-1].end
         return Node(key, start, end, [], children, keyed, "," * in_flow, vacant=not children)
+
+    def _inherited(self, merge: Node) -> Iterator[Node]:
+        for key in {key: None for anchor in self._aliased for key in self._anchors[anchor]}:
+            self._limits.count(merge.start)
+            yield Node(key, merge.start, merge.end, locked=True)
 
     def _scalar(self, event: Any, key: str, start: int, in_flow: bool) -> Node:
         at, end, value = event.start_mark.index, event.end_mark.index, event.value

@@ -224,6 +224,11 @@ def test_no_external_entity_is_read_and_a_files_own_is_kept(tmp_path):
         translated(tmp_path, "a.xml", file % f'SYSTEM "{tmp_path}/secret"')
 
 
+def test_a_text_that_a_yaml_translation_inherits_is_not_missing(tmp_path):
+    source, existing = "a:\n  b: x\nc:\n  b: x\n  d: y\n", "a: &a\n  b: Mine\nc:\n  <<: *a\n"
+    assert translated(tmp_path, "a.yml", source, existing=existing)[0] == existing + "  d: Y\n"
+
+
 def test_a_yaml_alias_is_never_expanded(tmp_path):
     bomb = "a0: &a0 [go]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(90))
     assert translated(tmp_path, "a.yml", bomb)[0] == bomb.replace("go", "GO")
