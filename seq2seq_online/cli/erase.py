@@ -10,9 +10,8 @@ from shlex import quote
 
 from absl import flags as absl_flags
 
-from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.serve import needing_server_extra
-from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.cli.serve import define_models, models_by_pair, needing_server_extra
+from seq2seq_online.cli.shared_flags import define_path
 from seq2seq_online.errors import ConfigError, StateError
 from seq2seq_online.runtime.results import Edit, TermChange
 from seq2seq_online.runtime.state.folder import (
@@ -28,7 +27,7 @@ from seq2seq_online.startup import start_tensorflow
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags, with_state=True)
+    define_models(flags)
     define_path(flags, "state_dir", "a state folder, or a server's")
     memory = "a memory's id, in a server's folder that has several"
     absl_flags.DEFINE_integer("memory", None, memory, lower_bound=1, flag_values=flags)
@@ -47,7 +46,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     if folder.parent.name == MEMORIES and (folder.parents[1] / RECORDS).exists():
         raise ConfigError(
             f"{flags.state_dir} is a server's memory, whose records hold its text too. "
-            f"Give --state_dir={folder.parents[1]} --memory={folder.name}."
+            f"Give --state_dir={folder.parents[1]} --memory={folder.name.partition('.')[0]}."
         )
     if (folder / RECORDS).exists():
         _erase_in_servers_folder(flags)
@@ -56,13 +55,14 @@ def run(flags: absl_flags.FlagValues) -> None:
 
 
 def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
-    if flags.memory or flags.document:
+    if flags.memory or flags.document or flags.model[1:]:
         raise ConfigError(
-            f"{flags.state_dir} is not a server's folder. Leave out --memory and --document."
+            f"{flags.state_dir} is not a server's folder. Leave out --memory, --document and "
+            "any second --model."
         )
     with read_journal(flags.state_dir) as journal:
         check_known(flags.id, journal, withdrawn_too=True)
-    export = version_for(flags.model, flags.state_dir)
+    export = version_for(flags.model[0], flags.state_dir)
 
     start_tensorflow(own_process=True)
     with Translator(export, None, flags.state_dir) as translator:
@@ -80,22 +80,23 @@ def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:
         raise ConfigError(
             f"{flags.state_dir} has several memories. Name one with --memory: the default is 1."
         )
-    Export.find(flags.model)
     try:
         check_not_in_use(flags.state_dir.absolute())
     except StateError as error:
         route = f"POST /memories/{flags.memory or 1}/erase"
         raise StateError(f"{error} A running server erases at {route}.") from error
+    (_, model), *others = models_by_pair(flags).items()
     with needing_server_extra("erase"):
         from seq2seq_online.server.access import Secrets
         from seq2seq_online.server.memories import DEFAULT
         from seq2seq_online.server.services import open_services
 
-    load = partial(Translator.load, flags.model)
+    load = partial(Translator.load, model)
+    loads = {languages: partial(Translator.load, path) for languages, path in others}
     start_tensorflow(own_process=True)
     with (
         load(flags.state_dir) as default,
-        open_services(default, load, flags.state_dir, Secrets(), max_memories=1) as server,
+        open_services(default, load, flags.state_dir, Secrets(), 1, others=loads) as server,
     ):
         memory = server.memories.with_model(flags.memory or DEFAULT)
         if flags.all:

@@ -1,6 +1,7 @@
-"""Serve the post-editing page, and ModernMT's API for CAT tools."""
+"""Serve the post-editing page, and ModernMT's, Apertium's and OPUS-CAT's APIs for CAT tools."""
 
 import base64
+import ipaddress
 import os
 import re
 import resource
@@ -8,14 +9,17 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from absl import flags as absl_flags
 
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.cli.shared_flags import define_path, define_paths
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.runtime.state.folder import check_not_in_use
+from seq2seq_online.formats.languages import describe
+from seq2seq_online.formats.units import Languages
+from seq2seq_online.runtime.state.folder import check_not_in_use, stored_journal
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow
@@ -25,7 +29,7 @@ _OPEN_FILES = 10_240  # a loaded memory has a few and a waiting call one, so 1,0
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags, with_state=True)
+    define_models(flags)
     define_path(flags, "state_dir", "where the edits, memories and documents are kept")
     host = "the address to listen on; any but loopback needs an API key"
     absl_flags.DEFINE_string("host", "127.0.0.1", host, flag_values=flags)
@@ -38,6 +42,11 @@ def define(flags: absl_flags.FlagValues) -> None:
     define_path(flags, "api_key_file", key, required=False)
     secret = f"holds the secret of Weblate's webhook; else ${_SECRET}"
     define_path(flags, "webhook_secret_file", secret, required=False)
+    keyless = (
+        "an address or network, such as 192.168.1.0/24, from which ANYONE may read and teach "
+        "memories without a key, through OPUS-CAT's routes; for Trados and memoQ"
+    )
+    absl_flags.DEFINE_multi_string("unsafe_keyless_from", [], keyless, flag_values=flags)
     serving = "HOST:PORT of TensorFlow Serving's gRPC; --model is then the folder that it watches"
     absl_flags.DEFINE_string("serving", None, serving, flag_values=flags)
     name = "the model's name in Serving; else that of the --model folder"
@@ -46,14 +55,16 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues) -> None:
     secrets = _secrets(flags)
-    export = Export.find(flags.model)
     check_not_in_use(flags.state_dir.absolute())  # before the slow imports
+    (_, model), *others = models_by_pair(flags).items()
+    if others and flags.serving:
+        raise ConfigError("--serving takes one --model. Run a server for each language pair.")
     with needing_server_extra("serve"):
         from seq2seq_online.server.listening import bind, http_server, url_of
         from seq2seq_online.server.services import open_services
 
-    def load(state_dir: Path) -> Translator:
-        translator = Translator.load(flags.model, state_dir)  # which picks each memory's version
+    def load(model: Path, state_dir: Path) -> Translator:
+        translator = Translator.load(model, state_dir)  # which picks each memory's version
         translator.warm_up()
         return translator
 
@@ -61,13 +72,20 @@ def run(flags: absl_flags.FlagValues) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     with bind(flags.host, flags.port) as bound:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that all below is closed
-        print(f"Loading {flags.model}", file=sys.stderr)
+        print(f"Loading {', '.join(map(str, flags.model))}", file=sys.stderr)
         start_tensorflow(own_process=True, for_clients=True)
-        others, ram = None if flags.serving else load, flags.max_ram_gb and flags.max_ram_gb * 1e9
+        first, ram = partial(load, model), flags.max_ram_gb and flags.max_ram_gb * 1e9
+        loads = {languages: partial(load, path) for languages, path in others}
         with (
-            _connect(flags, export) if flags.serving else load(flags.state_dir) as default,
+            _connect(flags, model) if flags.serving else first(flags.state_dir) as default,
             open_services(
-                default, others, flags.state_dir, secrets, flags.max_memories, ram
+                default,
+                None if flags.serving else first,
+                flags.state_dir,
+                secrets,
+                flags.max_memories,
+                ram,
+                loads,
             ) as services,
         ):
             services.glossaries.warm_up()
@@ -75,6 +93,26 @@ def run(flags: absl_flags.FlagValues) -> None:
             bound.listen()
             print(f"Open {url_of(bound)}/ to post-edit. Ctrl+C stops the server.", flush=True)
             server.run([bound])
+
+
+def define_models(flags: absl_flags.FlagValues) -> None:
+    text = "an export folder, or one version; repeat the flag for each language pair"
+    define_paths(flags, "model", text)
+
+
+def models_by_pair(flags: absl_flags.FlagValues) -> dict[Languages, Path]:
+    """The first is for the pair that the state folder began with, in whatever order they come."""
+    models: dict[Languages, Path] = {}
+    for path in flags.model:
+        languages = Export.find(path).languages
+        if models.setdefault(languages, path) != path:
+            raise ConfigError(
+                f"--model: {models[languages]} and {path} are both {describe(languages)}. "
+                "Give one model for each language pair."
+            )
+    with stored_journal(flags.state_dir) as journal:
+        first = journal and journal.languages
+    return dict(sorted(models.items(), key=lambda each: each[0] != first))
 
 
 @contextmanager
@@ -87,9 +125,9 @@ def needing_server_extra(verb: str) -> Iterator[None]:
         ) from error
 
 
-def _connect(flags: absl_flags.FlagValues, export: Export) -> Translator:
-    name = flags.serving_model or export.folder.absolute().parent.name
-    return Translator.connect(flags.serving, name, flags.state_dir, export_dir=flags.model)
+def _connect(flags: absl_flags.FlagValues, model: Path) -> Translator:
+    name = flags.serving_model or Export.find(model).folder.absolute().parent.name
+    return Translator.connect(flags.serving, name, flags.state_dir, export_dir=model)
 
 
 def _secrets(flags: absl_flags.FlagValues) -> Secrets:
@@ -110,7 +148,11 @@ def _secrets(flags: absl_flags.FlagValues) -> Secrets:
         decoded = b""
     if decoded == b"":
         raise ConfigError("The webhook's secret is not base64. Make one: openssl rand -base64 32")
-    return Secrets(key, decoded)
+    try:
+        networks = [ipaddress.ip_network(each, strict=False) for each in flags.unsafe_keyless_from]
+    except ValueError as error:
+        raise ConfigError(f"--unsafe_keyless_from: {error}. Give one as 192.168.1.0/24.") from None
+    return Secrets(key, decoded, networks)
 
 
 def _read(file: Path | None, variable: str) -> str | None:

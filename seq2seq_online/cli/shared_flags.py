@@ -82,6 +82,15 @@ def define_model(flags: FlagValues, with_state: bool = False) -> None:
     define_path(flags, "model", text if with_state else "one version, or an export folder's newest")
 
 
+def define_paths(flags: FlagValues, name: str, text: str, required: bool = True) -> None:
+    text += " (required)" if required else ""
+    serializer: Any = absl_flags.ArgumentSerializer()
+    default: Any = None if required else []
+    absl_flags.DEFINE_multi(
+        _PathParser(), serializer, name, default, text, flags, required=required
+    )
+
+
 def define_glossary(flags: FlagValues, purpose: str) -> None:
     define_path(flags, "glossary", f"{purpose}: TBX, a table or OmegaT's glossary", required=False)
 

@@ -5,6 +5,7 @@ from bisect import bisect
 from functools import cached_property
 from pathlib import Path
 
+from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import extension
 from seq2seq_online.formats.kinds import MONOLINGUAL, load
 from seq2seq_online.formats.splicing import decoded

@@ -5,11 +5,12 @@ import ipaddress
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 Address = tuple[str, int]
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _SOCKETS = Path("/proc/net")
 
 
@@ -17,9 +18,14 @@ _SOCKETS = Path("/proc/net")
 class Secrets:
     api_key: str | None = field(default=None, repr=False)
     webhook: bytes | None = field(default=None, repr=False)
+    keyless_from: Sequence[Network] = ()  # where connectors that cannot send a key are let in
 
     def is_api_key(self, given: str) -> bool:
         return bool(self.api_key and hmac.compare_digest(given.encode(), self.api_key.encode()))
+
+    def admits_keyless(self, host: str) -> bool:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+        return any(address in network for network in self.keyless_from)
 
 
 def key_in(headers: Mapping[str, str]) -> str:

@@ -16,13 +16,14 @@ from starlette.requests import ClientDisconnect
 
 from seq2seq_online.batching import batches_by_length, size_of
 from seq2seq_online.config.settings import DEFAULT_BEAM
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.hosts.stopping import Stop
 from seq2seq_online.runtime.results import Candidate
 from seq2seq_online.server import limits
 from seq2seq_online.server.documents import no_document
 from seq2seq_online.server.keys import Key, wrong_key
 from seq2seq_online.server.lanes import Lane
-from seq2seq_online.server.memories import DEFAULT, Memory, no_memory
+from seq2seq_online.server.memories import DEFAULT, Memory, no_memory, whole_of
 from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.services import Services
 
@@ -37,9 +38,13 @@ class Call:
         """Without a `key`, the caller may see everything."""
         self.server: Services = request.app.state.services
         self.lanes, self.key, self._request = self.server.lanes, key, request
+        self._is_stranger: bool = request.state.is_stranger
         self.own = key.memory if key else DEFAULT  # what a call that names no memory means
 
-    def sees(self, memory: int) -> bool:
+    def sees(self, part: int) -> bool:
+        memory = whole_of(part)
+        if self._is_stranger:  # a memory that has keys is somebody's own
+            return not self.server.keys.of(self.server.memories.owner_of(memory) or memory)
         return not self.key or self.own in (memory, self.server.memories.owner_of(memory))
 
     def memories(self) -> list[Memory]:
@@ -48,19 +53,20 @@ class Call:
     def memory(self, id: str | None) -> Memory:
         memory = self.server.memories.get(self.own if id is None else id)
         if not self.sees(memory["id"]):
-            raise no_memory(id)
+            raise no_memory(id) if id else wrong_key()
         return memory
 
     def model(self, id: str | None) -> int:
-        """The number of a memory that can translate and learn."""
-        return self.server.memories.with_model(self.memory(id)["id"])
+        """The number of the part that `2.en-es` names. Without a pair, it is the first pair's."""
+        memory = self.memory(id)["id"]
+        return self.server.memories.with_model(id or memory)
 
-    def glossaries(self, ids: Sequence[str]) -> list[int]:
+    def glossaries(self, ids: Sequence[str], languages: Languages) -> list[int]:
         """One that is unknown is passed over, since Weblate remembers ids for a day."""
         found = []
         for id in ids:
             with suppress(RequestError):
-                found.append(self.memory(id)["id"])
+                found.append(self.server.memories.part_of(self.memory(id)["id"], languages))
         return list(dict.fromkeys(found))
 
     def memory_of_document(self, id: str) -> int:
@@ -135,7 +141,7 @@ class Call:
             return work()
 
         if not self.sees(memory):  # in case a route has forgotten to check
-            raise no_memory(memory)
+            raise no_memory(whole_of(memory))
         return lane.submit(self.own if self.key else memory, if_still_allowed, queue)
 
     async def _until_hung_up(self) -> None:

@@ -19,6 +19,7 @@ from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.documents.review import Pretranslation, Review
 from seq2seq_online.errors import CorpusError, Error, StateError
 from seq2seq_online.formats.kinds import NOT_IN_XML
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
 from seq2seq_online.server.fields import Name, Text
@@ -74,7 +75,7 @@ class Counts(NamedTuple):
 class Documents:
     def __init__(self, memories: Memories, records: Records) -> None:
         self._memories, self._records = memories, records
-        self.history = History(memories, records, records.folder)
+        self.history = History(memories, records)
         self._segments = lru_cache(_PARSED_KEPT)(self._read_segments)
         rows = records("SELECT id, memory FROM documents")
         self._memory_of: dict[str, int] = {row["id"]: row["memory"] for row in rows}
@@ -103,7 +104,9 @@ class Documents:
         """Unless they are wanted `again`, files that the memory has already are not added."""
         id, name, content = uuid.uuid4().hex[:12], upload.name, upload.content
         _check_at_a_glance(name, content)
-        passages = self._parsed(upload, as_before=False).passages
+        passages = self._parsed(
+            upload, self._memories.languages_of(memory), as_before=False
+        ).passages
         _check_passages(name, passages)
         with self._records.transaction():
             self._memories.get(memory)  # it may have been deleted meanwhile
@@ -119,11 +122,12 @@ class Documents:
 
     def get(self, id: str) -> dict[str, Any]:
         document, segments = self._row(id, "id, name, memory, translation_name"), self._segments(id)
-        name, languages = document["name"], self._memories.default.languages
+        name, languages = document["name"], self._memories.languages_of(document["memory"])
         self.history.catch_up(document["memory"])
         news = self.changes(id, since=0)
         stored = {segment["index"]: segment for segment in news["segments"]}
         return (document | news) | {
+            "memory": self._memories.handle_of(document["memory"]),
             "memory_name": self._memories.get(document["memory"])["name"],
             "languages": languages,
             "monolingual": is_monolingual(name),
@@ -214,7 +218,7 @@ class Documents:
         if is_monolingual(name):
             return review.rest()
         with as_file(name, finished, PurePath(name).suffix.lower()) as path:
-            return Pretranslation.of(path, self._memories.default.languages)
+            return Pretranslation.of(path, self._languages(id))
 
     def _check_target(self, id: str, index: int, sent: Confirmation) -> None:
         (passage,) = self.passages(id, [index])
@@ -297,7 +301,10 @@ class Documents:
 
     def _summaries(self, condition: str, *values: object) -> list[Row]:
         rows = self._records(f"{_SUMMARY} WHERE {condition} ORDER BY rowid DESC", *values)
-        return [row | {"languages": self._memories.default.languages} for row in rows]
+        for row in rows:
+            row["languages"] = self._memories.languages_of(row["memory"])
+            row["memory"] = self._memories.handle_of(row["memory"])
+        return rows
 
     def _passages(self, id: str) -> list[Passage]:
         return self._segments(id).passages
@@ -327,13 +334,16 @@ class Documents:
     def _review(self, id: str) -> Review:
         row = self._row(id, f"{_UPLOAD}, as_before")
         as_before = row.pop("as_before")
-        return self._parsed(Upload(**row), as_before)
+        return self._parsed(Upload(**row), self._languages(id), as_before)
 
-    def _parsed(self, upload: Upload, as_before: bool) -> Review:
+    def _languages(self, id: str) -> Languages:
+        return self._memories.languages_of(self._row(id, "memory")["memory"])
+
+    def _parsed(self, upload: Upload, languages: Languages, as_before: bool) -> Review:
         with upload.as_files() as (path, existing):
             return Review(
                 path,
-                self._memories.default.languages,
+                languages,
                 existing=existing,
                 output=alone(upload.translation_name) if upload.translation_name else None,
                 as_before=as_before,

@@ -109,7 +109,6 @@ class _Index:
             if known and head and head[0].step >= known.step:
                 recent = translator.history(last=head[0].step - known.step + 1)
                 recent = [edit for edit in recent if edit.step >= known.step]  # terms take steps
-                recent = [edit for edit in recent if edit.step >= known.step]  # terms take steps
             if known and recent and place_of(recent[0]) == place_of(known):
                 added = recent[1:]
             else:  # it is new, or something was undone

@@ -4,6 +4,7 @@ The records go first and the journal last, so that after a kill the same call st
 A deletion is on record until it is whole, and the next start finishes it.
 """
 
+import itertools
 import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -20,7 +21,7 @@ from seq2seq_online.server.edits import Edits, asked_id
 from seq2seq_online.server.glossaries import Glossaries
 from seq2seq_online.server.history import as_learnt
 from seq2seq_online.server.import_jobs import Imports
-from seq2seq_online.server.memories import Memories, Memory, is_glossary
+from seq2seq_online.server.memories import Memories, Memory, is_glossary, whole_of
 from seq2seq_online.server.records import Records, Row
 from seq2seq_online.server.replies import RequestError
 
@@ -88,8 +89,24 @@ class Eraser:
     def erase(self, memory: int, ids: Sequence[str], documents: Sequence[str] = ()) -> Outcome:
         """Every text of these ids, and these documents with every edit that was made in them.
 
-        An id is an edit's, or that of one or all of a call's changes of terms.
+        An id is an edit's, or that of one or all of a call's changes of terms. It is erased in
+        every language pair that has it.
         """
+        first, *others = self._memories.parts_of(memory)
+        plan, ids_left, documents_left = {}, set(ids), set(documents)
+        for part in [first, *others] if others else []:
+            known = self._history.journals.ids(part) | {text.id for text in self._recorded(part)}
+            own_ids = sorted({*known, *map(asked_id, known)}.intersection(ids))
+            own_documents = sorted(set(documents) & self._documents_in(part, known))
+            if own_ids or own_documents:
+                plan[self._memories.with_model(part)] = own_ids, own_documents
+            ids_left, documents_left = ids_left - set(own_ids), documents_left - set(own_documents)
+        if others and (ids_left or documents_left):
+            self._chosen(first, set(), sorted(ids_left), sorted(documents_left))  # which raises
+        plan = plan or {first: (list(ids), list(documents))}
+        return _joined([self._erase_in(part, *named) for part, named in plan.items()])
+
+    def _erase_in(self, memory: int, ids: Sequence[str], documents: Sequence[str]) -> Outcome:
         with self._history.changing(memory) as translator:
             terms = [*translator.term_history(), *self._history.journals.terms_set_aside(memory)]
             term_ids = {name for term in terms for name in (term.id, term.call)} & set(ids)
@@ -104,7 +121,7 @@ class Eraser:
                 self._history.catch_up(memory)
                 gone |= self._undone_copies(memory, translator, texts, gone)
                 self._erase_records(memory, gone, named, documents)
-            self._imports.forget_texts(memory)
+            self._imports.forget_texts(whole_of(memory))
         self._scrub()
         erased = Erased([], [])
         if in_journal := term_ids | (named & {text.id for text in journalled}):
@@ -140,21 +157,33 @@ class Eraser:
             if self._memories.owner_of(each["id"]) == memory:
                 with suppress(RequestError):  # Weblate has just deleted it
                     self.delete_memory(each["id"])
-        with (
-            self._history.changing(memory) as translator,
-            Edits(translator).turn,
-            self._glossaries.changing(memory),
-        ):
-            ids = {text.id for text in self._recorded(memory)}
-            with self._records.transaction():
-                for table in "documents", "removals", "deliveries", "glossaries":
-                    self._records(f"DELETE FROM {table} WHERE memory = ?", memory)
-                self._records.note_deletion()
-            erased = translator.erase_all()
+        outcomes = [self._empty(part) for part in self._memories.parts_of(memory)]
         self._imports.forget_texts(memory)
         self._scrub()
+        return _joined(outcomes)
+
+    def _empty(self, part: int) -> Outcome:
+        if not self._memories.has_model(part):
+            ids = self._history.journals.ids(part) | self._delete_records(part)
+            self._memories.remove_part(part)
+            return Outcome(sorted(ids), [], [], [])
+        with (
+            self._history.changing(part) as translator,
+            Edits(translator).turn,
+            self._glossaries.changing(part),
+        ):
+            ids, erased = self._delete_records(part), translator.erase_all()
         ids |= {str(edit.id) for edit in erased.edits} | {term.call for term in erased.terms}
         return Outcome(sorted(ids), erased.versions, [], [])
+
+    def _delete_records(self, part: int) -> set[str]:
+        """Gives the ids of the edits that they named."""
+        ids = {text.id for text in self._recorded(part)}
+        with self._records.transaction():
+            for table in "documents", "removals", "deliveries", "glossaries":
+                self._records(f"DELETE FROM {table} WHERE memory = ?", part)
+            self._records.note_deletion()
+        return ids
 
     def _scrub(self) -> None:
         self._documents.forget()
@@ -178,8 +207,7 @@ class Eraser:
             if id not in known:
                 message = f"No edit in memory {memory} has the id {id!r}, or it is erased."
                 raise UnknownEditError(message)
-        stored = self._records("SELECT id FROM documents WHERE memory = ?", memory)
-        known_documents = {row["id"] for row in stored} | {_document_of(t.id) for t in texts}
+        known_documents = self._documents_in(memory, known)
         for id in documents:
             if id not in known_documents:
                 message = f"No document in memory {memory} has the id {id!r}, or it is erased."
@@ -190,6 +218,11 @@ class Eraser:
             for text in texts
             if {text.id, asked_id(text.id)} & named or _document_of(text.id) in documents
         }
+
+    def _documents_in(self, memory: int, edits: Iterable[str]) -> set[str | None]:
+        """Also those that are deleted, and have left some of these edits."""
+        stored = self._records("SELECT id FROM documents WHERE memory = ?", memory)
+        return {row["id"] for row in stored} | set(map(_document_of, edits))
 
     def _undone_copies(
         self, memory: int, translator: Translator, texts: set[_Text], gone: set[_Text]
@@ -235,7 +268,7 @@ class Eraser:
 
         Those that the translator kept are their own text. So the edit distance stays as it was.
         """
-        is_unspaced = script_of(self._memories.default.languages[1]) in UNSPACED
+        is_unspaced = script_of(self._memories.languages_of(memory)[1]) in UNSPACED
         word = re.compile(r"[A-Za-z0-9]+|\w" if is_unspaced else r"\w+")
 
         def words(text: str) -> set[str]:
@@ -259,6 +292,11 @@ class Eraser:
             for row in self._records("SELECT id FROM documents WHERE memory = ?", memory)
             if row["id"] in ours or self._documents.holds_any(row["id"], wanted)
         ]
+
+
+def _joined(outcomes: list[Outcome]) -> Outcome:
+    columns = zip(*outcomes, strict=True)
+    return Outcome(*(list(dict.fromkeys(itertools.chain(*column))) for column in columns))
 
 
 def _text(row: Row) -> _Text:

@@ -35,11 +35,15 @@ class InMemory(BaseModel):
     memory: Name | None = None
 
 
-async def _read(request: Request) -> AsyncIterator[dict[str, Any]]:
+def query_of(request: Request) -> dict[str, Any]:
     try:  # Starlette would put U+FFFD for a bad byte, and the model would learn that
-        query = _unpacked(parse_qsl(request.scope["query_string"].decode(), True, errors="strict"))
+        return _unpacked(parse_qsl(request.scope["query_string"].decode(), True, errors="strict"))
     except UnicodeDecodeError:
         raise invalid("The query is not UTF-8.") from None
+
+
+async def _read(request: Request) -> AsyncIterator[dict[str, Any]]:
+    query = query_of(request)
     if request.headers.get("content-type", "").startswith(_FORMS):
         async with request.form(max_files=2) as form:
             yield query | _unpacked(form.multi_items())

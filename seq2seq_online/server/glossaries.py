@@ -56,8 +56,9 @@ class Glossaries:
 
     def warm_up(self) -> None:
         """Pays now for the first call with a glossary, which takes longer than Weblate waits."""
-        if self._memories.default.takes_terms:
-            self._memories.default.search(["file"], terms=[("file", "file")])
+        for translator in self._memories.kept_loaded.values():
+            if translator.takes_terms:
+                translator.search(["file"], terms=[("file", "file")])
 
     def add(
         self, memory: int, entries: Sequence[Entry], by_source: bool = False

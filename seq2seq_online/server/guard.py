@@ -5,18 +5,22 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seq2seq_online.server import limits
-from seq2seq_online.server.access import Secrets, is_loopback, is_own_account, key_in
+from seq2seq_online.server.access import Secrets, is_loopback, is_own_account
+from seq2seq_online.server.dialect import Dialect
 from seq2seq_online.server.keys import PREFIX, Key, Keys, needs_servers_key, wrong_key
 from seq2seq_online.server.replies import RequestError, failure, too_large
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 _FOR_MEMORY_KEYS: set[object] = set()
 _WITHOUT_KEY = re.compile(r"/|/page/[\w.]+|/health|/webhooks/weblate")  # the last is signed
-_UPLOADS = re.compile(r"/memories/\w+/(content|glossary)|/editor/(documents|terms/file)")
+_UPLOADS = re.compile(r"/memories/[^/]+/(content|glossary)|/editor/(documents|terms/file)")
+_LARGE_JSON = "/mtrestservice/customize"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -32,17 +36,33 @@ def open_to_memory_keys(endpoint: Endpoint) -> Endpoint:
 
 
 class Guard:
-    """Leaves the caller's key in `request.state.key`, if it is a memory's."""
+    """Leaves in `request.state` the `dialect`, a memory's `key`, and whether it `is_stranger`.
+
+    A stranger has no key, and is let in only for where it calls from.
+    """
 
     def __init__(
-        self, app: ASGIApp, secrets: Secrets, keys: Keys, routes: Sequence[BaseRoute]
+        self,
+        app: ASGIApp,
+        secrets: Secrets,
+        keys: Keys,
+        routes: Sequence[BaseRoute],
+        dialects: Sequence[Dialect],
     ) -> None:
+        self._dialects = dialects
         self._app, self._secrets, self._keys, self._routes = app, secrets, keys, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        dialect = next(d for d in self._dialects if scope["path"].lower().startswith(d.prefix))
+        if dialect.prefix:
+            scope["path"] = scope["path"].lower()
+        scope["state"] |= {"dialect": dialect, "key": None, "is_stranger": False}
         headers, path = Headers(scope=scope), scope["path"]
         uploads = _UPLOADS.fullmatch(path) and "multipart/" in headers.get("content-type", "")
-        most, received = limits.UPLOAD_BYTES if uploads else limits.BODY_BYTES, 0
+        most, received = (
+            limits.UPLOAD_BYTES if uploads or path == _LARGE_JSON else limits.BODY_BYTES,
+            0,
+        )
 
         async def counted() -> Message:  # a chunked body declares no length
             nonlocal received
@@ -58,16 +78,34 @@ class Guard:
 
         if scope["method"] == "POST":  # which is how ModernMT's SDKs send every call
             scope["method"] = headers.get("x-http-method-override", "POST").upper()
+        refuse: Callable[[RequestError], Response] = failure  # which tells a page nothing
         try:
-            self._check_origin(headers, path)
-            if not _WITHOUT_KEY.fullmatch(path):
-                scope["state"]["key"] = self._admit(key_in(headers), scope)
+            given = self._key_among(dialect.keys(Request(scope)))
+            is_stranger = not given and self._is_let_in(dialect, scope)
+            self._check_origin(headers, path, is_stranger)
+            refuse = dialect.failure
+            if is_stranger:
+                scope["state"]["is_stranger"] = True
+            elif not _WITHOUT_KEY.fullmatch(path):
+                scope["state"]["key"] = self._admit(given, scope)
             _check_size(int(headers.get("content-length", 0)), most)
         except RequestError as error:
-            return await failure(error)(scope, receive, with_headers)
+            return await refuse(error)(scope, receive, with_headers)
         await self._app(scope, counted, with_headers)
 
-    def _check_origin(self, headers: Headers, path: str) -> None:
+    def _key_among(self, candidates: Sequence[str]) -> str:
+        """One that is right, or else any."""
+        given = list(filter(None, candidates))
+        right = (each for each in given if self._secrets.is_api_key(each) or self._keys.find(each))
+        return next(right, given[0] if given else "")
+
+    def _is_let_in(self, dialect: Dialect, scope: Scope) -> bool:
+        client = scope["client"]
+        return bool(
+            dialect.has_keyless_clients and client and self._secrets.admits_keyless(client[0])
+        )
+
+    def _check_origin(self, headers: Headers, path: str, is_stranger: bool) -> None:
         host = headers.get("host", "")
         name = re.sub(r":\d+$", "", host).removeprefix("[").removesuffix("]")
         if not self._secrets.api_key and not is_loopback(name):
@@ -76,7 +114,10 @@ class Guard:
         own = (None, f"http://{host}", f"https://{host}")
         # A browser sends no Origin for an image or a link. Only a link to the page is welcome.
         embedded = path != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if headers.get("origin") not in own or embedded:
+        # Over plain HTTP to another machine it does not say even that, and a page may have pointed
+        # its own name here. So no browser is a stranger: no page can change how this starts.
+        is_browser = headers.get("user-agent", "").startswith("Mozilla/5") or "referer" in headers
+        if headers.get("origin") not in own or embedded or (is_stranger and is_browser):
             raise RequestError(403, "Forbidden", "A page from another origin may not call this.")
 
     def _admit(self, given: str, scope: Scope) -> Key | None:

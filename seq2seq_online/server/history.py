@@ -20,7 +20,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from seq2seq_online.errors import Error, RefusedError
@@ -59,8 +58,8 @@ class Item(NamedTuple):
 
 
 class History:
-    def __init__(self, memories: Memories, records: Records, state_dir: Path) -> None:
-        self._records, self.journals = records, Journals(memories, state_dir)
+    def __init__(self, memories: Memories, records: Records) -> None:
+        self._records, self.journals = records, Journals(memories)
         self._locks: dict[int, threading.RLock] = {}
         self._agreed: dict[int, Edit | None] = {}  # the journal's last edit when last compared
         self._changes: Counter[int] = Counter()

@@ -21,6 +21,7 @@ _FINISHED_KEPT = 10_000
 _WARNINGS_KEPT = 20
 _SIDE_BY_SIDE = 4
 _RETRY_SECONDS = 10
+Batches = dict[int, list[Translation]]  # for each part of a memory
 _log = logging.getLogger(__name__)
 
 
@@ -87,9 +88,8 @@ class Imports:
     def unfinished(self) -> int:
         return len(self._unfinished)
 
-    def start(self, memory: int, pairs: list[Translation], report: Report) -> Job:
-        """`report` has the units of the file that gave no pair."""
-        job = Job(memory, len(pairs))
+    def start(self, memory: int, pairs: Batches, report: Report) -> Job:
+        job = Job(memory, sum(map(len, pairs.values())))
         job.note_unread(report)
         with self._lock:
             if self._closed:
@@ -156,9 +156,11 @@ class Imports:
         found = self._unfinished.items()
         return {id: future for id, future in found if self._jobs[id].memory == memory}
 
-    def _run(self, job: Job, pairs: list[Translation]) -> None:
+    def _run(self, job: Job, batches: Batches) -> None:
+        ended = 0  # pairs, in the parts that are done
+
         def advance(done: int, total: int) -> None:
-            job.progress = min(done / total, 0.999)
+            job.progress = min((ended + done / total * len(pairs)) / job.size, 0.999)
             if job.error:
                 raise job.error
             self._memories.get(job.memory)  # deleting the memory ends its import
@@ -172,9 +174,11 @@ class Imports:
                 raise unit.error  # or a file that gave nothing would look imported
 
         try:
-            with self._memories.use(job.memory, patiently=True) as translator:
-                learnt = translator.learn_all(pairs, advance, skipped=note, skip_refused=True)
-            job.note_learnt(learnt)
+            for part, pairs in batches.items():
+                with self._memories.use(part, patiently=True) as translator:
+                    learnt = translator.learn_all(pairs, advance, skipped=note, skip_refused=True)
+                job.note_learnt(learnt)
+                ended += len(pairs)
             if job.warnings:  # ModernMT's SDK shows no field that it does not know
                 left_out = ", ".join(f"{count} {reason}" for reason, count in job.skipped.items())
                 message = "Import %s left out: %s. Doubtful: %d. GET /import-jobs/%s says which."

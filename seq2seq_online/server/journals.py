@@ -13,9 +13,9 @@ from weakref import WeakValueDictionary
 from seq2seq_online.errors import ModelError
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.results import Edit, TermChange
-from seq2seq_online.runtime.state.folder import JOURNAL, MEMORIES, stored_journal
+from seq2seq_online.runtime.state.folder import JOURNAL, stored_journal
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.memories import DEFAULT, Memories
+from seq2seq_online.server.memories import Memories
 
 _COPIES_KEPT = 16
 # By id and target: True if somebody undid the edit, False if `carry`'s new model refused it.
@@ -23,9 +23,9 @@ Withdrawn = dict[tuple[str | None, str], bool]
 
 
 class Journals:
-    def __init__(self, memories: Memories, state_dir: Path) -> None:
-        self._memories, self._state_dir = memories, state_dir
-        self._translators = WeakValueDictionary({DEFAULT: memories.default})
+    def __init__(self, memories: Memories) -> None:
+        self._memories, self._folder = memories, memories.folder_of
+        self._translators = WeakValueDictionary(memories.kept_loaded)
         self._copy = lru_cache(_COPIES_KEPT)(_read)
 
     @contextmanager
@@ -73,6 +73,12 @@ class Journals:
         with stored_journal(self._folder(memory)) as journal:
             return [entry.edit for entry in journal.withdrawn()] if journal else []
 
+    def ids(self, memory: int) -> set[str]:
+        """Of every edit, term and call of terms, undone or not."""
+        with stored_journal(self._folder(memory)) as journal:
+            entries = journal.changes() + journal.withdrawn_changes() if journal else []
+        return {str(each.id) for each in entries} | {e.term.call for e in entries if e.kind}
+
     def forget(self) -> None:
         """Drops the copies, which may hold text that has been erased."""
         self._copy.cache_clear()
@@ -86,9 +92,6 @@ class Journals:
                 (entry.id, entry.target): entry.texts in unwanted or journal.knows(entry.status)
                 for entry in journal.withdrawn()
             }
-
-    def _folder(self, memory: int) -> Path:
-        return self._state_dir if memory == DEFAULT else self._state_dir / MEMORIES / str(memory)
 
 
 def _read(folder: Path, version: object) -> dict[str | None, list[Edit]]:

@@ -86,7 +86,7 @@ class Keys:
 
 
 def wrong_key() -> RequestError:
-    message = "The API key is missing or wrong. Send it in the MMT-ApiKey header."
+    message = "The API key is missing or wrong. Send it in MMT-ApiKey, or in your tool's key field."
     return RequestError(401, "Authentication", message)
 
 

@@ -1,5 +1,6 @@
-"""Clients' language codes, against the model's one pair."""
+"""Clients' language codes, against the models' pairs."""
 
+import re
 from collections.abc import Sequence
 
 from seq2seq_online.formats.languages import agrees, best_matches, describe, parse
@@ -44,19 +45,33 @@ def is_own_variety(code: str, own: str) -> bool:
     )
 
 
-def check_pair(asked: Languages, languages: Languages) -> None:
-    if not suits(asked, languages):
-        message = f"This model translates {describe(languages)}, not {describe(asked)}."
-        raise RequestError(400, "UnsupportedLanguage", message)
+def pair_for(asked: Languages, pairs: Sequence[Languages]) -> Languages:
+    """Of those that suit, the first of the very variety: `pt_BR` takes pt-BR before pt-PT."""
+    if not (suited := [pair for pair in pairs if suits(asked, pair)]):
+        raise unsupported(f"not {describe(asked)}", pairs)
+    if not asked[0] and len({re.split("[-_]", source)[0] for source, _ in suited}) > 1:
+        raise unsupported("so give the source language too", suited)
+    return max(suited, key=lambda pair: [_nearness(asked[n], pair[n]) for n in (1, 0)])
+
+
+def unsupported(problem: str, pairs: Sequence[Languages]) -> RequestError:
+    who = "This model translates" if len(pairs) == 1 else "The models translate"
+    message = f"{who} {', '.join(map(describe, pairs))}, {problem}."
+    return RequestError(400, "UnsupportedLanguage", message)
 
 
 def check_teaches(taught: Languages, languages: Languages) -> None:
-    """Stricter than `check_pair`: text for one country must not change the model of another."""
-    check_pair(taught, languages)
+    """For a pair that suits. Text for one country must not change the model of another."""
     countries = {found.territory for code in (taught[1], languages[1]) if (found := parse(code))}
     if len(countries - {None}) > 1:
         message = f"This model writes {languages[1]}, so it does not learn {taught[1]}."
         raise RequestError(400, "UnsupportedLanguage", message)
+
+
+def _nearness(code: str, own: str) -> tuple[bool, bool, bool]:
+    """A model for no country comes before one for another."""
+    asked, written = parse(code), parse(own)
+    return asked == written, is_own_variety(code, own), not (written and written.territory)
 
 
 def _is_in_script_of(code: str, own: str) -> bool:

@@ -1,20 +1,29 @@
-"""Memories: each is a state folder, with a model of its own.
+"""Memories. Each has a *part* for each language pair: a state folder, with a model of its own.
 
-The default one is the server's state folder itself, and the others are numbered folders in it.
+                          first pair, en-fr      another, en-es
+    the default memory    the server's folder    memories/1.en-es
+    memory 2              memories/2             memories/2.en-es
+
+Journals, documents, queues and terms all belong to a part, and know it by one number. For the first
+pair that is the memory's id, so a server with one pair has nothing else. For the others it is
+negative, and callers never see it: they write `2.en-es`.
 """
 
+import logging
 import re
 import shutil
 import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
 from seq2seq_online.artifact.folder import sync
 from seq2seq_online.errors import StateError
+from seq2seq_online.formats.languages import describe
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.state.folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
@@ -25,6 +34,17 @@ from seq2seq_online.server.replies import RequestError, invalid, not_found
 DEFAULT = 1
 Memory = dict[str, Any]  # id, name, description and creationDate, as ModernMT has them
 Load = Callable[[Path], Translator]
+_PAIRS = 10_000  # so pair 1 of memory 2 is part -20001
+_log = logging.getLogger(__name__)
+
+
+def whole_of(part: int) -> int:
+    """The id of its memory."""
+    return part if part > 0 else -part // _PAIRS
+
+
+def name_of(languages: Languages) -> str:
+    return "-".join(re.sub(r"\W", "_", code) for code in languages)
 
 
 def is_glossary(name: str) -> bool:
@@ -56,17 +76,38 @@ class Memories:
         records: Records,
         most: int,
         ram: float | None,
+        others: Mapping[Languages, Load],
     ) -> None:
-        """`most` and `ram` bound those loaded besides `default`. Without `load` there are none."""
+        """`default` and `load` are of the first pair. Without `load` there is no other memory.
+
+        The default memory stays loaded in every pair. `most` and `ram` bound the others.
+        """
         self.default, self.is_served, self.most_loaded = default, load is None, most
-        self._load, self._folder, self._records = load, folder / MEMORIES, records
+        self.pairs = [default.languages, *others]  # those that are served
+        self._loads, self._state_dir = {default.languages: load, **others}, folder
+        self._records, self._folder = records, folder / MEMORIES
         self._pool, self._changing = Pool(self._open, most, ram), threading.RLock()
         self._by_id: dict[int, Memory] = {}  # replaced at each change, so reading needs no lock
-        self._read()
+        for languages in others:
+            records("INSERT OR IGNORE INTO pairs (source, target) VALUES (?, ?)", *languages)
+        rows = records("SELECT * FROM pairs ORDER BY number")
+        self._pairs = {0: default.languages} | {
+            r["number"]: (r["source"], r["target"]) for r in rows
+        }
+        self._add_parts()
+        self.kept_loaded = {DEFAULT: default}
+        with ExitStack() as held:
+            for part in self.parts_of(DEFAULT)[1:]:
+                if self.has_model(part):
+                    self.kept_loaded[part] = held.enter_context(self._open(part))
+                else:
+                    message = "No --model translates %s. What was learnt for it is kept."
+                    _log.warning(message, describe(self.languages_of(part)))
+            self._held = held.pop_all()
 
     @property
     def loaded(self) -> int:
-        return 1 + len(self._pool)
+        return len(self.kept_loaded) + len(self._pool)
 
     def all(self) -> list[Memory]:
         found = self._by_id.values()
@@ -75,13 +116,37 @@ class Memories:
         ]
 
     def get(self, id: int | str) -> Memory:
-        """Only the number in what this returns is ever made part of a path."""
-        if re.fullmatch("[0-9]{1,18}", str(id)) and (memory := self._by_id.get(int(id))):
+        """By an id as a caller wrote it, or by a part's number."""
+        found = re.fullmatch(r"([0-9]{1,14})(\.\w+-\w+)?", id) if isinstance(id, str) else None
+        number = whole_of(id) if isinstance(id, int) else int(found[1]) if found else 0
+        if memory := self._by_id.get(number):
             return memory
-        raise no_memory(id)
+        raise no_memory(id if isinstance(id, str) else number)
 
-    def exists(self, id: int) -> bool:
-        return id in self._by_id
+    def exists(self, part: int) -> bool:
+        return whole_of(part) in self._by_id
+
+    def part_of(self, memory: int, languages: Languages) -> int:
+        """Weblate's glossaries have no parts, since each is for one pair."""
+        number = next(number for number, pair in self._pairs.items() if pair == languages)
+        return -(memory * _PAIRS + number) if number and not self.is_weblates(memory) else memory
+
+    def parts_of(self, memory: int) -> list[int]:
+        """Also those of pairs that are no longer served. The first is the first pair's."""
+        return list(dict.fromkeys(self.part_of(memory, pair) for pair in self._pairs.values()))
+
+    def languages_of(self, part: int) -> Languages:
+        return self._pairs[0 if part > 0 else -part % _PAIRS]
+
+    def has_model(self, part: int) -> bool:
+        return self.languages_of(part) in self.pairs
+
+    def handle_of(self, part: int) -> int | str:
+        """What callers write for it."""
+        return part if part > 0 else f"{whole_of(part)}.{name_of(self.languages_of(part))}"
+
+    def folder_of(self, part: int) -> Path:
+        return self._state_dir if part == DEFAULT else self._folder / str(self.handle_of(part))
 
     def is_weblates(self, id: int) -> bool:
         return bool((memory := self._by_id.get(id)) and is_glossary(memory["name"]))
@@ -91,21 +156,27 @@ class Memories:
         return self._owners.get(id)
 
     def with_model(self, id: int | str) -> int:
-        """The number of a memory that can translate and learn."""
-        memory = self.get(id)
+        """The number of a part that can translate and learn. A bare id means the first pair's."""
+        memory, name = self.get(id), str(id).partition(".")[2]
         if is_glossary(memory["name"]):
             raise invalid(f"Memory {id} names a glossary of Weblate's. Use another memory.")
         if memory["id"] != DEFAULT and self.is_served:
             raise _default_only()
-        return memory["id"]
+        part: int = id if isinstance(id, int) else memory["id"]
+        name = name or name_of(self.languages_of(part))
+        for languages in self.pairs:
+            if name_of(languages).lower() == name.lower():
+                return self.part_of(memory["id"], languages)
+        message = f"No model here translates {name[:40]}. Give the server one, with --model."
+        raise RequestError(400, "UnsupportedLanguage", message)
 
     def use(
-        self, id: int | str, patiently: bool = False, in_passing: bool = False
+        self, part: int, patiently: bool = False, in_passing: bool = False
     ) -> AbstractContextManager[Translator]:
         """As `Pool.use`."""
-        if id == DEFAULT or (number := self.with_model(id)) == DEFAULT:
-            return nullcontext(self.default)
-        return self._pool.use(number, patiently, in_passing)
+        if translator := self.kept_loaded.get(part):
+            return nullcontext(translator)
+        return self._pool.use(self.with_model(part), patiently, in_passing)
 
     def create(self, name: str, description: str | None, owner: int | None = None) -> Memory:
         """A glossary's name stands for its terms, so Weblate expects the same one back for it.
@@ -127,8 +198,8 @@ class Memories:
                 statement = "INSERT INTO memories (name, description, owner) VALUES (?, ?, ?)"
                 self._records(statement, name, description, owner)
                 id = self._records("SELECT max(id) AS id FROM memories")[0]["id"]
-                if not self._path(id).exists():
-                    self._read()
+                if not any(self.folder_of(part).exists() for part in self.parts_of(id)):
+                    self._add_parts()
                     return self.get(id)
                 # That folder's record is lost, and another client's edits are in it.
                 self._records("DELETE FROM memories WHERE id = ?", id)
@@ -174,35 +245,49 @@ class Memories:
 
     def remove_folder(self, id: int) -> None:
         """Of a deleted memory. Waits for the calls that are using it."""
-        self._pool.unload(id)
-        if (path := self._path(id)).exists():
+        for number in self._pairs:
+            self.remove_part(-(id * _PAIRS + number) if number else id)
+        self._records("DELETE FROM deleted_memories WHERE id = ?", id)
+
+    def remove_part(self, part: int) -> None:
+        """Its folder."""
+        self._pool.unload(part)
+        if (path := self.folder_of(part)).exists():
             try:
                 shutil.rmtree(path)
             except OSError as error:
                 message = f"{path} cannot be removed ({error.strerror}). Remove it yourself."
                 raise StateError(message) from error
             sync(self._folder)
-        self._records("DELETE FROM deleted_memories WHERE id = ?", id)
 
     def close(self) -> None:
-        self._pool.close()
+        with self._held:
+            self._pool.close()
+
+    def _add_parts(self) -> None:
+        """Each has a row, which its other records refer to, and which goes with its memory's."""
+        statement = f"""INSERT OR IGNORE INTO memories (id, whole)
+            SELECT -(id * {_PAIRS} + number), id FROM memories, pairs WHERE id > 0"""
+        if len(self._pairs) > 1:
+            self._records(statement)
+        self._read()
 
     def _read(self) -> None:
-        rows = self._records("SELECT * FROM memories ORDER BY id")
+        columns = "id, name, description, creationDate, owner"
+        rows = self._records(f"SELECT {columns} FROM memories WHERE id > 0 ORDER BY id")
         self._owners: dict[int, int | None] = {row["id"]: row.pop("owner") for row in rows}
         self._by_id = {row["id"]: row for row in rows}
 
     def _allows(self, name: str) -> bool:
         return not self.is_served or is_glossary(name)
 
-    def _open(self, id: int) -> Translator:
-        assert self._load
+    def _open(self, part: int) -> Translator:
+        load = self._loads[self.languages_of(part)]
+        assert load
+        self.get(part)  # it may have been deleted meanwhile
         self._folder.mkdir(0o700, exist_ok=True)
-        sync(self._folder.parent)
-        return self._load(self._path(self.get(id)["id"]))  # it may have been deleted meanwhile
-
-    def _path(self, id: int) -> Path:
-        return self._folder / str(id)
+        sync(self._state_dir)
+        return load(self.folder_of(part))
 
 
 def _as_read(name: str) -> str:

@@ -100,6 +100,11 @@ _FORMAT_7 = """
 -- The existing translation that came with a monolingual file; both are NULL if none did.
 ALTER TABLE documents ADD translation_name TEXT;
 ALTER TABLE documents ADD translation BLOB;
+CREATE TABLE pairs (  -- every language pair that has been served but the first
+    number INTEGER PRIMARY KEY, source TEXT, target TEXT, UNIQUE (source, target)
+);
+-- Set in the row of a memory's part for such a pair. memories.py explains their ids.
+ALTER TABLE memories ADD whole INTEGER REFERENCES memories ON DELETE CASCADE;
 """
 _MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6, _FORMAT_7]
 FORMAT_VERSION = len(_MIGRATIONS)

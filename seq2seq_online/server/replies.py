@@ -1,11 +1,11 @@
-"""Every answer's JSON envelope, which is ModernMT's, and the status that each error gets."""
+"""The status that each error gets, and ModernMT's envelope, which the page's routes share."""
 
 from http import HTTPStatus
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 
 from seq2seq_online import errors
 
@@ -14,8 +14,11 @@ class RequestError(errors.Error):
     """`kind` is for programs, and the message for people. `retry_after` is in seconds."""
 
     def __init__(self, status: int, kind: str, message: str, retry_after: int = 0) -> None:
-        super().__init__(message)
-        self.status, self.kind, self.retry_after = status, kind, retry_after
+        super().__init__(
+            message.encode(errors="backslashreplace").decode()
+        )  # it may quote bad input
+        self.status, self.kind = status, kind
+        self.headers = {"Retry-After": str(retry_after)} if retry_after else {}
 
 
 def invalid(message: str) -> RequestError:
@@ -46,16 +49,15 @@ def success(data: Any) -> JSONResponse:
     return JSONResponse({"status": 200, "data": data})
 
 
-def failure(error: Exception) -> JSONResponse:
-    known = _explained(error)
-    message = str(known).encode(errors="backslashreplace").decode()  # it may quote bad input
-    details = {"type": f"{known.kind}Exception", "message": message}
-    headers = {"Retry-After": str(known.retry_after)} if known.retry_after else None
-    return JSONResponse({"status": known.status, "error": details}, known.status, headers)
+def failure(error: RequestError) -> JSONResponse:
+    details = {"type": f"{error.kind}Exception", "message": str(error)}
+    return JSONResponse({"status": error.status, "error": details}, error.status, error.headers)
 
 
-async def handle(request: Request, error: Exception) -> JSONResponse:
-    return failure(error)
+async def handle(request: Request, error: Exception) -> Response:
+    """In the words of the API that was called, which the guard has noted."""
+    reply: Response = request.state.dialect.failure(_explained(error))
+    return reply
 
 
 def _explained(error: Exception) -> RequestError:

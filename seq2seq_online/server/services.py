@@ -1,6 +1,6 @@
 """What the routes work with, opened and closed together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server.access import Secrets
 from seq2seq_online.server.documents import Documents
@@ -41,11 +42,17 @@ def open_services(
     secrets: Secrets,
     max_memories: int,
     ram: float | None = None,
+    others: Mapping[Languages, Load] | None = None,
 ) -> Iterator[Services]:
-    """`default` has `state_dir` open, and its lock keeps a second server out."""
+    """`default` has `state_dir` open, and its lock keeps a second server out.
+
+    It and `load` are of the first language pair. `others` opens a state folder for each other.
+    """
     with (
         closing(Records(state_dir)) as records,
-        closing(Memories(default, load, state_dir, records, max_memories, ram)) as memories,
+        closing(
+            Memories(default, load, state_dir, records, max_memories, ram, others or {})
+        ) as memories,
         closing(Lanes()) as lanes,
         closing(Imports(memories)) as imports,  # first to close: an edit may wait for its place
     ):

@@ -1,5 +1,7 @@
 """Each test gets a new server on loopback, around one model that is loaded once."""
 
+import ipaddress
+import json
 import shutil
 import threading
 from contextlib import ExitStack, contextmanager
@@ -41,11 +43,20 @@ def start(export, translator, state_dir, monkeypatch):
         return Translator.load(export, folder)
 
     def started(
-        api_key=None, webhook=None, load=load, default=translator, folder=state_dir, most=1
+        api_key=None,
+        webhook=None,
+        load=load,
+        default=translator,
+        folder=state_dir,
+        most=1,
+        keyless=None,
+        others=None,
     ):
         held.close()
-        secrets = Secrets(api_key, webhook)
-        services = held.enter_context(open_services(default, load, folder, secrets, most))
+        secrets = Secrets(api_key, webhook, [ipaddress.ip_network(keyless)] if keyless else [])
+        services = held.enter_context(
+            open_services(default, load, folder, secrets, most, others=others)
+        )
         client = held.enter_context(Client(held.enter_context(_running(services))))
         client.services = services
         return client
@@ -65,6 +76,15 @@ def two_memories(graph, start):
     client = start()
     client.data("POST", "/memories", json={"name": "B"})
     return client
+
+
+@pytest.fixture
+def french(graph, export, tmp_path):
+    """For `start`'s `others`: a second pair, which is the toy model under another label."""
+    copy = shutil.copytree(export, tmp_path / "french/1")
+    (path,) = copy.rglob("metadata.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"languages": ["en", "fr"]}))
+    return {("en", "fr"): lambda folder: Translator.load(copy, folder)}
 
 
 @pytest.fixture

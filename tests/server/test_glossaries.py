@@ -9,7 +9,8 @@ import pytest
 from modernmt import ModernMTException
 
 from seq2seq_online import Translator
-from seq2seq_online.server import glossaries, glossary_entries
+from seq2seq_online.server import glossaries
+from seq2seq_online.server.dialects import modernmt_glossaries
 from tests.reloading import Reloading
 from tests.server.client import EN_ES, Client, files_with, unit
 
@@ -134,8 +135,8 @@ def test_a_broken_glossary_is_refused_and_nothing_is_stored(
 
 @pytest.mark.parametrize("row", ["\n", "a,b\n"])
 def test_a_glossary_past_the_limits_is_refused(client, monkeypatch, row):
-    monkeypatch.setattr(glossary_entries, "MOST_TERMS", 2)
-    monkeypatch.setattr(glossary_entries, "_MOST_LINES", 6)
+    monkeypatch.setattr(modernmt_glossaries, "MOST_TERMS", 2)
+    monkeypatch.setattr(modernmt_glossaries, "_MOST_LINES", 6)
     sent = {"csv": "en,es\n" + row * (6 if row.isspace() else 3)}
     assert client.error("POST", "/memories/1/glossary", files=sent)[0] == 413
 

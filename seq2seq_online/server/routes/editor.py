@@ -27,7 +27,7 @@ from seq2seq_online.server.fields import (
 )
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.history import as_learnt
-from seq2seq_online.server.memories import is_glossary, labelled
+from seq2seq_online.server.memories import is_glossary, labelled, name_of
 from seq2seq_online.server.pairing import received
 from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.segments import listed, spans_of
@@ -79,14 +79,18 @@ async def overview(call: Incoming, fields: Fields) -> Response:
     """The documents are those of one memory. One that has been deleted has none."""
     memories = [memory for memory in call.memories() if not is_glossary(memory["name"])]
     chosen, documents = checked(InMemory, fields).memory or str(call.own), []
-    if chosen in [str(memory["id"]) for memory in memories]:
-        memory = int(chosen)
+    pairs = call.server.memories.pairs
+    languages = pairs[0]
+    if chosen.partition(".")[0] in [str(memory["id"]) for memory in memories]:
+        memory = call.model(chosen)
+        languages = call.server.memories.languages_of(memory)
         documents = await call.run(
             call.lanes.records, memory, lambda: call.server.documents.of(memory)
         )
     return success(
         {
-            "languages": call.server.memories.default.languages,
+            "languages": languages,
+            "pairs": {name_of(pair): pair for pair in pairs},
             "memories": labelled(memories),
             "documents": documents,
             "formats": {
@@ -176,7 +180,7 @@ async def restore(call: Incoming, fields: Fields) -> Response:
 @open_to_memory_keys
 async def add_document(call: Incoming, fields: Fields) -> Response:
     asked, add = checked(Upload, fields), call.server.documents.add
-    memory, languages = call.model(asked.memory), call.server.memories.default.languages
+    languages = call.server.memories.languages_of(memory := call.model(asked.memory))
     return await call.answer(
         call.lanes.files,
         memory,
@@ -244,7 +248,7 @@ async def _terms_in(call: Call, memory: int, passage: Passage, text: str) -> lis
         ((best, *_),) = await call.search(memory, [as_learnt(source)], text, [context])
     except RefusedError:  # it is too long for the model, and the other checks still hold
         return []
-    language = language_of(call.server.memories.default.languages[1])
+    language = language_of(call.server.memories.languages_of(memory)[1])
 
     def as_typed(term: AppliedTerm) -> AppliedTerm:
         is_written = term.honoured != (term.kind == FORBID)

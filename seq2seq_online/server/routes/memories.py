@@ -14,7 +14,7 @@ from seq2seq_online.server.comparing import nearest, phrase_pattern
 from seq2seq_online.server.edits import Edits
 from seq2seq_online.server.fields import Fields, InMemory, Text, checked
 from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.memories import is_glossary
+from seq2seq_online.server.memories import is_glossary, whole_of
 from seq2seq_online.server.replies import invalid
 from seq2seq_online.server.segments import for_javascript
 from seq2seq_online.server.uploads import as_file
@@ -49,7 +49,7 @@ async def make_memory(call: Incoming, fields: Fields) -> Response:
 @router.put("/memories/{id}")
 @open_to_memory_keys
 async def rename_memory(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, name, memories = call.model(id), _name(fields), call.server.memories
+    memory, name, memories = whole_of(call.model(id)), _name(fields), call.server.memories
     if call.key:  # a refusal would tell it another client's name
         return await call.answer(call.lanes.records, memory, memories.describe, memory, name, None)
     return await call.answer(call.lanes.records, memory, memories.name_distinctly, memory, name)
@@ -70,7 +70,7 @@ async def download_memory(call: Incoming, id: str, fields: Fields) -> Response:
             "X-Pairs-Skipped": str(len(pairs) - len(held)),
         }
         with as_file(name, b"", suffix) as path:
-            load(kind.module).write(held, path, call.server.memories.default.languages)
+            load(kind.module).write(held, path, call.server.memories.languages_of(memory))
             return Response(path.read_bytes(), 200, headers, "application/octet-stream")
 
     return await call.run(call.lanes.files, memory, written)

@@ -31,7 +31,10 @@ async def health(server: Server, request: Request) -> Response:
         if not (await asyncio.wait([asked], timeout=HEALTH_SECONDS))[0]:
             raise UnavailableError(f"TensorFlow Serving did not answer in {HEALTH_SECONDS:g} s.")
         asked.result()
-    return success({"version": __version__, "languages": server.memories.default.languages})
+    pairs = server.memories.pairs
+    return success(
+        {"version": __version__, "languages": pairs[0]} | ({"pairs": pairs} if pairs[1:] else {})
+    )
 
 
 @router.get("/metrics")
@@ -42,7 +45,7 @@ def metrics(request: Request) -> Response:
 
 def registry_of(services: Services) -> prometheus.CollectorRegistry:
     def edits() -> int:
-        return services.memories.default.edit_count
+        return sum(each.edit_count for each in services.memories.kept_loaded.values())
 
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)

@@ -1,44 +1,23 @@
-"""A memory's terms: ModernMT's glossary routes, and the page's own."""
+"""What the page asks of a memory's terms."""
 
 import unicodedata
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Response
+from pydantic import Field
 
 from seq2seq_online.corpus import Report, read_terms, write_terms
-from seq2seq_online.errors import Error
-from seq2seq_online.grammar.terms import REMOVE, Term
+from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.arguments import as_terms
-from seq2seq_online.runtime.results import TermChange
 from seq2seq_online.server.calls import Incoming
-from seq2seq_online.server.fields import Count, Fields, InMemory, Name, Text, Verbatim, checked
-from seq2seq_online.server.glossaries import NO_TERMS, Entry, refusal_of
-from seq2seq_online.server.glossary_entries import Type, entry_of, read_entries
+from seq2seq_online.server.fields import Count, Fields, InMemory, Text, Verbatim, checked
+from seq2seq_online.server.glossaries import Entry, refusal_of
 from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.import_jobs import Job
-from seq2seq_online.server.limits import NAME_CHARACTERS
-from seq2seq_online.server.replies import invalid
-from seq2seq_online.server.services import Services
+from seq2seq_online.server.memories import whole_of
+from seq2seq_online.server.service import counted, keep_terms
 from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
 
 router = APIRouter()
-Words = Annotated[Text, Field(pattern=r"\S")]
-
-
-class Upload(BaseModel):
-    type: Type = "unidirectional"
-
-
-class InLanguage(BaseModel):
-    term: Words
-    language: Name
-
-
-class NewEntry(Upload):
-    terms: Annotated[list[InLanguage], Field(min_length=2)]
-    tuid: Annotated[str, Field(max_length=NAME_CHARACTERS, coerce_numbers_to_str=True)] = ""
 
 
 class Search(InMemory):
@@ -60,21 +39,6 @@ class OldTerm(InMemory):
 
 class Download(InMemory):
     format: Literal["tbx", "csv", "tsv"] = "tbx"
-
-
-@router.api_route("/memories/{id}/glossary", methods=["POST", "PUT"])
-@open_to_memory_keys
-async def glossary(call: Incoming, id: str, fields: Fields, request: Request) -> Response:
-    """The job is finished on return: Weblate does not poll it."""
-    memory, server, replacing = call.memory(id)["id"], call.server, request.method == "PUT"
-    if "terms" in fields or replacing:
-        entry = checked(NewEntry, fields)
-        if replacing and entry.type == "equivalent" and not entry.tuid:
-            raise invalid("tuid: give that of the entry to replace.")
-        return await call.answer(call.lanes.edits, memory, _add, server, memory, entry, replacing)
-    is_weblates = server.memories.is_weblates(memory)
-    work = _keep if is_weblates and not server.memories.default.takes_terms else _upload
-    return await call.answer(call.lanes.files, memory, work, server, memory, fields)
 
 
 @router.get("/editor/terms")
@@ -100,9 +64,7 @@ async def list_terms(call: Incoming, fields: Fields) -> Response:
 async def add_term(call: Incoming, fields: Fields) -> Response:
     new, add = checked(NewTerm, fields), call.server.glossaries.add
     memory, terms = call.model(new.memory), as_terms([Term(new.source, new.target, new.kind)])
-    return await call.answer(
-        call.lanes.edits, memory, lambda: _changed(add(memory, [Entry(terms)]))
-    )
+    return await call.answer(call.lanes.edits, memory, lambda: counted(add(memory, [Entry(terms)])))
 
 
 @router.delete("/editor/terms")
@@ -111,7 +73,7 @@ async def remove_term(call: Incoming, fields: Fields) -> Response:
     old, remove = checked(OldTerm, fields), call.server.glossaries.remove
     memory = call.model(old.memory)
     return await call.answer(
-        call.lanes.edits, memory, lambda: _changed(remove(memory, old.source, old.target))
+        call.lanes.edits, memory, lambda: counted(remove(memory, old.source, old.target))
     )
 
 
@@ -120,11 +82,13 @@ async def remove_term(call: Incoming, fields: Fields) -> Response:
 async def import_terms(call: Incoming, fields: Fields) -> Response:
     memory, server = call.model(checked(InMemory, fields).memory), call.server
 
+    languages = server.memories.languages_of(memory)
+
     def imported() -> dict[str, Any]:
         (name, content), report = uploaded(fields, "file"), Report()
         with as_file(name, content, suffix_of(name), report) as path:
-            terms = read_terms(path, server.memories.default.languages, report=report)
-        return _stored(server, memory, [Entry(terms)], report)
+            terms = read_terms(path, languages, report=report)
+        return keep_terms(server, whole_of(memory), {languages: [Entry(terms)]}, report)
 
     return await call.answer(call.lanes.files, memory, imported)
 
@@ -139,57 +103,12 @@ async def download_terms(call: Incoming, fields: Fields) -> Response:
         with server.documents.history.journals.use(memory) as translator:
             terms = translator.terms()
         with as_file(name, b"", suffix_of(name)) as path:
-            write_terms(terms, path, server.memories.default.languages)
+            write_terms(terms, path, server.memories.languages_of(memory))
             return path.read_bytes()
 
     content = await call.run(call.lanes.records, memory, written)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type="application/octet-stream")
-
-
-def _add(server: Services, memory: int, new: NewEntry, replacing: bool) -> dict[str, Any]:
-    texts, codes = [each.term for each in new.terms], [each.language for each in new.terms]
-    languages = server.memories.default.languages
-    entry = entry_of(texts, codes, new.type, new.tuid.strip() or None, languages)
-    by_source = replacing and new.type == "unidirectional"
-    return _stored(server, memory, [entry], Report(), by_source)
-
-
-def _upload(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
-    type, languages = checked(Upload, fields).type, server.memories.default.languages
-    (name, content), report = uploaded(fields, "csv"), Report()
-    is_tbx = suffix_of(name) == ".tbx"
-    with as_file(name, content, ".tbx" if is_tbx else ".csv", report) as path:
-        if is_tbx:
-            entries = [Entry(read_terms(path, languages, report=report))]
-        else:  # Weblate sends a glossary once, so one bad row must not cost it the others
-            strict = not server.memories.is_weblates(memory)
-            entries = read_entries(path, type, languages, report, strict)
-    return _stored(server, memory, entries, report)
-
-
-def _keep(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
-    """For a later model. Weblate shows no suggestion until its glossary is taken."""
-    with suppress(Error):
-        _upload(server, memory, fields)
-    return server.imports.finished(Job(memory, size=0, warnings=[NO_TERMS])).described()
-
-
-def _stored(
-    server: Services, memory: int, entries: list[Entry], report: Report, by_source: bool = False
-) -> dict[str, Any]:
-    changes = server.glossaries.add(memory, entries, by_source)
-    job = Job(memory, size=len({term for entry in entries for term in entry.terms}))
-    job.note_unread(report)
-    described = server.imports.finished(job).described()
-    return described if server.memories.is_weblates(memory) else described | _changed(changes)
-
-
-def _changed(changes: list[TermChange]) -> dict[str, Any]:
-    """`change` is the id by which they are undone or erased."""
-    removed = sum(change.kind == REMOVE for change in changes)
-    call = changes[0].call if changes else None
-    return {"added": len(changes) - removed, "removed": removed, "change": call}
 
 
 def _folded(text: str) -> str:

@@ -8,25 +8,30 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
-from seq2seq_online.corpus import Report, read_translations
+from seq2seq_online.corpus import Report, Translation, read_translations
 from seq2seq_online.formats.kinds import FORMATS
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.results import Candidate
-from seq2seq_online.server.calls import Incoming
+from seq2seq_online.server import service
+from seq2seq_online.server.access import key_in
+from seq2seq_online.server.calls import Call, Incoming
+from seq2seq_online.server.dialect import Dialect
 from seq2seq_online.server.edits import Edits
 from seq2seq_online.server.fields import Fields, Name, Text, check_batch, checked
 from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.import_jobs import Job, no_job
+from seq2seq_online.server.import_jobs import no_job
 from seq2seq_online.server.keys import needs_servers_key
-from seq2seq_online.server.languages import check_pair, check_teaches, codes, suits
+from seq2seq_online.server.languages import codes, suits, unsupported
 from seq2seq_online.server.limits import SHORT_CALL_CHARACTERS
 from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
-from seq2seq_online.server.memories import is_glossary
+from seq2seq_online.server.memories import is_glossary, whole_of
 from seq2seq_online.server.pairing import received
-from seq2seq_online.server.replies import invalid, success, too_large
+from seq2seq_online.server.replies import failure, invalid, success
 from seq2seq_online.server.services import Services
 from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
 
 router = APIRouter()
+DIALECT = Dialect("", lambda request: [key_in(request.headers)], failure)
 _WEBLATE_PROBE = ("test", "en", "de")
 _WEIGHTED = re.compile(r"([0-9]+):((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")  # 2:1.0E-4
 _EMPTY_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)  # as SDKs send []
@@ -52,9 +57,12 @@ class NewMemory(Description):
     name: Name
 
 
-class Unit(BaseModel):
+class Pair(BaseModel):
     source: Name
     target: Name
+
+
+class Unit(Pair):
     sentence: Text
     translation: Text
     tuid: Annotated[Name | None, _EMPTY_IS_NONE] = None
@@ -67,37 +75,37 @@ class Replacement(Unit):
 @router.get("/translate/languages")
 @open_to_memory_keys
 async def languages(call: Incoming) -> Response:
-    return success(codes(call.server.memories.default.languages))
+    listed = (code for pair in call.server.memories.pairs for code in codes(pair))
+    return success(list(dict.fromkeys(listed)))
 
 
 @router.api_route("/translate", methods=["GET", "POST"])
 @open_to_memory_keys
 async def translate(call: Incoming, fields: Fields) -> Response:
     check_batch(fields.get("q"))
-    query, languages = checked(Query, fields), call.server.memories.default.languages
+    query, memories = checked(Query, fields), call.server.memories
     asked = (query.source or "", query.target)
-    if (query.q, *asked) == _WEBLATE_PROBE and not suits(asked, languages):
+    if (query.q, *asked) == _WEBLATE_PROBE and not any(suits(asked, p) for p in memories.pairs):
         return success({"translation": query.q})  # or Weblate would not save its settings
-    check_pair(asked, languages)
     sources = [query.q] if isinstance(query.q, str) else query.q
-    memory, questions = call.model(_memory(query)), [Unmasked(source, []) for source in sources]
+    part = service.part_for(call, _memory(query), asked)
+    questions = [Unmasked(source, []) for source in sources]
     if any(map(has_masks, sources)):
         questions = await call.run(
-            call.lanes.short, memory, lambda: _unmasked(call.server, memory, sources)
+            call.lanes.short, part, lambda: _unmasked(call.server, part, sources)
         )
-    glossaries = call.glossaries(_ids(query.glossaries))
-    found = await call.search(
-        memory,
+    found = await service.translate(
+        call,
+        part,
         [each.source for each in questions],
-        prefix="",
-        contexts=[""] * len(sources),
-        glossaries=[] if glossaries == [memory] else glossaries,  # the model has those
+        glossaries=_ids(query.glossaries),
         exact_case=query.ignore_glossary_case is False,
     )
-    _check_whole(found)
-    shared = {"contextVector": f"{memory}:1"}
+    shared = {"contextVector": f"{whole_of(part)}:1"}
     if not query.source:
-        shared["detectedLanguage"] = languages[0]  # assumed: the model reads no other
+        shared["detectedLanguage"] = memories.languages_of(part)[
+            0
+        ]  # assumed: the model reads no other
 
     def reply() -> Response:
         results = [
@@ -163,18 +171,20 @@ async def delete_memory(call: Incoming, id: str) -> Response:
 @router.post("/memories/{id}/content")
 @open_to_memory_keys
 async def add(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, server = call.model(id), call.server
-    if "tmx" in fields:
-        return await call.answer(call.lanes.files, memory, _import, server, memory, fields)
-    unit = checked(Unit, fields)
-    return await call.answer(call.lanes.edits, memory, _learn, server, memory, unit)
+    part = call.model(id)
+    if "tmx" not in fields:
+        return await _learn(call, id, checked(Unit, fields))
+    if "target" in fields:
+        named = checked(Pair, fields)
+        part = service.part_for(call, id, (named.source, named.target), teaching=True)
+    return await call.answer(call.lanes.files, part, _import, call.server, id, part, fields)
 
 
 @router.put("/memories/{id}/content")
 @open_to_memory_keys
 async def replace(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, unit = call.model(id), checked(Replacement, fields)
-    return await call.answer(call.lanes.edits, memory, _learn, call.server, memory, unit)
+    call.model(id)  # an unknown memory is named before a wrong field is
+    return await _learn(call, id, checked(Replacement, fields))
 
 
 @router.get("/import-jobs/{id}")
@@ -195,29 +205,36 @@ def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmaske
         ]
 
 
-def _import(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
-    languages, report = server.memories.default.languages, Report()
-    if "translation" in fields or "other" in fields:
+def _import(server: Services, id: str, part: int, fields: dict[str, Any]) -> dict[str, Any]:
+    """A TMX file teaches every pair that it has, unless the call names one."""
+    languages, report = server.memories.languages_of(part), Report()
+    is_paired = "translation" in fields or "other" in fields
+    name, content = ("", b"") if is_paired else uploaded(fields, "tmx")
+    suffix = suffix_of(name) if suffix_of(name) in FORMATS else ".tmx"
+    served = [languages] if "." in id or "target" in fields else server.memories.pairs
+    if len(served) > 1 and (is_paired or suffix != ".tmx"):
+        raise unsupported("so give this file's source and target too", served)
+
+    def read(languages: Languages, report: Report) -> list[Translation]:
+        return read_translations(path, languages, report=report)
+
+    if is_paired:
         upload = received(fields, "tmx", languages)
         with upload.as_files(report) as (source, translation):
             if not translation:
                 raise invalid(f"{upload.translation_label} is empty, so it has nothing to learn.")
-            pairs = read_translations(Path(f"{source}={translation}"), languages, report=report)
+            path = Path(f"{source}={translation}")
+            pairs = {languages: read(languages, report)}
     else:
-        name, content = uploaded(fields, "tmx")
-        suffix = suffix_of(name)
-        with as_file(name, content, suffix if suffix in FORMATS else ".tmx", report) as path:
-            pairs = read_translations(path, languages, report=report)
-    return server.imports.start(memory, pairs, report).described()
+        with as_file(name, content, suffix, report) as path:
+            pairs = service.read_for_each(served, read, report)
+    return service.start_import(server, whole_of(part), pairs, report).described()
 
 
-def _learn(server: Services, memory: int, unit: Unit) -> dict[str, Any]:
-    check_teaches((unit.source, unit.target), server.memories.default.languages)
-    with server.memories.use(memory, patiently=True) as translator:
-        edit = Edits(translator).learn(unit.sentence, unit.translation, unit.tuid)
-    job = Job(memory, size=1)
-    job.note_learnt([edit])
-    return server.imports.finished(job).described() | {"tuid": edit.id}
+async def _learn(call: Call, id: str, unit: Unit) -> Response:
+    part = service.part_for(call, id, (unit.source, unit.target), teaching=True)
+    edit = unit.sentence, unit.translation, unit.tuid
+    return await call.answer(call.lanes.edits, part, service.learn, call.server, part, *edit)
 
 
 def _memory(query: Query) -> str | None:
@@ -238,13 +255,6 @@ def _ids(given: str | list[str] | None) -> list[str]:
 
 def _listed(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _check_whole(found: list[list[Candidate]]) -> None:
-    """An error is all that clients show: none would notice a flag on half a translation."""
-    if cut := [str(number) for number, (best, *_) in enumerate(found, 1) if best.truncated]:
-        which = f"Segment {', '.join(cut)} of {len(found)}" if len(found) > 1 else "The segment"
-        raise too_large(f"{which} is too long for the model to translate whole. Split it.")
 
 
 def _translation(question: Unmasked, candidates: list[Candidate], others: int) -> dict[str, object]:

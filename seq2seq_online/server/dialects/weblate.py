@@ -18,8 +18,10 @@ from seq2seq_online.server import limits
 from seq2seq_online.server.calls import Call
 from seq2seq_online.server.edits import DOUBT, Edits
 from seq2seq_online.server.fields import Text, checked, json_object
-from seq2seq_online.server.languages import is_own_variety
+from seq2seq_online.server.languages import is_own_variety, pair_for, unsupported
+from seq2seq_online.server.memories import name_of, whole_of
 from seq2seq_online.server.replies import RequestError, success
+from seq2seq_online.server.service import edits_of
 from seq2seq_online.server.services import Server
 
 router = APIRouter()
@@ -75,17 +77,27 @@ async def receive(
     change = checked(Change, json_object(body))
     if change.action not in {*_CONFIRMED, _REVERTED, _MARKED}:
         return _ignored(f"{change.action!r} confirms no translation")
-    wanted = language or server.memories.default.languages[1]
-    if not is_own_variety(change.translation, wanted):
-        return _ignored(f"it is in {change.translation!r}, and only {wanted!r} is learnt")
+    call, delivery = Call(request, key), request.headers["webhook-id"]
+    pairs = server.memories.pairs
+    if "." in (memory or ""):
+        pairs = [server.memories.languages_of(call.model(memory))]
+    wanted = [language] if language else [target for _, target in pairs]
+    if not any(is_own_variety(change.translation, code) for code in wanted):
+        listed = " or ".join(map(repr, wanted))
+        return _ignored(f"it is in {change.translation!r}, and only {listed} is learnt")
+    if len(pairs) > 1:  # a change does not say which language its source is in
+        pairs = [p for p in pairs if is_own_variety(change.translation, p[1])] or [
+            pair_for(("", language), pairs)
+        ]
+    if len(pairs) > 1:
+        raise unsupported(f"so add memory={call.own}.{name_of(pairs[0])} or its like", pairs)
     if _GLOSSARY.search(change.component) or change.component in filter(
         None, glossaries.split(",")
     ):
         return _ignored("a glossary's term is no sentence")
     if not change.source:
         return _ignored("it has no source")
-    call, delivery = Call(request, key), request.headers["webhook-id"]
-    number = call.model(memory)
+    number = server.memories.part_of(whole_of(call.model(memory)), pairs[0])
     apply = partial(_apply, server, number, change, delivery)
     return await call.run(server.lanes.edits, number, apply, limits.WAITING_WEBHOOKS)
 
@@ -93,8 +105,8 @@ async def receive(
 def _apply(server: Server, memory: int, change: Change, delivery: str) -> Response:
     address = urlsplit(change.url)
     id = f"weblate:{address.path}?{address.query}" if address.query else f"weblate:{delivery}"
-    with server.memories.use(memory, patiently=True) as translator:  # Weblate never sends it again
-        return _String(server, memory, Edits(translator), id).apply(change)
+    with edits_of(server, memory) as edits:
+        return _String(server, memory, edits, id).apply(change)
 
 
 class _Pair(NamedTuple):

@@ -1,0 +1,1 @@
+"""The APIs that translators' tools speak. Each only rewords what `service.py` does."""

@@ -1,0 +1,125 @@
+"""Translating, learning and keeping terms, in no API's words.
+
+A memory has a *part* for each language pair, and each function here works on parts:
+
+    part = service.part_for(call, memory=None, asked=("en-GB", "es"))
+    [[best, *others]] = await service.translate(call, part, ["Click OK."])
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from seq2seq_online.corpus import Report, Translation
+from seq2seq_online.errors import CorpusError
+from seq2seq_online.formats.units import Languages
+from seq2seq_online.grammar.terms import REMOVE
+from seq2seq_online.runtime.results import Candidate, TermChange
+from seq2seq_online.server.calls import Call
+from seq2seq_online.server.edits import Edits
+from seq2seq_online.server.glossaries import Entry
+from seq2seq_online.server.import_jobs import Job
+from seq2seq_online.server.languages import check_teaches, pair_for
+from seq2seq_online.server.memories import whole_of
+from seq2seq_online.server.replies import too_large
+from seq2seq_online.server.services import Services
+
+T = TypeVar("T")
+
+
+def part_for(call: Call, memory: str | None, asked: Languages, teaching: bool = False) -> int:
+    """`memory` is an id, or None for the caller's own. A source language of "" suits any."""
+    memories = call.server.memories
+    languages = pair_for(asked, memories.pairs)
+    if teaching:
+        check_teaches(asked, languages)
+    return memories.part_of(whole_of(call.model(memory)), languages)
+
+
+async def translate(
+    call: Call,
+    part: int,
+    sources: Sequence[str],
+    glossaries: Sequence[str] = (),
+    exact_case: bool = False,
+) -> list[list[Candidate]]:
+    """`glossaries` are other memories, whose terms then apply too.
+
+    A segment that was cut is an error: no tool would notice a flag on half a translation.
+    """
+    others = call.glossaries(glossaries, call.server.memories.languages_of(part))
+    others = [] if others == [part] else others  # the model has those
+    found = await call.search(part, sources, "", [""] * len(sources), others, exact_case)
+    if cut := [str(number) for number, (best, *_) in enumerate(found, 1) if best.truncated]:
+        which = f"Segment {', '.join(cut)} of {len(found)}" if len(found) > 1 else "The segment"
+        raise too_large(f"{which} is too long for the model to translate whole. Split it.")
+    return found
+
+
+@contextmanager
+def edits_of(server: Services, part: int) -> Iterator[Edits]:
+    """To learn with and withdraw from. It waits for the model, since an edit is not sent again."""
+    with server.memories.use(part, patiently=True) as translator:
+        yield Edits(translator)
+
+
+def learn(server: Services, part: int, source: str, target: str, id: str | None) -> dict[str, Any]:
+    """A finished job: the edit is on disk, and in the next translation."""
+    with edits_of(server, part) as edits:
+        edit = edits.learn(source, target, id)
+    job = Job(whole_of(part), size=1)
+    job.note_learnt([edit])
+    return server.imports.finished(job).described() | {"tuid": edit.id}
+
+
+def start_import(
+    server: Services, memory: int, pairs: Mapping[Languages, list[Translation]], report: Report
+) -> Job:
+    """`report` has the units of the file that gave no pair."""
+    parts = {server.memories.part_of(memory, each): found for each, found in pairs.items()}
+    return server.imports.start(memory, parts, report)
+
+
+def keep_terms(
+    server: Services,
+    memory: int,
+    entries: Mapping[Languages, list[Entry]],
+    report: Report,
+    by_source: bool = False,
+) -> dict[str, Any]:
+    """A finished job, as `Glossaries.add` does it for each pair."""
+    changes = list[TermChange]()
+    for languages, each in entries.items():
+        changes += server.glossaries.add(
+            server.memories.part_of(memory, languages), each, by_source
+        )
+    size = sum(len({term for entry in each for term in entry.terms}) for each in entries.values())
+    job = Job(memory, size)
+    job.note_unread(report)
+    described = server.imports.finished(job).described()
+    return described if server.memories.is_weblates(memory) else described | counted(changes)
+
+
+def counted(changes: list[TermChange]) -> dict[str, Any]:
+    """`change` is the id by which they are undone or erased."""
+    removed = sum(change.kind == REMOVE for change in changes)
+    call = changes[0].call if changes else None
+    return {"added": len(changes) - removed, "removed": removed, "change": call}
+
+
+def read_for_each(
+    pairs: Sequence[Languages], read: Callable[[Languages, Report], T], report: Report
+) -> dict[Languages, T]:
+    """Of a file that may have many languages. It is refused only if no pair can use it."""
+    found, refusals = {}, []
+    for languages in pairs:
+        try:
+            found[languages] = read(languages, own := Report())
+        except CorpusError as error:
+            refusals.append(error)
+            continue
+        report.skipped += own.skipped
+        report.places |= own.places
+    if not found:
+        raise refusals[0]
+    return found

@@ -1,0 +1,97 @@
+"""Two pairs in one server. The second model is the first, relabelled as English to French."""
+
+import pytest
+
+from seq2seq_online.server.languages import pair_for
+from seq2seq_online.server.replies import RequestError
+from tests.server.client import files_with, journalled, unit, wait_until
+from tests.server.connectors import omegat, opus_cat, trados
+
+SOURCE, FRENCH = "Open the file.", {"target": "fr"}
+TMX = f"""<tmx version="1.4"><header srclang="en"/><body><tu>
+<tuv xml:lang="en"><seg>{SOURCE}</seg></tuv><tuv xml:lang="es"><seg>Abra eso.</seg></tuv>
+<tuv xml:lang="fr"><seg>Ouvrez cela.</seg></tuv></tu></body></tmx>"""
+
+
+@pytest.mark.parametrize(
+    ("asked", "chosen"),
+    [
+        ("en pt_BR", 1),
+        ("en-GB pt", 0),
+        ("eng por-PT", 0),
+        ("de fr", 3),
+        ("en fr-CA", 2),
+        (" pt-BR", 1),
+    ],
+)
+def test_a_calls_languages_choose_the_nearest_pair(asked, chosen):
+    pairs = [("en", "pt-PT"), ("en", "pt-BR"), ("en", "fr"), ("de", "fr")]
+    assert pair_for(tuple(asked.split(" ")), pairs) == pairs[chosen]
+    with pytest.raises(RequestError, match="give the source language too"):
+        pair_for(("", "fr"), pairs)
+
+
+def test_a_memory_keeps_each_pairs_edits_apart_and_over_a_restart(start, french, state_dir):
+    client = start(others=french)
+    assert client.data("POST", "/memories", json={"name": "B"})["id"] == 2
+    job = client.data("POST", "/memories/2/content", json=unit(SOURCE, "Ouvrez-le.") | FRENCH)
+    assert job["memory"] == 2 and journalled(state_dir / "memories/2.en-fr") == [
+        (SOURCE, "Ouvrez-le.")
+    ]
+    assert start().error("GET", "/editor/history?memory=2.en-fr")[0] == 400
+    client = start(others=french)
+    assert client.translate(SOURCE, hints=2, **FRENCH) == "Ouvrez-le."
+    assert omegat(client, SOURCE, "en|fr_FR", base="/apertium/2") == "Ouvrez-le."
+    assert trados(client, SOURCE, trgLangCode="fr", modelTag="B") == "Ouvrez-le."
+    assert (
+        client.translate(SOURCE, hints=2)
+        == client.translate(SOURCE, **FRENCH)
+        == "Abra el archivo."
+    )
+    assert client.data("GET", "/translate/languages") == ["en", "es", "fr"]
+    assert opus_cat(client, "ListSupportedLanguagePairs")[1] == ["en-es", "en-fr"]
+    assert [memory["id"] for memory in client.data("GET", "/memories")] == [1, 2]
+    client.data("DELETE", "/memories/2")
+    assert files_with("Ouvrez", state_dir) == []
+
+
+def test_a_tmx_file_teaches_every_pair_and_a_table_must_name_its_own(start, french):
+    client, path = start(others=french), "/memories/1/content"
+    table = {"tmx": ("a.tsv", "Close it.\tFermez-le.\n")}
+    assert "source and target" in client.error("POST", path, files=table)[1]
+    client.data("POST", path, files=table, data={"source": "en"} | FRENCH)
+    assert client.data("POST", path, files={"tmx": ("a.tmx", TMX)})["size"] == 2
+    wait_until(lambda: not client.services.imports.unfinished)
+    assert [client.translate(SOURCE), client.translate(SOURCE, **FRENCH)] == [
+        "Abra eso.",
+        "Ouvrez cela.",
+    ]
+    assert client.translate("Close it.", **FRENCH) == "Fermez-le." != client.translate("Close it.")
+
+
+def test_terms_go_to_the_pairs_of_their_languages(start, french):
+    client = start(others=french)
+    for type, table in (
+        ("equivalent", "tuid,fr,en,es\n1,dossier,file,informe"),
+        ("unidirectional", "en,fr\nmenu,carte"),
+    ):
+        client.data("POST", "/memories/1/glossary", files={"csv": table}, data={"type": type})
+    listed = (client.data("GET", f"/editor/terms?memory={id}")["terms"] for id in ("1", "1.en-fr"))
+    assert [{term["target"] for term in terms} for terms in listed] == [
+        {"informe"},
+        {"dossier", "carte"},
+    ]
+
+
+def test_erasing_reaches_every_pair_even_one_that_is_no_longer_served(start, french, state_dir):
+    client = start(others=french)
+    for id, text in ("a", "Premier."), ("b", "Second."):
+        client.data("POST", "/memories/1/content", json=unit(f"Go {id}.", text, id) | FRENCH)
+    assert client.error("POST", "/memories/1/erase", json={"id": ["a", "c"]})[0] == 404
+    assert files_with("Premier", state_dir)
+    assert client.data("POST", "/memories/1/erase", json={"id": "a"})["erased"] == ["a"]
+    assert not files_with("Premier", state_dir)
+    client = start()
+    assert "en-fr" in client.error("POST", "/memories/1/erase", json={"id": "b"})[1]
+    assert "b" in client.data("POST", "/memories/1/erase", json={"all": True})["erased"]
+    assert not files_with("Second", state_dir)
