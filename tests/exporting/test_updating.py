@@ -12,7 +12,7 @@ from seq2seq_online.learners.descent import Descent
 from seq2seq_online.learners.gradients import PairGradients
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.runs.loading import load_model
-from tests import kinds
+from tests import tiers
 from tests.host import usual_settings
 
 EDIT = "Open the file.", "Abra el informe."
@@ -90,7 +90,7 @@ def test_a_refused_update_changes_nothing(hosts, kind, learner):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("architecture", kinds.TRANSFORMERS)
+@pytest.mark.parametrize("architecture", tiers.TRANSFORMERS)
 def test_adapters_are_guarded_and_saved_and_their_base_never_changes(host, learner, tmp_path):
     base = host.base()
     assert base and not base.keys() & host.weights().keys()

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from seq2seq_online import ConfigError, export
-from tests import kinds, toy
+from tests import tiers, toy
 
 SOURCES = [
     *(" and ".join(pair.source[:-1] for pair in toy.HELD_OUT[:count]) for count in (1, 2, 5, 12)),
     "Open the <b>new</b> {file} 58.",
     "Open the file.\nClose the menu.",
 ]
-compiling = pytest.mark.parametrize("architecture", kinds.RECURRENT)
+compiling = pytest.mark.parametrize("architecture", tiers.RECURRENT)
 
 
 @pytest.fixture

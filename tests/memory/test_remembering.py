@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from seq2seq_online import Translator, cli
 from seq2seq_online.learners import LEARNERS
-from tests import kinds, toy
+from tests import tiers, toy
 from tests.conftest import CAPACITY
 from tests.host import Host
 from tests.reloading import Reloading
@@ -176,7 +176,7 @@ def test_score_agrees_with_the_search_and_a_batch_with_its_rows(host):
         assert alone["log_prob"][0] == pytest.approx(found["log_prob"][row], abs=1e-4)
 
 
-@pytest.mark.parametrize("architecture", kinds.RECURRENT)
+@pytest.mark.parametrize("architecture", tiers.RECURRENT)
 def test_xla_gives_the_plain_graph_s_results(hosts, architecture):
     results = []
     for host in (hosts(architecture), hosts(architecture, True)):

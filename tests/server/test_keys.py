@@ -51,16 +51,27 @@ def asking(client, method, route, about, target):
     """A call of any route, with every field that any route needs."""
     kind = re.search(r"(\w+)/\{id\}", route.path)
     id = getattr(about, kind[1]) if kind else None
-    path = route.path.format(id=id, index=0, key_id="0")
+    path = route.path.format(id=id, index=0, key_id="0", memory=about.memories)
     fields = unit(SOURCE, target, "b") | {"q": SOURCE, "sources": [SOURCE], "name": "Renamed"}
     fields |= {"memory": about.memories, "hints": about.memories, "id": "a"}
     fields |= {"target": target} if route.path.startswith("/editor") else {}
     fields |= {"terms": [{"term": target, "language": code} for code in EN_ES.values()]}
+    if route.name.startswith("opus_cat"):
+        query = {"input": SOURCE, "srcLangCode": "en", "trgLangCode": "es"}
+        pairs = {"Input": [{"Source": SOURCE, "Target": target}]}
+        return client.request(method, path, params=query | {"modelTag": about.memories}, json=pairs)
+    fields |= {"langpair": "en|es"}
     if route.name == "import_terms":
         return client.request(method, path, data=fields, files={"file": ("a.tab", "a\tb")})
     if route.name == "add_document":
+        del fields["translation"]  # which there is a file
         return client.request(method, path, data=fields, files={"file": ("a.txt", SOURCE)})
     return client.request(method, path, json=fields)
+
+
+def status_of(reply):
+    """Apertium's API has it in the body."""
+    return reply.json()["responseStatus"] if "/apertium/" in reply.url else reply.status_code
 
 
 def test_every_route_is_closed_or_answers_as_if_no_other_memory_had_been(owner):
@@ -82,12 +93,12 @@ def test_every_route_is_closed_or_answers_as_if_no_other_memory_had_been(owner):
         for method in sorted(route.methods)
     ]
     for method, route in sorted(table, key=lambda row: row[0] == "DELETE"):
-        assert asking(stranger, method, route, theirs, OURS).status_code == 401
+        assert status_of(asking(stranger, method, route, theirs, OURS)) == 401
         other, none, own = (asking(holder, method, route, x, OURS) for x in (theirs, nobodys, ours))
         assert "Zanzibar" not in other.text + none.text + own.text
-        assert other.text.replace("'1'", "'9'") == none.text, route
-        if not own.ok:
-            refused[route.name] = own.status_code
+        assert re.sub(r"(?<=')1(?=')|(?<=called )1", "9", other.text) == none.text, route
+        if status_of(own) != 200:
+            refused[route.name] = status_of(own)
     assert all_of_theirs() == before
     partly = {"create_memory": 403, "delete_memory": 403}  # for glossaries only
     assert refused == dict.fromkeys(FOR_THE_SERVERS_KEY, 403) | partly

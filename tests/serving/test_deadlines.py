@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import tensorflow as tf
 
-from tests import kinds
+from tests import tiers
 from tests.serving.session import graph_of
 
 WRITES = (
@@ -62,7 +62,7 @@ def stops_after_writes(library):
 
 
 def test_no_update_can_be_cancelled_once_it_has_begun_to_write(export_of, architecture, request):
-    export = export_of(*kinds.export_for(request.node, architecture))
+    export = export_of(*tiers.export_for(request.node, architecture))
     assert stops_after_writes(graph_of(export).graph_def.library) == []
 
 

@@ -15,7 +15,7 @@ import tensorflow_text
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.python.framework.kernels import get_all_registered_kernels
 
-from tests import kinds
+from tests import tiers
 from tests.serving.session import graph_of
 
 # Left out, since the binary lacks some of their kernels: cudnn_rnn, debug, experimental_dataset,
@@ -64,7 +64,7 @@ def test_the_list_leaves_out_what_the_binary_lacks(linked):
 
 
 def test_s3_s5_serving_has_every_op_for_a_cpu(linked, export_of, architecture, request):
-    export = export_of(*kinds.export_for(request.node, architecture))
+    export = export_of(*tiers.export_for(request.node, architecture))
     nodes = nodes_of(export)
     ops = {node.op for node in nodes}
     assert "SentencepieceTokenizeOp" in ops and ops - linked == set()
