@@ -19,6 +19,7 @@ SERVER = [
     "standardwebhooks>=1.4,<2",
     "starlette>=1,<2",
     "uvicorn>=0.58,<1",
+    "watchfiles>=1.1,<2",
 ]
 
 setup(

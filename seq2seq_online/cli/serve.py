@@ -47,6 +47,8 @@ def define(flags: absl_flags.FlagValues) -> None:
         "memories without a key, through OPUS-CAT's routes; for Trados and memoQ"
     )
     absl_flags.DEFINE_multi_string("unsafe_keyless_from", [], keyless, flag_values=flags)
+    watch = "learns what is confirmed in the project files in FOLDER; FOLDER=N teaches memory N"
+    absl_flags.DEFINE_multi_string("watch", [], watch, flag_values=flags)
     serving = "HOST:PORT of TensorFlow Serving's gRPC; --model is then the folder that it watches"
     absl_flags.DEFINE_string("serving", None, serving, flag_values=flags)
     name = "the model's name in Serving; else that of the --model folder"
@@ -55,6 +57,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues) -> None:
     secrets = _secrets(flags)
+    folders = [_watched(each, flags.state_dir) for each in flags.watch]
     check_not_in_use(flags.state_dir.absolute())  # before the slow imports
     (_, model), *others = models_by_pair(flags).items()
     if others and flags.serving:
@@ -62,6 +65,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     with needing_server_extra("serve"):
         from seq2seq_online.server.listening import bind, http_server, url_of
         from seq2seq_online.server.services import open_services
+        from seq2seq_online.server.watching.folders import watching
 
     def load(model: Path, state_dir: Path) -> Translator:
         translator = Translator.load(model, state_dir)  # which picks each memory's version
@@ -87,6 +91,7 @@ def run(flags: absl_flags.FlagValues) -> None:
                 ram,
                 loads,
             ) as services,
+            watching(services, folders),
         ):
             services.glossaries.warm_up()
             server = http_server(services)
@@ -128,6 +133,19 @@ def needing_server_extra(verb: str) -> Iterator[None]:
 def _connect(flags: absl_flags.FlagValues, model: Path) -> Translator:
     name = flags.serving_model or Export.find(model).folder.absolute().parent.name
     return Translator.connect(flags.serving, name, flags.state_dir, export_dir=model)
+
+
+def _watched(given: str, state_dir: Path) -> tuple[Path, int]:
+    found = re.fullmatch(r"(.+)=([0-9]+)", given)
+    name, memory = (found[1], int(found[2])) if found else (given, 1)
+    folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (as in shared_flags.py)
+    if not (name and folder.is_dir()):
+        raise ConfigError(f"--watch={given}: no such folder. Give FOLDER, or FOLDER=MEMORY_ID.")
+    if state_dir.resolve().is_relative_to(folder):
+        raise ConfigError(
+            f"--state_dir is inside --watch={given}, where nothing may be written. Move it out."
+        )
+    return folder, memory
 
 
 def _secrets(flags: absl_flags.FlagValues) -> Secrets:

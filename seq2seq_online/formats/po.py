@@ -12,7 +12,10 @@ from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Unit, 
 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
-    catalogue = load(path)
+    return read_catalogue(load(path), path, languages)
+
+
+def read_catalogue(catalogue: Catalogue, path: Path, languages: Languages) -> Iterator[Unit]:
     source, target = declared_languages(catalogue, path)
     found = describe((source, target))
     if not target:

@@ -46,7 +46,7 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
         source, target = (_first_text([variants[i] for i in side], is_ours) for side in matches)
         if source and target:
             pair = tagged_pair(source, target)
-            changed = _last_change([unit, *(variants[i] for i in matches[1])])
+            changed = last_change([unit, *(variants[i] for i in matches[1])])
             if is_stand_in(pair.target, pair.source):  # a unit can be read in either direction
                 yield Skip(Reason.MARK, place)
             else:
@@ -90,7 +90,7 @@ def _context(unit: Element, source: str) -> str:
     return first_context(named, source)
 
 
-def _last_change(elements: list[Element]) -> float | None:
+def last_change(elements: list[Element]) -> float | None:
     """The latest valid date on a unit or its targets. One that was never changed has its birth."""
     times = []
     for element in elements:

@@ -25,14 +25,14 @@ def read_content(content: bytes, path: Path, languages: Languages) -> Iterator[U
         if other and not unit.languages[1]:
             yield Skip(Reason.OTHER_LANGUAGES, f"{unit.place}: its path says {other}")
         elif agrees(unit.languages, languages):
-            yield _record(unit, languages[1])
+            yield record_of(unit, languages[1])
         elif agrees(unit.languages, languages[::-1]):
-            yield turned_round(_record(unit, languages[0]))
+            yield turned_round(record_of(unit, languages[0]))
         else:
             yield Skip(Reason.OTHER_LANGUAGES, f"{unit.place}: {describe(unit.languages)}")
 
 
-def _record(unit: TransUnit, language: str) -> Unit:
+def record_of(unit: TransUnit, language: str) -> Unit:
     if unit.is_spare(language) or not plain_text(unit.parts(unit.source)):
         return Skip(Reason.NO_TEXT, unit.place)
     if unit.exclusion:

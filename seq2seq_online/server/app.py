@@ -18,7 +18,14 @@ from seq2seq_online.server.dialects import (
     weblate,
 )
 from seq2seq_online.server.guard import Guard
-from seq2seq_online.server.routes import administration, editor, memories, monitoring, terms
+from seq2seq_online.server.routes import (
+    administration,
+    editor,
+    memories,
+    monitoring,
+    terms,
+    watched,
+)
 from seq2seq_online.server.services import Services
 
 _PAGE = Path(__file__).with_name("page")
@@ -34,7 +41,7 @@ def create_app(services: Services) -> FastAPI:
         )
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # its API pages come from a CDN
     app.state.services, app.state.registry = services, monitoring.registry_of(services)
-    for routes in (*_APIS, editor, memories, terms, administration, monitoring):
+    for routes in (*_APIS, editor, memories, terms, watched, administration, monitoring):
         app.routes.extend(routes.router.routes)  # one flat table, which the guard reads too
     app.mount("/page", StaticFiles(directory=_PAGE))
 

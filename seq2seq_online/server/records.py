@@ -105,6 +105,26 @@ CREATE TABLE pairs (  -- every language pair that has been served but the first
 );
 -- Set in the row of a memory's part for such a pair. memories.py explains their ids.
 ALTER TABLE memories ADD whole INTEGER REFERENCES memories ON DELETE CASCADE;
+-- Of watched folders. Each file, stamp, pair and source is a digest.
+CREATE TABLE watched_files (
+    memory INTEGER REFERENCES memories ON DELETE CASCADE, file TEXT,
+    stamp TEXT,  -- of the last save, if all of it was taken in
+    learnt INTEGER DEFAULT 0, withdrawn INTEGER DEFAULT 0, time REAL,
+    PRIMARY KEY (memory, file)
+);
+CREATE TABLE watched_segments (  -- every wording that a file has confirmed
+    memory INTEGER REFERENCES memories ON DELETE CASCADE, file TEXT, pair TEXT, source TEXT,
+    count INTEGER,  -- of the segments that have it now
+    PRIMARY KEY (memory, file, pair)
+) WITHOUT ROWID;
+CREATE INDEX watched_segments_by_pair ON watched_segments (memory, pair);
+CREATE TABLE watched_pairs (  -- those that the memory has held
+    memory INTEGER REFERENCES memories ON DELETE CASCADE, pair TEXT,
+    edit TEXT,  -- its id; NULL if the memory had it from elsewhere
+    time REAL,  -- when it was written
+    withdrawn INTEGER,  -- whether it was the watch that undid it
+    PRIMARY KEY (memory, pair)
+) WITHOUT ROWID;
 """
 _MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6, _FORMAT_7]
 FORMAT_VERSION = len(_MIGRATIONS)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
@@ -20,6 +20,9 @@ from seq2seq_online.server.lanes import Lanes
 from seq2seq_online.server.memories import Load, Memories
 from seq2seq_online.server.records import Records
 
+if TYPE_CHECKING:
+    from seq2seq_online.server.watching.folders import Watch
+
 
 @dataclass(frozen=True)
 class Services:
@@ -32,6 +35,7 @@ class Services:
     keys: Keys
     eraser: Eraser
     lanes: Lanes
+    watches: list["Watch"] = field(default_factory=list)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import { findLeftovers, hideDocuments, showDocuments } from "./documents.js";
 import { $ } from "./dom.js";
 import { showFormats } from "./formats.js";
 import { hideKeys, showKeys } from "./keys.js";
+import { hideWatched, showWatched } from "./watched.js";
 
 let shown = null; // {memory, refresh, drawn}
 let wasChoosing = false;
@@ -15,6 +16,7 @@ export function hideHome() {
   shown = null;
   $("start").hidden = true;
   hideDocuments();
+  hideWatched();
   hideKeys();
 }
 
@@ -24,6 +26,7 @@ export function showHome(overview, memory, refresh) {
   const { memories, documents, key_of: keyOf, makes_keys: makesKeys } = overview;
   shown = { memory, refresh, drawn: JSON.stringify([memories, memory, keyOf]) };
   showDocuments(memory, documents, refresh);
+  showWatched(memory);
   if (shown.drawn === before?.drawn) return;
   showFormats(overview.formats);
   const options = memories.map(({ label, id }) => new Option(label, id));

@@ -1,0 +1,1 @@
+"""Learning what translators confirm in the project files of their own tools."""
