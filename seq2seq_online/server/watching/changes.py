@@ -7,7 +7,7 @@ import hashlib
 import json
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
@@ -43,7 +43,8 @@ class Save:
         self._part, self._file, self._stop = part, file, stop
         query = "SELECT * FROM watched_segments WHERE memory = ? AND file = ?"
         self._before = {row["pair"]: row for row in self._records(query, part, file)}
-        self._edits: defaultdict[str, list[Edit]] = defaultdict(list)  # by source, oldest first
+        self._held: dict[tuple[str, ...], Edit] = {}  # the latest by source, target and context
+        self._latest: dict[tuple[str, str], Edit] = {}  # by source and context
         self.learnt = self.withdrawn = self.refused = 0
 
     def apply(self, segments: Sequence[Record], saved: float, drops_removed: bool) -> None:
@@ -77,20 +78,20 @@ class Save:
         """Gives the pairs that were undone."""
         journals = self._server.documents.history.journals
         with journals.use(self._part, patiently=True) as translator:
-            self._edits.clear()
-            for edit in translator.history():
-                self._edits[edit.source].append(edit)
+            edits = translator.history()
+            self._held = {(edit.source, edit.target, edit.context): edit for edit in edits}
+            self._latest = {(edit.source, edit.context): edit for edit in edits}
             return set(map(_pair, journals.set_aside(self._part)))
 
     def _wanted(self, new: dict[str, Record], saved: float, undone: set[str]) -> list[Record]:
         """Each with the time of its wording, oldest first. Those without a context come last."""
         wanted, known = [], []
         for pair, each in new.items():
-            met, held = self._met(pair), [e for e in self._edits[each.source] if _pair(e) == pair]
+            met, held = self._met(pair), self._held.get(each[:3])
             if not held and (not met["withdrawn"] if met else pair in undone):
                 continue  # somebody has undone or erased it
             # A new file may be a copy, whose own time says nothing of its text.
-            written = self._time_of(held[-1]) if held and not self._before else saved
+            written = self._time_of(held) if held and not self._before else saved
             each = each._replace(changed=min(each.changed or written, time.time()))
             rival = self._rival(each)
             if rival and rival.target == each.target:
@@ -104,10 +105,10 @@ class Save:
 
     def _rival(self, each: Record) -> Edit | None:
         """The edit that it would replace. A correction without a context stands for all."""
-        for edit in reversed(self._edits[each.source]):
-            if edit.context == each.context or not (edit.context or self._ours(edit)):
-                return edit
-        return None
+        own, general = (self._latest.get((each.source, name)) for name in (each.context, ""))
+        if general and not self._ours(general) and not (own and own.step > general.step):
+            return general
+        return own
 
     def _outranks(self, each: Record, rival: Edit) -> bool:
         is_files_own = _pair(rival) in self._before and self._ours(rival)
@@ -153,12 +154,12 @@ class Save:
 
     def _repeat(self, each: Record) -> None:
         with service.edits_of(self._server, self._part) as edits, edits.turn:
-            last = next((e for e in self._edits[each.source][::-1] if not e.context), None)
+            last = self._latest.get((each.source, ""))
             if last and last.target == each.target and edits.of(id := asked_id(str(last.id))):
                 edits.learn(each.source, each.target, id)
 
     def _import(self, records: list[Record]) -> None:
-        older = {edit.id for each in records for edit in self._edits[each.source]}
+        older = {edit.id for edit in self._held.values()}
         pairs = [Translation(each.source, each.target, each.context) for each in records]
         languages = self._server.memories.languages_of(self._part)
         job = service.start_import(self._server, whole_of(self._part), {languages: pairs}, Report())
@@ -172,9 +173,9 @@ class Save:
         self._read_journal()
         with self._records.transaction():
             for each in records:
-                held = [e for e in self._edits[each.source] if _pair(e) == _pair(each)]
+                held = self._held.get(each[:3])
                 if held or is_erased:
-                    self._note(each, next((e for e in held if e.id not in older), None))
+                    self._note(each, held if held and held.id not in older else None)
 
     def _withdraw(self, sources: set[str], confirmed: Counter[str]) -> None:
         """Every wording that this file gave them, unless it or another file still confirms it."""

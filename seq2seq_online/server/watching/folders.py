@@ -170,7 +170,7 @@ class Watch:
                     withdrawn = withdrawn + ?, time = ? WHERE memory = ? AND file = ?"""
                 records(statement, save.learnt, save.withdrawn, time.time(), self.memory, name)
             if save.refused:
-                problems.append(f"Segments that the model refused, as too long: {save.refused}.")
+                problems.append(f"{save.refused} of its segments, which the model refused.")
         statement = "UPDATE watched_files SET stamp = ? WHERE memory = ? AND file = ?"
         records(statement, None if problems else file.stamp, self.memory, name)
         return " ".join(problems[:3])
