@@ -6,17 +6,14 @@ import shlex
 import subprocess
 import sys
 from contextlib import chdir, redirect_stdout
-from functools import partial
 from http.client import HTTPConnection
 from io import StringIO
 from pathlib import Path
-from unittest.mock import patch
 
 import keras
 import pytest
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-import seq2seq_online
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.learners import LEARNERS
 
@@ -28,19 +25,11 @@ def first_block(language):
 
 
 @pytest.fixture(scope="module")
-def followed(tmp_path_factory, is_thorough):
-    """The folder in which the program ran, and the lines that it printed.
-
-    In `make test`, its export has only the learner that it uses.
-    """
+def followed(tmp_path_factory):
+    """The folder in which the program ran, and the lines that it printed."""
     folder = tmp_path_factory.mktemp("manual")
     keras.utils.set_random_seed(1)
-    export = partial(seq2seq_online.export, learners=None if is_thorough else [])
-    with (
-        chdir(folder),
-        redirect_stdout(StringIO()) as printed,
-        patch.object(seq2seq_online, "export", export),
-    ):
+    with chdir(folder), redirect_stdout(StringIO()) as printed:
         exec(first_block("python"), {})
     return folder, printed.getvalue().splitlines()
 
@@ -51,15 +40,13 @@ def test_the_program_prints_what_its_comments_say(followed):
     assert float(chrf) > 95
 
 
-def test_what_fit_trained_is_exported_with_every_signature(followed, is_thorough):
+def test_what_fit_trained_is_exported_with_every_signature(followed):
     version = Export.find(followed[0] / "models/manuals").folder
     graph = SavedModel.FromString((version / "saved_model.pb").read_bytes()).meta_graphs[0]
     reading = {"serving_default", "beam_decode", "score", "encode", "attention", "status"}
-    learners = LEARNERS if is_thorough else ["memory"]
-    assert reading | {"update", *(f"update_{name}" for name in learners)} <= {*graph.signature_def}
+    assert reading | {"update", *(f"update_{name}" for name in LEARNERS)} <= {*graph.signature_def}
 
 
-@pytest.mark.exhaustive
 def test_the_commands_serve_the_correction(followed, monkeypatch):
     monkeypatch.delenv("SEQ2SEQ_API_KEY", raising=False)
     (_, *serve), (_, url) = map(shlex.split, first_block("sh").splitlines())
