@@ -2,6 +2,7 @@
 
 Every memory, edit, term, id, withdrawal and document goes into a new folder, and the old one is
 left as it is. Stop whatever uses it first. If this is interrupted, run it again.
+Of a server's several language pairs, the model's is moved, and the others are copied unchanged.
 """
 
 import sys
@@ -42,3 +43,5 @@ def run(flags: absl_flags.FlagValues) -> None:
             f"{memory.edits} edits, {memory.withdrawn} withdrawn, {len(memory.refused)} refused"
         )
         print(f"{memory.folder}: {counts}" + (f", {memory.terms} terms" if memory.terms else ""))
+    for place in carry.copied:
+        print(f"{flags.output_dir / place}: of another language pair, copied unchanged")

@@ -20,6 +20,7 @@ from seq2seq_online.runtime.state.folder import (
     check_exists,
     check_not_in_use,
     read_journal,
+    root_of,
     version_for,
 )
 from seq2seq_online.runtime.translator import Translator, check_known
@@ -43,7 +44,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         raise ConfigError("Give either --id or --document, with an id to erase, or --all.")
     check_exists(flags.state_dir)
     folder = flags.state_dir.resolve()
-    if folder.parent.name == MEMORIES and (folder.parents[1] / RECORDS).exists():
+    if root_of(folder) != folder:
         raise ConfigError(
             f"{flags.state_dir} is a server's memory, whose records hold its text too. "
             f"Give --state_dir={folder.parents[1]} --memory={folder.name.partition('.')[0]}."
@@ -76,7 +77,8 @@ def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
 
 
 def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:
-    if not flags.memory and any(flags.state_dir.glob(f"{MEMORIES}/*/")):
+    parts = flags.state_dir.glob(f"{MEMORIES}/*/")
+    if not flags.memory and any(not part.name.startswith("1.") for part in parts):
         raise ConfigError(
             f"{flags.state_dir} has several memories. Name one with --memory: the default is 1."
         )

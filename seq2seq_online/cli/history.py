@@ -7,15 +7,18 @@ comes first.
 
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from absl import flags as absl_flags
 
+from seq2seq_online.artifact.folder import Export
 from seq2seq_online.cli.shared_flags import define_path
 from seq2seq_online.corpus import Report, Translation, write_pairs, write_terms
+from seq2seq_online.errors import ModelError
 from seq2seq_online.formats import aligned
 from seq2seq_online.runtime.glossaries import in_force
-from seq2seq_online.runtime.state.folder import read_journal
+from seq2seq_online.runtime.state.folder import check_pair, read_journal
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.storage.permissions import written_privately
 
@@ -33,6 +36,9 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> None:
+    if flags.model:
+        with suppress(ModelError):  # it may be gone
+            check_pair(Export.find(flags.model), flags.state_dir.absolute())
     with read_journal(flags.state_dir) as journal:
         if not flags.output:
             _list(journal, flags.terms)

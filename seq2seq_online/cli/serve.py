@@ -116,7 +116,12 @@ def models_by_pair(flags: absl_flags.FlagValues) -> dict[Languages, Path]:
                 "Give one model for each language pair."
             )
     with stored_journal(flags.state_dir) as journal:
-        first = journal and journal.languages
+        first = journal.languages if journal else None
+    if first and first not in models:
+        raise ConfigError(
+            f"{flags.state_dir} began with {describe(first)}, so it always needs that pair's "
+            "model. Add it with --model, or give another --state_dir."
+        )
     return dict(sorted(models.items(), key=lambda each: each[0] != first))
 
 

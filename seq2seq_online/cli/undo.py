@@ -22,8 +22,8 @@ def run(flags: absl_flags.FlagValues) -> None:
     if bool(flags.id) == flags.all:
         raise ConfigError("Give either --id, with an id that `history` shows, or --all.")
     with read_journal(flags.state_dir) as journal:
+        export = version_for(flags.model, flags.state_dir)  # first: the id may be another pair's
         check_known(flags.id, journal)
-    export = version_for(flags.model, flags.state_dir)
 
     start_tensorflow(own_process=True)
     with Translator(export, None, flags.state_dir) as translator:

@@ -55,6 +55,11 @@ def describe(declared: Languages) -> str:
     return " to ".join(code or "?" for code in declared)
 
 
+def name_of(languages: Languages) -> str:
+    """As a pair is written in an address or a folder's name: `en-pt_BR`."""
+    return "-".join(re.sub(r"\W", "_", code) for code in languages)
+
+
 @cache
 def _rank(code: str, wanted: str) -> int:
     """2 for the same code, 1 for another variety of the language, 0 for no match."""

@@ -2,6 +2,7 @@
 
 Weights cannot move, so the new model learns each journal's edits and terms again. The old folder
 is only read. The new one is marked, and opens for nobody else, until it is whole.
+A server's other language pairs keep their models, so their files are copied as they are.
 """
 
 import gc
@@ -21,6 +22,7 @@ from seq2seq_online.artifact.folder import Export, sync
 from seq2seq_online.errors import ConfigError, RefusedError, StateError
 from seq2seq_online.files import write_atomically
 from seq2seq_online.formats.languages import agrees, describe
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.glossaries import check_takes_terms, in_force
 from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.hosts.replica import in_calls
@@ -38,6 +40,7 @@ from seq2seq_online.runtime.state.folder import (
     claimed,
     is_empty,
     kept_still,
+    pair_of,
     stored_journal,
 )
 from seq2seq_online.runtime.state.journal import PAIRS, Entry, Past
@@ -77,7 +80,11 @@ class Carry:
         self._has_records = any(file.exists() for file in files_of(old / RECORDS))
         with kept_still(old):
             folders = [old, *sorted(old.glob(f"{MEMORIES}/*/"))]
-            self._memories = [memory for folder in folders if (memory := self._read(folder))]
+            pairs = {folder: "" if folder == old else pair_of(folder) for folder in folders}
+            self._pair = self._pair_among(pairs) if any(pairs.values()) else ""
+            own = [folder for folder in folders if pairs[folder] == self._pair]
+            self._memories = [memory for folder in own if (memory := self._read(folder))]
+            self.copied = [folder.relative_to(old) for folder in folders if folder not in own]
             if self._has_records:
                 check_database(old / RECORDS)
             self._mark = self._mark_now()
@@ -93,12 +100,46 @@ class Carry:
             if _read_mark(self._new / CARRYING) != self._mark:
                 self._start_afresh()
             carried = [self._carry(memory) for memory in self._memories]
+            for place in self.copied:
+                self._copy(place)
             if self._has_records:
                 copy_database(self._old / RECORDS, self._new / RECORDS)
             make_private(self._new)
             (self._new / CARRYING).rename(self._new / CARRIED)
             sync(self._new)
         return carried
+
+    def _pair_among(self, pairs: dict[Path, str]) -> str:
+        """The model's. The first pair may change its variety: no folder is named after that one."""
+        found, wanted = dict[Languages, str](), self._export.languages
+        for folder, pair in pairs.items():
+            with kept_still(folder), stored_journal(folder) as journal:
+                if journal:
+                    found[journal.languages] = pair
+        if wanted in found:
+            return found[wanted]
+        if {pair for languages, pair in found.items() if agrees(languages, wanted)} == {""}:
+            return ""
+        raise ConfigError(
+            f"{self._old} has {', '.join(map(describe, found))}, but {self._export.folder} is "
+            f"{describe(wanted)}. Give a model of one of those pairs, with the same codes."
+        )
+
+    def _copy(self, place: Path) -> None:
+        old, new = self._old / place, self._new / place
+        new.mkdir(0o700, parents=True, exist_ok=True)
+        with kept_still(old):
+            copies = [
+                shutil.copyfile(f, new / f.name) for f in files_of(old / JOURNAL) if f.exists()
+            ]
+            for source in sorted([*old.glob(SNAPSHOTS), *old.glob(f"{SNAPSHOTS}/**/*")]):
+                copies.append(copy := new / source.relative_to(old))
+                if source.is_dir():  # not `copytree`, which would keep a backup's read-only modes
+                    copy.mkdir(exist_ok=True)
+                else:
+                    shutil.copyfile(source, copy)
+        for path in [*copies, new, new.parent]:
+            sync(path)
 
     def _read(self, folder: Path) -> _Memory | None:
         with kept_still(folder), stored_journal(folder) as journal:
@@ -124,7 +165,7 @@ class Carry:
 
     def _mark_now(self) -> dict[str, str]:
         """Tells this job from one with another folder or model, or whose folder has gone on."""
-        digest = hashlib.sha256(f"{self._export.learnt} {self._learner}".encode())
+        digest = hashlib.sha256(f"{self._export.learnt} {self._learner}{self._pair}".encode())
         for pattern in JOURNAL, RECORDS, f"{MEMORIES}/*/{JOURNAL}":
             for path in sorted([*self._old.glob(pattern), *self._old.glob(f"{pattern}-wal")]):
                 with path.open("rb") as file:

@@ -102,12 +102,8 @@ class Documents:
 
     def add(self, upload: Upload, memory: int, again: bool) -> dict[str, Any]:
         """Unless they are wanted `again`, files that the memory has already are not added."""
-        id, name, content = uuid.uuid4().hex[:12], upload.name, upload.content
-        _check_at_a_glance(name, content)
-        passages = self._parsed(
-            upload, self._memories.languages_of(memory), as_before=False
-        ).passages
-        _check_passages(name, passages)
+        id, content = uuid.uuid4().hex[:12], upload.content
+        passages = self.passages_in(upload, self._memories.languages_of(memory))
         with self._records.transaction():
             self._memories.get(memory)  # it may have been deleted meanwhile
             same = "memory = ? AND length(content) = ? AND content = ? AND translation IS ?"
@@ -119,6 +115,13 @@ class Documents:
             self._records(statement, id, memory, *upload, now(), *_counts(passages))
             self._memory_of[id] = memory
         return {"id": id, "existing": False}
+
+    def passages_in(self, upload: Upload, languages: Languages) -> list[Passage]:
+        """Raises if it cannot be a document of this pair."""
+        _check_at_a_glance(upload.name, upload.content)
+        passages = self._parsed(upload, languages, as_before=False).passages
+        _check_passages(upload.name, passages)
+        return passages
 
     def get(self, id: str) -> dict[str, Any]:
         document, segments = self._row(id, "id, name, memory, translation_name"), self._segments(id)

@@ -203,14 +203,15 @@ class Eraser:
     ) -> set[_Text]:
         """Raises, before anything is erased, if one of the names is unknown."""
         known = {name for text in texts for name in (text.id, asked_id(text.id))}
+        whole = whole_of(memory)
         for id in ids:
             if id not in known:
-                message = f"No edit in memory {memory} has the id {id!r}, or it is erased."
+                message = f"No edit in memory {whole} has the id {id!r}, or it is erased."
                 raise UnknownEditError(message)
         known_documents = self._documents_in(memory, known)
         for id in documents:
             if id not in known_documents:
-                message = f"No document in memory {memory} has the id {id!r}, or it is erased."
+                message = f"No document in memory {whole} has the id {id!r}, or it is erased."
                 raise UnknownEditError(message)
         named = set(ids)
         return {

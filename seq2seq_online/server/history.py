@@ -68,7 +68,8 @@ class History:
                 with self.changing(row["memory"]):
                     pass
             except Error as error:
-                _log.warning("An undo in memory %d is still unfinished: %s", row["memory"], error)
+                handle = memories.handle_of(row["memory"])
+                _log.warning("An undo in memory %s is still unfinished: %s", handle, error)
 
     @contextmanager
     def changing(self, memory: int) -> Iterator[Translator]:

@@ -22,7 +22,7 @@ from typing import Any
 
 from seq2seq_online.artifact.folder import sync
 from seq2seq_online.errors import StateError
-from seq2seq_online.formats.languages import describe
+from seq2seq_online.formats.languages import describe, name_of
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.state.folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
@@ -41,10 +41,6 @@ _log = logging.getLogger(__name__)
 def whole_of(part: int) -> int:
     """The id of its memory."""
     return part if part > 0 else -part // _PAIRS
-
-
-def name_of(languages: Languages) -> str:
-    return "-".join(re.sub(r"\W", "_", code) for code in languages)
 
 
 def is_glossary(name: str) -> bool:

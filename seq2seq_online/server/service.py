@@ -7,11 +7,13 @@ A memory has a *part* for each language pair, and each function here works on pa
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import combinations
 from typing import Any, TypeVar
 
 from seq2seq_online.corpus import Report, Translation
-from seq2seq_online.errors import CorpusError
+from seq2seq_online.errors import CorpusError, Error
+from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.grammar.terms import REMOVE
 from seq2seq_online.runtime.results import Candidate, TermChange
@@ -19,7 +21,7 @@ from seq2seq_online.server.calls import Call
 from seq2seq_online.server.edits import Edits
 from seq2seq_online.server.glossaries import Entry
 from seq2seq_online.server.import_jobs import Job
-from seq2seq_online.server.languages import check_teaches, pair_for
+from seq2seq_online.server.languages import check_teaches, pair_for, unsupported
 from seq2seq_online.server.memories import whole_of
 from seq2seq_online.server.replies import too_large
 from seq2seq_online.server.services import Services
@@ -107,10 +109,29 @@ def counted(changes: list[TermChange]) -> dict[str, Any]:
     return {"added": len(changes) - removed, "removed": removed, "change": call}
 
 
+@contextmanager
+def naming_pair(server: Services, part: int, read: Callable[[Languages], object]) -> Iterator[None]:
+    """If a file is refused in this part's pair, adds which of the others can `read` it."""
+    try:
+        yield
+    except CorpusError as error:
+        suited = []
+        for languages in server.memories.pairs:
+            with suppress(Error):
+                if languages != server.memories.languages_of(part) and read(languages):
+                    suited.append(describe(languages))
+        if not suited:
+            raise
+        message = f"Choose the language pair {' or '.join(suited)} for this file. {error}"
+        raise CorpusError(message) from None
+
+
 def read_for_each(
     pairs: Sequence[Languages], read: Callable[[Languages, Report], T], report: Report
 ) -> dict[Languages, T]:
     """Of a file that may have many languages. It is refused only if no pair can use it."""
+    if any(agrees(*two) for two in combinations(pairs, 2)):  # pt-BR's text would reach pt-PT too
+        raise unsupported("so name this file's pair after the memory's id, as in 1.en-pt_BR", pairs)
     found, refusals = {}, []
     for languages in pairs:
         try:

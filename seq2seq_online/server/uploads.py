@@ -29,6 +29,7 @@ def uploaded(fields: dict[str, Any], field: str) -> tuple[str, bytes]:
         raise invalid("compression: give gzip, or leave it out.")
     name = (upload.filename or field).replace("\\", "/").rpartition("/")[2][-200:]
     name = name.replace("%22", '"')  # as browsers spell it in a form
+    upload.file.seek(0)  # it may have been read for another language pair
     is_packed = compression or (name.lower().endswith(".gz") and upload.file.read(2) == _GZIP)
     upload.file.seek(0)
     try:

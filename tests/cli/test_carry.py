@@ -177,3 +177,26 @@ def test_a_folder_that_is_still_learning_is_refused(capsys):
     with claimed(OLD):
         assert cli.run(CARRY) == 2
     assert "in use" in capsys.readouterr().err and not NEW.exists()
+
+
+@pytest.mark.parametrize("carried", ["model", "french"])
+def test_one_pair_is_carried_and_the_others_are_copied(capsys, carried):
+    shutil.copytree("model", "spanish")
+    other_languages()
+    Path("model").rename("french")
+    Path("spanish").rename("model")
+    part = Path("memories/2.en-fr")
+    with Translator.load("french", OLD / part) as translator:
+        translator.learn("Open the file.", "Ouvrez-le.", "a")
+    assert cli.run(["undo", "--model=french", "--state_dir=killed/memories/2", "--id=a"]) == 2
+    assert f"--state_dir={(OLD / part).absolute()}." in capsys.readouterr().err
+
+    assert cli.run(["carry", f"--model={carried}", *CARRY[2:]]) == 0
+    places = {"model": [Path(), Path("memories/2")], "french": [part]}
+    for model, own in places.items():
+        for place in own:
+            journals = [(root / place / "journal.sqlite").read_bytes() for root in (OLD, NEW)]
+            assert model == carried or journals[0] == journals[1]
+            assert edits(NEW / place) == edits(OLD / place) != []
+            Translator.load(model, NEW / place).close()
+    assert records(NEW) == records(OLD) and open_to_others(NEW) == []

@@ -2,10 +2,13 @@
 
 import pytest
 
+from seq2seq_online.corpus import Report
 from seq2seq_online.server.languages import pair_for
 from seq2seq_online.server.replies import RequestError
-from tests.server.client import files_with, journalled, unit, wait_until
+from seq2seq_online.server.service import read_for_each
+from tests.server.client import Client, files_with, journalled, unit, wait_until
 from tests.server.connectors import omegat, opus_cat, trados
+from tests.server.test_weblate import SECRET, deliver
 
 SOURCE, FRENCH = "Open the file.", {"target": "fr"}
 TMX = f"""<tmx version="1.4"><header srclang="en"/><body><tu>
@@ -95,3 +98,52 @@ def test_erasing_reaches_every_pair_even_one_that_is_no_longer_served(start, fre
     assert "en-fr" in client.error("POST", "/memories/1/erase", json={"id": "b"})[1]
     assert "b" in client.data("POST", "/memories/1/erase", json={"all": True})["erased"]
     assert not files_with("Second", state_dir)
+
+
+def test_a_file_of_another_pair_is_refused_with_the_pair_to_choose(start, french):
+    client = start(others=french)
+    po = (
+        'msgid ""\nmsgstr "Language: fr\\n"\n\nmsgid "Go."\nmsgstr "Va."\n\nmsgid "No"\nmsgstr ""\n'
+    )
+    for path, field, file in (
+        ("/editor/documents?memory=1.en-es", "file", ("a.po", po)),
+        ("/memories/1.en-es/content", "tmx", ("a.po", po)),
+        ("/editor/terms/file?memory=1.en-es", "file", ("a.csv", "en,fr\nmenu,carte\n")),
+    ):
+        message = client.error("POST", path, files={field: file})[1]
+        assert message.startswith("Choose the language pair en to fr") and file[0] in message
+
+
+def test_naming_one_pair_never_deletes_them_all(start, french):
+    client = start(others=french)
+    client.data("POST", "/memories", json={"name": "B"})
+    assert client.error("DELETE", "/memories/2.en-fr")[0] == 400
+    assert client.error("POST", "/memories/2.en-fr/erase", json={"all": True})[0] == 400
+
+
+def test_a_file_is_not_read_for_two_varieties_at_once():
+    with pytest.raises(RequestError, match="name this file's pair"):
+        read_for_each([("en", "pt-BR"), ("en", "pt-PT")], lambda *_: [], Report())
+
+
+def test_weblates_webhook_teaches_the_changes_own_pair_or_none(start, french):
+    change = {"translation": "fr", "source": [SOURCE], "target": ["Ouvrez-le."]}
+    client = start(webhook=SECRET, others=french)
+    assert deliver(client, **change).json()["data"]["learnt"]
+    assert client.translate(SOURCE, **FRENCH) == "Ouvrez-le." != client.translate(SOURCE)
+    client = start(webhook=SECRET)
+    assert deliver(client, path="/webhooks/weblate?language=fr", **change).status_code == 400
+    # This may be an edit of an English project's source.
+    client = start(webhook=SECRET, others={("de", "en"): french["en", "fr"]})
+    reply = deliver(client, translation="en")
+    assert "memory=1.de-en" in reply.json()["error"]["message"]
+    assert client.translate(SOURCE) != "Ouvrez-le."
+
+
+def test_a_keyless_caller_makes_no_twin_of_a_memory_that_has_keys(start):
+    owner = Client(start(api_key="sesame", keyless="127.0.0.1").url, "sesame")
+    owner.data("POST", "/memories", json={"name": "Acme"})
+    owner.data("POST", "/memories/2/keys")
+    body = {"Input": [{"Source": SOURCE, "Target": "Abra eso."}]}
+    assert opus_cat(owner, "Customize", "POST", body, modelTag="Acme")[0] == 409
+    assert len(owner.data("GET", "/memories")) == 2

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seq2seq_online.artifact.folder import Export, check_not_a_pattern, sync
 from seq2seq_online.errors import StateError
+from seq2seq_online.formats.languages import describe, name_of
 from seq2seq_online.runtime.results import Status
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.runtime.state.snapshots import Snapshots, snapshots_in
@@ -71,6 +72,7 @@ def version_for(model: str | Path, state_dir: str | Path | None) -> Export:
     if state_dir is None:
         return newest
     path = Path(state_dir).absolute()
+    check_pair(newest, path)
     check_not_in_use(path)
     if newest.folder == Path(model):
         return newest
@@ -98,6 +100,38 @@ def unedited_version(model: str | Path) -> Export:
     message = "Every version in %s holds edits. The new state folder starts from those in %s."
     _log.warning(message, model, newest.folder)
     return newest
+
+
+def root_of(path: Path) -> Path:
+    """The server's folder, if `path` is one of its memories, and else `path` itself."""
+    is_memory = path.parent.name == MEMORIES and (path.parents[1] / RECORDS).exists()
+    return path.parents[1] if is_memory else path
+
+
+def pair_of(path: Path) -> str:
+    """`en-fr` for a server's `memories/2.en-fr`, and "" for a folder of its first pair."""
+    return path.name.partition(".")[2] if root_of(path) != path else ""
+
+
+def check_pair(export: Export, path: Path) -> None:
+    """In a server's folder, each language pair of a memory has a state folder of its own."""
+    root, name = root_of(path), name_of(export.languages)
+    memory = path.name.partition(".")[0] if root != path else "1"
+    if pair_of(path) == name:
+        return
+    if any(root.glob(f"{MEMORIES}/*.{name}")):
+        wanted = root / MEMORIES / f"{memory}.{name}"
+    elif pair_of(path):
+        with stored_journal(root) as journal:
+            if not journal or journal.languages != export.languages:
+                return  # which is refused as any other model is
+        wanted = root if memory == "1" else root / MEMORIES / memory
+    else:
+        return
+    raise StateError(
+        f"{export.folder} is {describe(export.languages)}, but {path} is for another language "
+        f"pair. Give --state_dir={wanted}."
+    )
 
 
 def is_empty(path: Path) -> bool:
@@ -219,4 +253,4 @@ def _unwritable(path: Path, error: OSError) -> StateError:
 
 
 def _how_to_carry(path: Path) -> str:
-    return f"`carry --model=NEW_MODEL --state_dir={path} --output_dir=NEW_FOLDER`"
+    return f"`carry --model=NEW_MODEL --state_dir={root_of(path)} --output_dir=NEW_FOLDER`"

@@ -103,9 +103,8 @@ async def translate(call: Incoming, fields: Fields) -> Response:
     )
     shared = {"contextVector": f"{whole_of(part)}:1"}
     if not query.source:
-        shared["detectedLanguage"] = memories.languages_of(part)[
-            0
-        ]  # assumed: the model reads no other
+        # Assumed: the model reads no other.
+        shared["detectedLanguage"] = memories.languages_of(part)[0]
 
     def reply() -> Response:
         results = [
@@ -164,6 +163,8 @@ async def delete_memory(call: Incoming, id: str) -> Response:
     memory = call.memory(id)["id"]
     if call.key and memory == call.own:
         raise needs_servers_key()
+    if "." in id:
+        raise invalid(f"A memory is deleted with all its language pairs. To do so, give {memory}.")
     lane = call.lanes.records if call.key else call.lanes.administration
     return await call.answer(lane, memory, call.server.eraser.delete_memory, memory)
 
@@ -216,18 +217,17 @@ def _import(server: Services, id: str, part: int, fields: dict[str, Any]) -> dic
         raise unsupported("so give this file's source and target too", served)
 
     def read(languages: Languages, report: Report) -> list[Translation]:
-        return read_translations(path, languages, report=report)
-
-    if is_paired:
+        if not is_paired:
+            with as_file(name, content, suffix, report) as path:
+                return read_translations(path, languages, report=report)
         upload = received(fields, "tmx", languages)
         with upload.as_files(report) as (source, translation):
             if not translation:
                 raise invalid(f"{upload.translation_label} is empty, so it has nothing to learn.")
-            path = Path(f"{source}={translation}")
-            pairs = {languages: read(languages, report)}
-    else:
-        with as_file(name, content, suffix, report) as path:
-            pairs = service.read_for_each(served, read, report)
+            return read_translations(Path(f"{source}={translation}"), languages, report=report)
+
+    with service.naming_pair(server, part, lambda other: read(other, Report())):
+        pairs = service.read_for_each(served, read, report)
     return service.start_import(server, whole_of(part), pairs, report).described()
 
 

@@ -60,30 +60,37 @@ class NewEntry(Upload):
 async def glossary(call: Incoming, id: str, fields: Fields, request: Request) -> Response:
     """The job is finished on return: Weblate does not poll it."""
     memory, server, replacing = call.memory(id)["id"], call.server, request.method == "PUT"
+    pairs = [server.memories.languages_of(call.model(id))] if "." in id else server.memories.pairs
     if "terms" in fields or replacing:
         entry = checked(NewEntry, fields)
         if replacing and entry.type == "equivalent" and not entry.tuid:
             raise invalid("tuid: give that of the entry to replace.")
-        return await call.answer(call.lanes.edits, memory, _add, server, memory, entry, replacing)
+        return await call.answer(
+            call.lanes.edits, memory, _add, server, memory, pairs, entry, replacing
+        )
     takes_terms = any(each.takes_terms for each in server.memories.kept_loaded.values())
     work = _keep if server.memories.is_weblates(memory) and not takes_terms else _upload
-    return await call.answer(call.lanes.files, memory, work, server, memory, fields)
+    return await call.answer(call.lanes.files, memory, work, server, memory, pairs, fields)
 
 
-def _add(server: Services, memory: int, new: NewEntry, replacing: bool) -> dict[str, Any]:
+def _add(
+    server: Services, memory: int, pairs: list[Languages], new: NewEntry, replacing: bool
+) -> dict[str, Any]:
     texts, codes = [each.term for each in new.terms], [each.language for each in new.terms]
     if new.type == "unidirectional" and len(texts) != 2:
         raise invalid(f"terms: give a source and a target, not {len(texts)} terms.")
     entries = {
         languages: [Entry(as_terms(_pairs(texts, sides)), new.tuid.strip() or None)]
-        for languages, sides in _sides(codes, new.type, server.memories.pairs).items()
+        for languages, sides in _sides(codes, new.type, pairs).items()
     }
     by_source = replacing and new.type == "unidirectional"
     return service.keep_terms(server, memory, entries, Report(), by_source)
 
 
-def _upload(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
-    type, pairs = checked(Upload, fields).type, server.memories.pairs
+def _upload(
+    server: Services, memory: int, pairs: list[Languages], fields: dict[str, Any]
+) -> dict[str, Any]:
+    type = checked(Upload, fields).type
     (name, content), report = uploaded(fields, "csv"), Report()
     is_tbx = suffix_of(name) == ".tbx"
 
@@ -98,10 +105,12 @@ def _upload(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, 
     return service.keep_terms(server, memory, entries, report)
 
 
-def _keep(server: Services, memory: int, fields: dict[str, Any]) -> dict[str, Any]:
+def _keep(
+    server: Services, memory: int, pairs: list[Languages], fields: dict[str, Any]
+) -> dict[str, Any]:
     """For a later model. Weblate shows no suggestion until its glossary is taken."""
     with suppress(Error):
-        _upload(server, memory, fields)
+        _upload(server, memory, pairs, fields)
     return server.imports.finished(Job(memory, size=0, warnings=[NO_TERMS])).described()
 
 
@@ -161,7 +170,15 @@ def _sides(codes: Sequence[str], type: Type, pairs: Sequence[Languages]) -> dict
     found = {pair: sides for pair in pairs if all(sides := sides_of(codes, pair))}
     if not found:
         raise unsupported(f"but the terms are in {', '.join(dict.fromkeys(codes))[:200]}", pairs)
-    return found
+    # Terms in exactly one pair's codes are that pair's alone: pt-BR's are not for pt-PT too.
+    named = {
+        pair: (codes[sources[0]], codes[targets[0]]) for pair, (sources, targets) in found.items()
+    }
+    return {
+        pair: sides
+        for pair, sides in found.items()
+        if named[pair] == pair or named[pair] not in found
+    }
 
 
 def _pairs(texts: Sequence[str], sides: Sides) -> list[tuple[str, str]]:

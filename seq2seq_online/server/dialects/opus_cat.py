@@ -127,7 +127,8 @@ async def opus_cat_customize(call: Incoming, request: Request, parameters: Param
         if asked.modeltag not in _NO_TAG and not (call.key or _memory(call, asked.modeltag)):
             if not asked.modeltag.strip() or is_glossary(asked.modeltag):
                 raise invalid("modelTag: give the name of a memory.")
-            memory = server.memories.create(asked.modeltag.strip(), None)["id"]
+            # Not a twin of one that this caller cannot see: the name would then find neither.
+            memory = server.memories.name_distinctly(None, asked.modeltag.strip())["id"]
         service.start_import(server, memory, {server.memories.languages_of(part): pairs}, report)
         return Response()
 

@@ -12,6 +12,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from seq2seq_online.formats.languages import agrees, name_of
 from seq2seq_online.formats.plurals import forms_of, likely_rule
 from seq2seq_online.formats.po_syntax import MOST_FORMS
 from seq2seq_online.server import limits
@@ -19,7 +20,7 @@ from seq2seq_online.server.calls import Call
 from seq2seq_online.server.edits import DOUBT, Edits
 from seq2seq_online.server.fields import Text, checked, json_object
 from seq2seq_online.server.languages import is_own_variety, pair_for, unsupported
-from seq2seq_online.server.memories import name_of, whole_of
+from seq2seq_online.server.memories import DEFAULT, whole_of
 from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.service import edits_of
 from seq2seq_online.server.services import Server
@@ -81,16 +82,21 @@ async def receive(
     pairs = server.memories.pairs
     if "." in (memory or ""):
         pairs = [server.memories.languages_of(call.model(memory))]
+    elif language:  # also those that are left out, or their text would go to the one that is served
+        pairs = list(map(server.memories.languages_of, server.memories.parts_of(DEFAULT)))
     wanted = [language] if language else [target for _, target in pairs]
     if not any(is_own_variety(change.translation, code) for code in wanted):
         listed = " or ".join(map(repr, wanted))
         return _ignored(f"it is in {change.translation!r}, and only {listed} is learnt")
     if len(pairs) > 1:  # a change does not say which language its source is in
-        pairs = [p for p in pairs if is_own_variety(change.translation, p[1])] or [
-            pair_for(("", language), pairs)
-        ]
-    if len(pairs) > 1:
-        raise unsupported(f"so add memory={call.own}.{name_of(pairs[0])} or its like", pairs)
+        suited = [p for p in pairs if is_own_variety(change.translation, p[1])]
+        suited = suited or [pair_for(("", language), pairs)]
+        # With es-en beside en-es, a change in English may be that of a project's source.
+        may_be_source = any(agrees((change.translation, ""), p) for p in pairs if p not in suited)
+        if len(suited) > 1 or may_be_source:
+            handle = f"{call.memory(memory)['id']}.{name_of(suited[0])}"
+            raise unsupported(f"so add memory={handle} or its like", pairs)
+        pairs = suited
     if _GLOSSARY.search(change.component) or change.component in filter(
         None, glossaries.split(",")
     ):

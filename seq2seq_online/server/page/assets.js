@@ -10,10 +10,10 @@ const TERMS_LISTED = 100;
 
 let shown = null; // the memory
 let termsTurn = 0; // an answer to an earlier turn is stale
-const reports = []; // each stays with its memory, so an import goes on while another is shown
+const reports = []; // each stays with its memory and pair, so an import goes on while another is shown
 
 export function showAssets(memory) {
-  if (memory.id !== shown?.id) {
+  if (memory.handle !== shown?.handle) {
     termsTurn++;
     $("glossary-terms").open = false;
     $("glossary-query").value = $("glossary-count").textContent = "";
@@ -25,7 +25,7 @@ export function showAssets(memory) {
 
 function drawReports() {
   for (const card of [$("pairs"), $("glossary")]) {
-    const own = reports.filter((report) => report.card === card && report.memory === shown.id);
+    const own = reports.filter((report) => report.card === card && report.memory === shown.handle);
     card.querySelector(".report").replaceChildren(...own.map(({ line }) => line));
   }
 }
@@ -33,8 +33,8 @@ function drawReports() {
 // Shows progress while `work` runs, and then what it gives, or why it failed.
 async function reported(card, doing, work) {
   const progress = make("progress", { ariaLabel: doing });
-  const report = { card, memory: shown.id, line: make("div", {}, `${doing}…`, progress) };
-  const ended = reports.findIndex((each) => each.card === card && each.memory === shown.id && each.hasEnded);
+  const report = { card, memory: shown.handle, line: make("div", {}, `${doing}…`, progress) };
+  const ended = reports.findIndex((each) => each.card === card && each.memory === shown.handle && each.hasEnded);
   if (ended >= 0) reports.splice(ended, 1);
   reports.push(report);
   drawReports();
@@ -80,7 +80,7 @@ function startImport(upload) {
 }
 
 async function importPairs(upload, name, memory, progress) {
-  let job = await call("POST", `memories/${memory.id}/content`, formOf(upload), FILE_SECONDS);
+  let job = await call("POST", `memories/${memory.handle}/content`, formOf(upload), FILE_SECONDS);
   while (job.progress < 1) {
     progress.value = job.progress;
     await pause(POLL_MS);
@@ -98,31 +98,31 @@ function chooseTerms([file]) {
 }
 
 async function importTerms(file, memory) {
-  const job = await call("POST", "editor/terms/file", formOf({ file, memory: memory.id }), FILE_SECONDS);
+  const job = await call("POST", "editor/terms/file", formOf({ file, memory: memory.handle }), FILE_SECONDS);
   showTerms();
   const removed = job.removed ? `, ${job.removed} replaced` : "";
   return [`Imported ${file.name}: ${counted(job.added, "term")} added${removed}.`, remarks(job)];
 }
 
 async function exportPairs(format, memory) {
-  const { headers, content } = await request("GET", `editor/memories/${memory.id}/file?format=${format}`, undefined, FILE_SECONDS);
+  const { headers, content } = await request("GET", `editor/memories/${memory.handle}/file?format=${format}`, undefined, FILE_SECONDS);
   const [written, skipped] = ["Written", "Skipped"].map((name) => Number(headers.get(`X-Pairs-${name}`)));
-  const name = `${memory.label}.${format}`;
+  const name = `${memory.fileName}.${format}`;
   saveFile(name, content);
   const leftOut = skipped ? ` It leaves out ${skipped} that this format cannot hold.` : "";
   return [`Downloaded ${name}: ${counted(written, "translation")}, the latest of each source.${leftOut}`];
 }
 
 async function exportTerms(format, memory) {
-  const { content } = await request("GET", `editor/terms/file?memory=${memory.id}&format=${format}`, undefined, FILE_SECONDS);
-  const name = `${memory.label} terms.${format}`;
+  const { content } = await request("GET", `editor/terms/file?memory=${memory.handle}&format=${format}`, undefined, FILE_SECONDS);
+  const name = `${memory.fileName} terms.${format}`;
   saveFile(name, content);
   return [`Downloaded ${name}.`];
 }
 
 async function showTerms() {
   if (!$("glossary-terms").open) return;
-  const [mine, memory] = [++termsTurn, shown.id];
+  const [mine, memory] = [++termsTurn, shown.handle];
   const query = new URLSearchParams({ memory, q: $("glossary-query").value, limit: TERMS_LISTED });
   const { count, terms, refusal } = await call("GET", `editor/terms?${query}`);
   if (mine !== termsTurn) return;

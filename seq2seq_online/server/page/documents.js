@@ -46,7 +46,7 @@ function listed({ id, name, size, done, languages, changed, changed_by: person }
 }
 
 async function remove(id, name) {
-  const { documents } = await call("GET", `editor/overview?memory=${shown.memory.id}`); // the list may be old
+  const { documents } = await call("GET", `editor/overview?memory=${shown.memory.handle}`); // the list may be old
   const found = documents.find((each) => each.id === id);
   if (found) {
     const drafts = draftsOf(id).length;
@@ -98,7 +98,7 @@ async function add(uploads, again = false) {
   for (const [index, upload] of uploads.entries()) {
     const line = lines[index];
     try {
-      const added = await call("POST", "editor/documents", formOf({ ...upload, memory: memory.id, again }), UPLOAD_SECONDS);
+      const added = await call("POST", "editor/documents", formOf({ ...upload, memory: memory.handle, again }), UPLOAD_SECONDS);
       if (added.existing) offer(line, added.document, upload);
       else if (uploads.length === 1 && shown === visit) location.hash = added.id;
       else line.replaceChildren("Added ", make("a", { href: `#${added.id}` }, nameOf(upload)), ".");

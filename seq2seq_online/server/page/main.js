@@ -1,10 +1,11 @@
 // Addresses, and the header that says where one is.
 // "#memory/2" is a memory, "#DOCUMENT" a document, and "#DOCUMENT:3" its third segment.
+// With several language pairs, a memory's handle names one: "#memory/2.en-fr".
 
 import { CallError, call } from "./api.js";
 import { showLeftovers } from "./documents.js";
 import { $, clear, warn, whileDisabled } from "./dom.js";
-import { hideHome, showHome } from "./home.js";
+import { addressOf, hasSeveral, hideHome, showHome } from "./home.js";
 import { Job } from "./job.js";
 import { download, showDownloads } from "./result.js";
 import { needMemory } from "./session.js";
@@ -12,6 +13,7 @@ import { Sheet } from "./sheet.js";
 import "./shortcuts.js";
 
 const DEFAULT_MEMORY = "1";
+const UNSERVED = "UnsupportedLanguageException"; // the server was started without this pair's model
 const RETRY_MS = 2000;
 const REFRESH_MS = 5000;
 
@@ -22,8 +24,16 @@ let timer;
 // Each tab keeps its own choice, and a new tab starts from the last one made.
 const chosenMemory = () => sessionStorage.getItem("memory") ?? localStorage.getItem("memory") ?? DEFAULT_MEMORY;
 
-function chooseMemory(id) {
-  for (const storage of [sessionStorage, localStorage]) storage.setItem("memory", id);
+function chooseMemory(handle) {
+  for (const storage of [sessionStorage, localStorage]) storage.setItem("memory", handle);
+}
+
+const idOf = (handle) => parseInt(handle, 10);
+
+// A handle without a pair means the first, which is the one that the overview then has.
+function pairOf({ pairs, languages }, handle) {
+  const [names, named] = [Object.keys(pairs), `${handle}`.split(".")[1]];
+  return names.includes(named) ? named : names.find((name) => `${pairs[name]}` === `${languages}`);
 }
 
 // Before any wait, so that nothing of one client's shows under another's.
@@ -33,13 +43,13 @@ function leave() {
   needMemory(null);
   hideHome();
   $("work").hidden = $("tools").hidden = true;
-  $("title").textContent = $("memory-name").textContent = "";
+  $("title").textContent = $("memory-name").textContent = $("languages").textContent = "";
 }
 
 function follow() {
   const [id, number] = location.hash.slice(1).split(":");
   if (sheet?.job.id === id) return showSegment(number);
-  const memory = id.match(/^memory\/(\d+)$/)?.[1];
+  const memory = id.match(/^memory\/(\d+(\.\w+-\w+)?)$/)?.[1];
   if (memory) chooseMemory(memory);
   clear("call", "address", "download");
   leave();
@@ -63,20 +73,20 @@ async function untilAnswered(open) {
 const fetchOverview = (memory) => call("GET", `editor/overview?memory=${memory}`, undefined, 30);
 
 async function openDocument(id, number, isWanted) {
-  let job;
+  let job, overview;
   try {
     job = await Job.open(id);
+    overview = await fetchOverview(job.memory);
   } catch (error) {
-    if (error.type !== "NotFoundException") throw error;
+    if (!["NotFoundException", UNSERVED].includes(error.type)) throw error;
     if (!isWanted()) return;
     warn("address", error.message);
-    showLeftovers(id);
+    if (error.type !== UNSERVED) showLeftovers(id);
     return openHome(isWanted);
   }
-  const overview = await fetchOverview(job.memory);
   if (!isWanted()) return;
   chooseMemory(job.memory);
-  needMemory(job.memory);
+  needMemory(idOf(job.memory));
   showPlace(overview, job.memory, job.name);
   $("work").hidden = $("tools").hidden = false;
   showDownloads(job);
@@ -92,28 +102,40 @@ function showSegment(number) {
 
 // It is fetched again and again, to show what colleagues do.
 async function openHome(isWanted) {
-  const overview = await fetchOverview(chosenMemory());
+  const chosen = chosenMemory();
+  const overview = await fetchOverview(chosen).catch((error) => {
+    if (error.type !== UNSERVED || !chosen.includes(".")) throw error;
+    if (isWanted()) warn("address", error.message);
+  });
   if (!isWanted()) return;
-  if (overview.key_of && `${overview.key_of}` !== chosenMemory()) {
-    chooseMemory(overview.key_of); // the only one that this key opens
+  if (!overview) {
+    chooseMemory(idOf(chosen));
     return openHome(isWanted);
   }
+  if (overview.key_of && overview.key_of !== idOf(chosen)) {
+    chooseMemory(chosen.replace(/^\d+/, overview.key_of)); // the only one that this key opens
+    return openHome(isWanted);
+  }
+  const [memory, pair] = [showPlace(overview, chosen), pairOf(overview, chosen)];
   // A deleted document's address stays, as the way back to its drafts.
-  if (/^(#memory\/\d+)?$/.test(location.hash)) history.replaceState(null, "", `#memory/${chosenMemory()}`);
+  if (/^(#memory\/.*)?$/.test(location.hash)) history.replaceState(null, "", addressOf(idOf(chosen), pair, overview.pairs));
   const refresh = () => untilAnswered(openHome);
-  showHome(overview, showPlace(overview, Number(chosenMemory())), refresh);
+  showHome(overview, memory, pair, refresh);
   const wait = () => (timer = setTimeout(() => (document.hidden ? wait() : refresh()), REFRESH_MS));
   wait();
 }
 
 // Gives the memory, unless it has been deleted.
-function showPlace({ memories, languages }, id, title = "") {
+function showPlace(overview, handle, title = "") {
+  const { memories, pairs } = overview;
+  const [id, pair] = [idOf(handle), pairOf(overview, handle)];
   const memory = memories.find((each) => each.id === id);
-  Object.assign($("memory-name"), { textContent: memory ? `Memory: ${memory.label}` : "No memory", href: `#memory/${id}` });
+  Object.assign($("memory-name"), { textContent: memory ? `Memory: ${memory.label}` : "No memory", href: addressOf(id, pair, pairs) });
   $("title").textContent = title;
-  $("languages").textContent = languages.join(" → ");
-  document.title = [title, memory?.label, "seq2seq-online"].filter(Boolean).join(" · ");
-  return memory;
+  $("languages").textContent = pairs[pair].join(" → ");
+  const named = hasSeveral(pairs) && pair;
+  document.title = [title, memory?.label, named, "seq2seq-online"].filter(Boolean).join(" · ");
+  return memory && { ...memory, handle: `${id}.${pair}`, fileName: named ? `${memory.label} ${pair}` : memory.label };
 }
 
 for (const [button, withSuggestions] of [[$("download"), false], [$("download-all"), true]]) {

@@ -71,6 +71,8 @@ async def erase(call: Incoming, id: str, fields: Fields) -> Response:
     memory, asked, eraser = whole_of(call.model(id)), checked(Erasure, fields), call.server.eraser
     if bool(asked.id or asked.document) == asked.all:
         raise invalid("Give either id or document, each one or a list, or else all=true.")
+    if asked.all and "." in id:
+        raise invalid(f"all=true erases every language pair of a memory. To do so, give {memory}.")
 
     def erased() -> dict[str, Any]:
         if asked.all:

@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field
 from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.errors import RefusedError
 from seq2seq_online.formats.kinds import FILLED, FORMATS, MONOLINGUAL
+from seq2seq_online.formats.languages import name_of
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.grammar.terms import FORBID
 from seq2seq_online.runtime.results import AppliedTerm, Candidate
 from seq2seq_online.server.calls import Call, Incoming
@@ -27,10 +29,11 @@ from seq2seq_online.server.fields import (
 )
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.history import as_learnt
-from seq2seq_online.server.memories import is_glossary, labelled, name_of
+from seq2seq_online.server.memories import is_glossary, labelled
 from seq2seq_online.server.pairing import received
 from seq2seq_online.server.replies import invalid, not_found, success
 from seq2seq_online.server.segments import listed, spans_of
+from seq2seq_online.server.service import naming_pair
 from seq2seq_online.terms.stems import has_term, language_of
 
 router = APIRouter(prefix="/editor")
@@ -179,13 +182,17 @@ async def restore(call: Incoming, fields: Fields) -> Response:
 @router.post("/documents")
 @open_to_memory_keys
 async def add_document(call: Incoming, fields: Fields) -> Response:
-    asked, add = checked(Upload, fields), call.server.documents.add
+    asked, documents = checked(Upload, fields), call.server.documents
     languages = call.server.memories.languages_of(memory := call.model(asked.memory))
-    return await call.answer(
-        call.lanes.files,
-        memory,
-        lambda: add(received(fields, "file", languages), memory, asked.again),
-    )
+
+    def read(other: Languages) -> list[Passage]:
+        return documents.passages_in(received(fields, "file", other), other)
+
+    def added() -> dict[str, Any]:
+        with naming_pair(call.server, memory, read):
+            return documents.add(received(fields, "file", languages), memory, asked.again)
+
+    return await call.answer(call.lanes.files, memory, added)
 
 
 @router.get("/documents/{id}")

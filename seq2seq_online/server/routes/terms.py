@@ -14,7 +14,7 @@ from seq2seq_online.server.fields import Count, Fields, InMemory, Text, Verbatim
 from seq2seq_online.server.glossaries import Entry, refusal_of
 from seq2seq_online.server.guard import open_to_memory_keys
 from seq2seq_online.server.memories import whole_of
-from seq2seq_online.server.service import counted, keep_terms
+from seq2seq_online.server.service import counted, keep_terms, naming_pair
 from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
 
 router = APIRouter()
@@ -86,7 +86,10 @@ async def import_terms(call: Incoming, fields: Fields) -> Response:
 
     def imported() -> dict[str, Any]:
         (name, content), report = uploaded(fields, "file"), Report()
-        with as_file(name, content, suffix_of(name), report) as path:
+        with (
+            as_file(name, content, suffix_of(name), report) as path,
+            naming_pair(server, memory, lambda other: read_terms(path, other, report=Report())),
+        ):
             terms = read_terms(path, languages, report=report)
         return keep_terms(server, whole_of(memory), {languages: [Entry(terms)]}, report)
 
