@@ -198,5 +198,6 @@ def test_one_pair_is_carried_and_the_others_are_copied(capsys, carried):
             journals = [(root / place / "journal.sqlite").read_bytes() for root in (OLD, NEW)]
             assert model == carried or journals[0] == journals[1]
             assert edits(NEW / place) == edits(OLD / place) != []
-            Translator.load(model, NEW / place).close()
+            if model in (carried, "french"):  # else it still belongs to the earlier release's
+                Translator.load(model, NEW / place).close()
     assert records(NEW) == records(OLD) and open_to_others(NEW) == []

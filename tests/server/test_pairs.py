@@ -1,5 +1,7 @@
 """Two pairs in one server. The second model is the first, relabelled as English to French."""
 
+import json
+
 import pytest
 
 from seq2seq_online.corpus import Report
@@ -126,16 +128,17 @@ def test_a_file_is_not_read_for_two_varieties_at_once():
         read_for_each([("en", "pt-BR"), ("en", "pt-PT")], lambda *_: [], Report())
 
 
-def test_weblates_webhook_teaches_the_changes_own_pair_or_none(start, french):
+def test_weblates_webhook_teaches_the_changes_own_pair_or_none(start, french, tmp_path):
     change = {"translation": "fr", "source": [SOURCE], "target": ["Ouvrez-le."]}
     client = start(webhook=SECRET, others=french)
     assert deliver(client, **change).json()["data"]["learnt"]
     assert client.translate(SOURCE, **FRENCH) == "Ouvrez-le." != client.translate(SOURCE)
     client = start(webhook=SECRET)
     assert deliver(client, path="/webhooks/weblate?language=fr", **change).status_code == 400
-    # This may be an edit of an English project's source.
+    (path,) = (tmp_path / "french").rglob("metadata.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"languages": ["de", "en"]}))
     client = start(webhook=SECRET, others={("de", "en"): french["en", "fr"]})
-    reply = deliver(client, translation="en")
+    reply = deliver(client, translation="en")  # which may be an edit of a project's source
     assert "memory=1.de-en" in reply.json()["error"]["message"]
     assert client.translate(SOURCE) != "Ouvrez-le."
 
