@@ -60,7 +60,7 @@ def test_simulate_prints_and_stores_its_figures(run, export, graph, tmp_path):
     assert (result["learner"], result["static_bleu"] > 80) == ("sgd", True)
 
 
-def test_d2_translate_keeps_one_line_for_each(run, export, graph, tmp_path):
+def test_translate_keeps_one_line_for_each(run, export, graph, tmp_path):
     lines = [SOURCES[0], "", "   ", SOURCES[1], "file " * 400]
     (tmp_path / "in.txt").write_text("\r\n".join(lines), encoding="utf-8-sig")
     printed = run("translate", model=export, input=tmp_path / "in.txt", output=tmp_path / "out.txt")

@@ -55,7 +55,7 @@ def tree(text):
 
 
 @pytest.mark.parametrize("habit", HABITS)
-def test_d6_d7_every_span_comes_back_once_in_its_tags_and_outside_words(wayward, habit):
+def test_every_span_comes_back_once_in_its_tags_and_outside_words(wayward, habit):
     generator = random.Random(habit)
     wayward.favour(HABITS[habit], len(habit))
     sources = [
@@ -74,7 +74,7 @@ def test_d6_d7_every_span_comes_back_once_in_its_tags_and_outside_words(wayward,
 
 
 @pytest.mark.parametrize("habit", HABITS)
-def test_d3_d12_output_is_plain_text_on_one_line_and_never_empty(wayward, habit):
+def test_output_is_plain_text_on_one_line_and_never_empty(wayward, habit):
     wayward.favour(HABITS[habit])
     for texts in wayward(["The shop opens early.", "The lighthouse keeper was unreachable."]):
         assert texts
@@ -131,7 +131,7 @@ def test_only_languages_that_write_months_in_digits_may_gain_some():
     assert free_characters(["en", "ja_JP"]) == free_characters(["zh-Hant", "en"]) == b"0123456789"
 
 
-def test_d6_tags_round_the_whole_source_stay_round_the_whole_output(wayward):
+def test_tags_round_the_whole_source_stay_round_the_whole_output(wayward):
     wayward.favour([])
     (bare,), (wrapped,) = wayward(["Read this first.", " <g1>Read this first.</g1>\n"], beam=1)
     assert wrapped == f" <g1>{bare}</g1>\n"
@@ -144,7 +144,7 @@ def test_tags_that_pair_across_sentences_keep_their_order(wayward):
 
 
 @pytest.mark.parametrize("words", [[b" el"], [b" el", b" archivo"]])
-def test_d9_output_does_not_loop_but_may_repeat(wayward, words):
+def test_output_does_not_loop_but_may_repeat(wayward, words):
     wayward.favour(map(wayward.token, words))
     ((text,),) = wayward(["Open the new file now"], beam=1)
     assert re.search(r"(\b\w+\b ).*\1", text)

@@ -18,21 +18,21 @@ def test_tags_lines_and_capitals_land_where_they_belong(hosts):
     assert hosts("attention").translate(*TAGGED) == list(TAGGED.values())
 
 
-def test_d7_placeholders_come_back_and_the_rest_is_translated(host):
+def test_placeholders_come_back_and_the_rest_is_translated(host):
     (text,) = host.translate("Open the {user} file %2$d https://example.org/Help?id=7 KX-40b.")
     assert "Abra" in text and "Open" not in text
     for span in ["{user}", "%2$d", "https://example.org/Help?id=7", "KX-40b"]:
         assert text.count(span) == 1
 
 
-def test_d8_a_segment_without_letters_comes_back_as_it_is(host):
+def test_a_segment_without_letters_comes_back_as_it_is(host):
     sources = ["58", "*", " 1,5 + 2 ", "%s: <b>{n}</b>", "https://example.org", "😀"]
     reply = host("serving_default", source=sources)
     assert [text.decode() for text in reply["translation"]] == sources
     assert not reply["log_prob"].any() and not reply["truncated"].any()
 
 
-def test_d10_a_long_segment_is_translated_whole_or_says_that_it_was_not(hosts):
+def test_a_long_segment_is_translated_whole_or_says_that_it_was_not(hosts):
     sources = ["Open the file. " * 60, "Open the file, " * 40, "Open\n" * 199 + "Open the file."]
     reply = hosts("attention")("serving_default", source=sources)
     assert reply["translation"][0].decode() == "Abra el archivo. " * 60
@@ -46,7 +46,7 @@ def test_a_sentence_with_too_many_spans_says_so(hosts):
     assert reply["truncated"][1]
 
 
-def test_d5_score_and_update_agree_with_the_search(hosts):
+def test_score_and_update_agree_with_the_search(hosts):
     host, sources = hosts("attention"), [*TAGGED, "58"]
     found = host("serving_default", source=sources)
     scored = host("score", source=sources, target=found["translation"])["log_prob"]
@@ -58,7 +58,7 @@ def test_d5_score_and_update_agree_with_the_search(hosts):
     np.testing.assert_allclose(losses, -scored, atol=1e-4)
 
 
-def test_d1_spans_and_lines_of_neighbours_change_nothing(host):
+def test_spans_and_lines_of_neighbours_change_nothing(host):
     sources = ["Open the file.", *TAGGED, "Move 58 <b>%s</b> files"]
     together = host.decode(sources)
     for index, source in enumerate(sources):

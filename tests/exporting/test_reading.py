@@ -89,7 +89,7 @@ def test_it_translates_sentences_that_it_never_saw(host):
 
 @pytest.mark.parametrize("beam", [1, 5])
 @pytest.mark.parametrize("prefix", ["", "el " * 120], ids=["free", "at the cap"])
-def test_d1_neighbours_change_nothing(host, beam, prefix):
+def test_neighbours_change_nothing(host, beam, prefix):
     prefix, source = prefix.strip(), "Close the door."
     texts, scores, truncated = row(host.decode([source], beam, prefix), 0)
     alone = texts, pytest.approx(scores, abs=1e-4), truncated
@@ -97,7 +97,7 @@ def test_d1_neighbours_change_nothing(host, beam, prefix):
     assert row(host.decode([LONG, source], [7, beam], ["Abra", prefix]), 1) == alone
 
 
-def test_d2_blank_in_gives_blank_out(host):
+def test_blank_in_gives_blank_out(host):
     translations = host.translate(SOURCES[0], "", "   ", "\xa0\t", SOURCES[1])
     assert translations == [*host.translate(SOURCES[0]), "", "", "", *host.translate(SOURCES[1])]
     reply = host.decode(["", " "])
@@ -105,7 +105,7 @@ def test_d2_blank_in_gives_blank_out(host):
     assert np.isfinite(reply["log_probs"]).all() and np.isfinite(reply["scores"]).all()
 
 
-def test_d4_the_best_of_five_is_the_single_result(host):
+def test_the_best_of_five_is_the_single_result(host):
     five, one = host.decode(SOURCES), host("serving_default", source=SOURCES)
     assert five["translations"][:, 0].tolist() == one["translation"].tolist()
     np.testing.assert_allclose(five["log_probs"][:, 0], one["log_prob"], atol=1e-5)
@@ -115,7 +115,7 @@ def test_d4_the_best_of_five_is_the_single_result(host):
         assert len(set(texts)) == len(texts) > 1
 
 
-def test_d5_scoring_the_decoders_output_gives_its_score(host, run_of, architecture):
+def test_scoring_the_decoders_output_gives_its_score(host, run_of, architecture):
     found = host.decode(SOURCES)
     scored = host("score", source=SOURCES, target=found["translations"][:, 0])
     np.testing.assert_allclose(scored["log_prob"], found["log_probs"][:, 0], atol=1e-4)
@@ -126,7 +126,7 @@ def test_d5_scoring_the_decoders_output_gives_its_score(host, run_of, architectu
     np.testing.assert_allclose(normalised, found["scores"][:, 0], atol=1e-4)
 
 
-def test_d5_with_the_same_subwords_holds_for_every_result(run_of, architecture):
+def test_with_the_same_subwords_holds_for_every_result(run_of, architecture):
     """On text so unlike its corpus, a model may spell a word otherwise than the tokenizer does."""
     model, codec = load_model(run_of(architecture))
     source = with_end(*codec.source.tokenize(tf.constant(["I need a receipt."])))

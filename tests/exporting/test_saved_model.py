@@ -44,12 +44,12 @@ def orphan(run_of, tmp_path_factory):
     return Host(moved)
 
 
-def test_s4_a_moved_export_needs_nothing_else(orphan, hosts):
+def test_a_moved_export_needs_nothing_else(orphan, hosts):
     pair = {"source": [SOURCE], "target": [TARGET]}
     assert orphan("score", **pair) == hosts("attention")("score", **pair)
 
 
-def test_d1_a_sentence_that_hits_its_cap_hits_it_beside_a_longer_one(orphan):
+def test_a_sentence_that_hits_its_cap_hits_it_beside_a_longer_one(orphan):
     long = " ".join([SOURCE] * 12)
     alone, together = (
         orphan.decode([SOURCE]),

@@ -28,7 +28,7 @@ def matches(host, *sources):
     return host("serving_default", source=sources)["match"].tolist()
 
 
-def test_l1_one_edit_comes_back_at_once(host):
+def test_one_edit_comes_back_at_once(host):
     assert host.translate(RESTART[0]) != [RESTART[1]]
     assert matches(host, RESTART[0]) == [0]
     host.update(*RESTART)
@@ -37,7 +37,7 @@ def test_l1_one_edit_comes_back_at_once(host):
     assert (found["match"][0], found["log_prob"][0], found["truncated"][0]) == (1, 0, False)
 
 
-def test_l4_the_later_correction_wins(attending):
+def test_the_later_correction_wins(attending):
     for target in ["Salve el archivo."] * 3 + ["Guarde el fichero."]:
         attending.update("Save the file.", target)
         assert attending.translate("Save the file.") == [target]

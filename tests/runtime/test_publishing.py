@@ -26,7 +26,7 @@ def publish(models, state, **how):
 
 
 @pytest.mark.parametrize("folder", ["same", "new", None])
-def test_l8_a_published_version_learns_on_and_applies_nothing_twice(
+def test_a_published_version_learns_on_and_applies_nothing_twice(
     models, state, tmp_path, graph, updates, folder
 ):
     wanted = graph.after(A, B, C)

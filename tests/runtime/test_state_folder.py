@@ -25,7 +25,7 @@ def learn(model, state, **edits):
         return [translator.learn(*pair, id=id) for id, pair in edits.items()]
 
 
-def test_l4_the_later_text_of_an_id_wins_and_the_same_text_does_nothing(export, state):
+def test_the_later_text_of_an_id_wins_and_the_same_text_does_nothing(export, state):
     source = "Save the file."
     with Translator.load(export, state) as translator:
         first = translator.learn(source, "Salve el archivo.", id=17)
@@ -43,7 +43,7 @@ def test_l4_the_later_text_of_an_id_wins_and_the_same_text_does_nothing(export, 
 
 
 @pytest.mark.parametrize("durable", [True, False])
-def test_l5_undo_gives_the_model_that_never_learnt_the_edit(export, state, graph, durable):
+def test_undo_gives_the_model_that_never_learnt_the_edit(export, state, graph, durable):
     wanted = graph.after(A, C)
     with Translator.load(export, state if durable else None) as translator:
         for id, pair in [("a", A), ("b", B), ("c", C), ("b", (B[0], "Cierre el mnú."))]:
@@ -89,7 +89,7 @@ def test_a_long_replay_shows_its_progress(export, state, capsys, monkeypatch):
     assert (printed.out, "replaying: 100%" in printed.err, "2/2" in printed.err) == ("", True, True)
 
 
-def test_l6_reset_gives_the_base_and_no_optimiser_state_lingers(export, state, graph):
+def test_reset_gives_the_base_and_no_optimiser_state_lingers(export, state, graph):
     base, once = graph.after(), graph.after(A)
     with Translator.load(export, state) as translator:
         before = translator.candidates("The valve leaks.")
@@ -111,7 +111,7 @@ def test_the_texts_of_withdrawn_edits_can_be_recovered(export, state):
         assert journal.execute("SELECT source, target FROM withdrawn").fetchall() == [A, B]
 
 
-def test_l7_a_backup_taken_while_learning_opens_elsewhere(export, state, tmp_path, graph):
+def test_a_backup_taken_while_learning_opens_elsewhere(export, state, tmp_path, graph):
     wanted = graph.after(*toy.HELD_OUT)
     (tmp_path / "backup").mkdir()
     with (
@@ -136,7 +136,7 @@ def test_reopening_restores_a_snapshot_and_replays_nothing(export, state, graph,
     assert last.id == "b" and began <= last.time <= datetime.now(UTC)
 
 
-def test_l9_a_folder_for_each_client_keeps_their_edits_apart(models, tmp_path, graph):
+def test_a_folder_for_each_client_keeps_their_edits_apart(models, tmp_path, graph):
     theirs = "Open the file.", "Abra el dibujo."
     wanted = graph.after(theirs)
     learn(models, tmp_path / "b", term=theirs)

@@ -17,7 +17,7 @@ EDITS = [("Open the file now.", "Abra el informe ahora."), ("Open the menu.", "A
 PATIENCE = 120  # seconds, spent only by a test that fails
 
 
-def test_l10_two_updates_and_ten_translations_at_once(export, state, graph, snapshots_every):
+def test_two_updates_and_ten_translations_at_once(export, state, graph, snapshots_every):
     snapshots_every(0)
     orders = {}
     for order in (EDITS, EDITS[::-1]):

@@ -61,7 +61,7 @@ def test_a_restart_is_noticed_by_the_next_translation(server, state, holds, dura
         assert holds(A, B)
 
 
-def test_l7_edits_outlast_both_ends_and_a_backup_restores_elsewhere(server, state, holds, tmp_path):
+def test_edits_outlast_both_ends_and_a_backup_restores_elsewhere(server, state, holds, tmp_path):
     with server.connect(state) as translator:
         learn(translator, *EDITS)
     with server.connect(state) as translator:
@@ -171,7 +171,7 @@ def test_after_a_swap_only_what_the_version_lacks_is_replayed(server, relay, sta
         assert holds(A, B, C) and relay.seen.count("update") == 1
 
 
-def test_l5_l6_undo_and_reset_replace_the_served_version(server, state, holds, graph):
+def test_undo_and_reset_replace_the_served_version(server, state, holds, graph):
     with server.connect(state, export_dir=server.export_dir) as translator:
         learn(translator, A, B, C)
         assert [edit.id for edit in translator.undo(B[0])] == [B[0]]

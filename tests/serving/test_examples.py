@@ -56,7 +56,7 @@ def test_each_signature_has_a_request_with_its_inputs_and_their_types(export):
 
 
 @pytest.mark.parametrize("signature", CALLED)
-def test_s2_s5_rest_and_grpc_give_what_a_python_host_does(server, grpc_client, hosts, signature):
+def test_rest_and_grpc_give_what_a_python_host_does(server, grpc_client, hosts, signature):
     status, reply = server.curl(f"@{REQUESTS[signature]}")
     assert status == 200, reply
     server.restart()

@@ -26,7 +26,7 @@ EDIT = SOURCES[0], "Mueva el informe."
 LONG = ", ".join(["Print the small report now"] * 6)
 
 
-def test_s1_checkpoint_export_and_server_agree_every_time(server, hosts, run_of):
+def test_checkpoint_export_and_server_agree_every_time(server, hosts, run_of):
     run = run_of("attention")
     assert run.recipe.training.dropout > 0 and len(SOURCES) == 20
     decoder = Decoder(*load_model(run), DecodingSettings())
@@ -43,7 +43,7 @@ def test_s1_checkpoint_export_and_server_agree_every_time(server, hosts, run_of)
     assert results == [results[0]] * 6 and len(set(results[0])) == 20
 
 
-def test_s6_no_request_fails_while_a_version_is_published(server, served, graph, monkeypatch):
+def test_no_request_fails_while_a_version_is_published(server, served, graph, monkeypatch):
     seen, done, sync = [], threading.Event(), export_folder.sync
 
     def ask():
@@ -95,7 +95,7 @@ def real_part(reply, row):
         ("status", {"ping": [0, 0]}),
     ],
 )
-def test_s7_a_request_gets_in_a_batch_what_it_gets_alone(server, served, signature, inputs):
+def test_a_request_gets_in_a_batch_what_it_gets_alone(server, served, signature, inputs):
     def call(*rows):
         return served.call(signature, **{k: [v[row] for row in rows] for k, v in inputs.items()})
 
@@ -112,7 +112,7 @@ def test_s7_a_request_gets_in_a_batch_what_it_gets_alone(server, served, signatu
             assert got == {name: pytest.approx(value, abs=1e-3) for name, value in wanted.items()}
 
 
-def test_s8_rest_takes_unequal_lengths_and_gives_strict_json(server):
+def test_rest_takes_unequal_lengths_and_gives_strict_json(server):
     inputs = {
         "source": ["Yes.", "The train leaves at noon.", ""],
         "prefix": ["", "zzzz qqqq xxxx", ""],
@@ -123,7 +123,7 @@ def test_s8_rest_takes_unequal_lengths_and_gives_strict_json(server):
     assert reply["outputs"]["log_probs"][1][0] < -30 and reply["outputs"]["scores"][0][7] < -1e8
 
 
-def test_s9_thirty_versions_load_in_turn(server, export, tmp_path):
+def test_thirty_versions_load_in_turn(server, export, tmp_path):
     """Only the real binary's memory says anything. benchmarks/versions.cc measures its loader's."""
     pages = []
     with server.connect(tmp_path / "state") as translator:
@@ -139,13 +139,13 @@ def test_s9_thirty_versions_load_in_turn(server, export, tmp_path):
         assert max(pages[20:]) < 1.2 * max(pages[:20])
 
 
-def test_s10_the_first_translation_needs_no_longer_timeout(server):
+def test_the_first_translation_needs_no_longer_timeout(server):
     with Translator.connect(server.address, "manuals") as translator:
         assert translator.translate(SOURCES[:1]) == [toy.HELD_OUT[0].target]
         assert translator.status().step == 0
 
 
-def test_s10_warm_up_changes_nothing(hosts):
+def test_warm_up_changes_nothing(hosts):
     host = hosts("attention")
     before = host.everything()
     for request in session.warmup_requests(host.folder):
@@ -155,7 +155,7 @@ def test_s10_warm_up_changes_nothing(hosts):
 
 
 @pytest.mark.parametrize("key", [("attention", False), ("attention", True), ("lstm", False)])
-def test_s10_warm_up_covers_every_signature_that_reads(export_of, key):
+def test_warm_up_covers_every_signature_that_reads(export_of, key):
     export = export_of(*key)
     assert {
         request.model_spec.signature_name: {name: t.dtype for name, t in request.inputs.items()}

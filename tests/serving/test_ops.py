@@ -63,7 +63,7 @@ def test_the_list_leaves_out_what_the_binary_lacks(linked):
     assert not linked & {"EagerPyFunc", "PyFunc", "CudnnRNNV3", "NcclAllReduce", "XlaSort"}
 
 
-def test_s3_s5_serving_has_every_op_for_a_cpu(linked, export_of, architecture, request):
+def test_serving_has_every_op_for_a_cpu(linked, export_of, architecture, request):
     export = export_of(*tiers.export_for(request.node, architecture))
     nodes = nodes_of(export)
     ops = {node.op for node in nodes}

@@ -209,7 +209,7 @@ def test_a_pair_is_cut_only_as_far_as_its_sides_agree():
     assert masked("One\ntwo", "Uno dos") == [("One\ntwo", "Uno dos")]
 
 
-def test_d11_only_a_sentence_in_capitals_is_lowered_and_raised():
+def test_only_a_sentence_in_capitals_is_lowered_and_raised():
     assert masked("KEEP %s CLOSED", "MANTENGA %s ASÍ") == [
         ("Keep \x01 closed", "Mantenga \x01 así")
     ]

@@ -47,7 +47,7 @@ def test_the_graph_agrees_with_sentencepiece(model):
     assert ids.numpy().tolist() == [processor.encode(" " + text)]
 
 
-def test_c1_c7_a_vocabulary_learnt_from_odd_lines_loads_with_its_ids_in_place(model):
+def test_a_vocabulary_learnt_from_odd_lines_loads_with_its_ids_in_place(model):
     processor, tokenizer = sentencepiece.SentencePieceProcessor(model_proto=model), Tokenizer(model)
     assert tokenizer.size == len(processor)
     spellings = tokenizer.spellings.numpy()

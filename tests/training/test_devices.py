@@ -46,7 +46,7 @@ def assert_same(run, other):
     assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-def test_t4_nine_pairs_in_batches_of_four_on_two_replicas(tmp_path):
+def test_nine_pairs_in_batches_of_four_on_two_replicas(tmp_path):
     """They are dealt 3, 3 and 3. The workers below, and `test_step`, have the empty replica."""
     settings = SETTINGS | {"training.batch_size": 4}
     assert_same(*(trained(tmp_path / name, name, settings) for name in ("one", "mirrored")))

@@ -80,14 +80,14 @@ def test_a_chinese_dev_set_is_scored_by_its_characters(tmp_path, monkeypatch):
     assert json.loads(run.scores.read_text())["dev_bleu"] == pytest.approx(100)
 
 
-def test_t5_divergence_names_its_step_and_spares_the_last_checkpoint(tmp_path):
+def test_divergence_names_its_step_and_spares_the_last_checkpoint(tmp_path):
     run = start(tmp_path, optimizer="sgd", learning_rate=1e38, clip_norm=0, checkpoint_steps=1)
     with pytest.raises(TrainingError, match=r"diverged at step \d"):
         train(run, PAIRS)
     assert all(np.isfinite(weight).all() for weight in weights(run))
 
 
-def test_t5_a_corpus_of_only_long_pairs_is_refused_and_can_be_tried_again(tmp_path, capsys):
+def test_a_corpus_of_only_long_pairs_is_refused_and_can_be_tried_again(tmp_path, capsys):
     pairs = [Pair(source * 400, target * 400) for source, target in PAIRS[:10]]
     data, folder = toy.write_aligned(tmp_path / "long", pairs), tmp_path / "run"
     flags = ["--config=tiny", f"--train={data}", "--languages=en,es", f"--run_dir={folder}"]

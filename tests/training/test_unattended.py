@@ -73,14 +73,14 @@ def resumed(tmp_path_factory, unbroken):
     return run, watched(start(run.folder, STORY))
 
 
-def test_t1_a_resumed_run_has_the_same_weights_slots_batches_and_early_stop(unbroken, resumed):
+def test_a_resumed_run_has_the_same_weights_slots_batches_and_early_stop(unbroken, resumed):
     for name in ("ckpt-30", "ckpt-40"):
         np.testing.assert_equal(*(stored(run.checkpoints / name) for run, _ in (unbroken, resumed)))
     np.testing.assert_equal(resumed[1], {step: unbroken[1][step] for step in range(25, 40)})
     assert [scores["step"] for scores in History(resumed[0].scores).passes] == [10, 20, 30, 40]
 
 
-def test_t2_t3_resuming_finds_the_newest_complete_checkpoint_in_mid_pass(resumed):
+def test_resuming_finds_the_newest_complete_checkpoint_in_mid_pass(resumed):
     assert min(resumed[1]) == 25
 
 
@@ -156,7 +156,7 @@ def test_a_new_start_does_not_inherit_a_best_pass(unbroken, tmp_path):
     assert not start(folder, {"model.cells": 9}).best.exists()
 
 
-def test_t6_a_vocabulary_with_one_more_word_is_named_with_both_sizes(tmp_path):
+def test_a_vocabulary_with_one_more_word_is_named_with_both_sizes(tmp_path):
     run = start(tmp_path, {"vocabulary.unit": "words"})
     loop.train(run, PAIRS)
     path = run.vocabularies[1]
