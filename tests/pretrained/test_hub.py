@@ -122,7 +122,7 @@ def test_a_file_that_the_hub_lacks_is_named(hub, refusal):
 
 
 @pytest.mark.exhaustive
-def test_small_comes_from_the_real_hub():
+def test_t5_small_comes_from_the_real_hub():
     checkpoint = read_checkpoint("google-t5/t5-small", ("en", "fr"))
     prompt = "".join(checkpoint.source.pieces[row] for row in checkpoint.prompt)
     assert prompt == "▁translate▁English▁to▁French:"

@@ -29,7 +29,7 @@ def test_what_is_no_language_is_refused():
         read_checkpoint("opus-mt", ("en", "Spanish!"))
 
 
-def test_is_prompted_with_the_words_of_its_task(tmp_path):
+def test_t5_is_prompted_with_the_words_of_its_task(tmp_path):
     tasks = {
         "summarization": {"prefix": "summarize: "},
         "translation_en_to_de": {"prefix": "into German: "},
