@@ -24,9 +24,9 @@ from seq2seq_online.cli.shared_flags import (
 )
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config.settings import DEFAULT_BEAM
-from seq2seq_online.corpus import FolderJob, Job, is_job
+from seq2seq_online.corpus import FolderJob, Job, Reason, is_job
 from seq2seq_online.documents.plain_text import LINES_SEEN, check_name, plain_lines
-from seq2seq_online.errors import ConfigError
+from seq2seq_online.errors import ConfigError, CorpusError
 from seq2seq_online.files import check_output, one_line, read_lines, write_packed
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.state.folder import check_exists, is_empty, version_for
@@ -91,6 +91,8 @@ def _fill_job(
             with tqdm(total=len(job.jobs), desc="translating", unit="file") as shown:
                 report = job.fill(search, shown.update)
     print(report, file=sys.stderr)
+    if count := report.skipped[Reason.NOT_WRITTEN]:
+        raise CorpusError(f"{flags.output}: {count} of its files could not be written. See above.")
 
 
 def _translate_text(

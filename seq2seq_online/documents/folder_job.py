@@ -51,12 +51,18 @@ class FolderJob:
             raise CorpusError(f"{folder}: has no {languages[0]} file to translate{reason}.")
 
     def fill(self, translate: Translate, done: Callable[[], object] = lambda: None) -> Report:
-        """Calls `done` after each file. If it is interrupted, a second run goes on from there."""
+        """Calls `done` after each file. If it is interrupted, a second run goes on from there.
+
+        Some faults show only once a file is translated. It is then reported, and the others go on.
+        """
         report = Report("filled")
         for skip in self._left:
             report.add(skip)
         for job in self.jobs.values():
-            job.fill(translate, self._languages, report)
+            try:
+                report.include(job.fill(translate, self._languages))
+            except CorpusError as error:
+                report.add(Skip(Reason.NOT_WRITTEN, str(error)))
             done()
         return report
 

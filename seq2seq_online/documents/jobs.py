@@ -98,12 +98,10 @@ class Job:
         units = self._document.untranslated(languages)
         return any(getattr(unit, "reason", "") not in _NOT_TO_TRANSLATE for unit in units)
 
-    def fill(
-        self, translate: Translate, languages: Languages, report: Report | None = None
-    ) -> Report:
+    def fill(self, translate: Translate, languages: Languages) -> Report:
         """Calls `translate` once, with each distinct source in context, and writes the output."""
         self.check_languages(languages)
-        report = fill_units(list(self._document.untranslated(languages)), translate, report)
+        report = fill_units(list(self._document.untranslated(languages)), translate)
         content = self._document.to_bytes(languages)
         if self._output is None:
             sys.stdout.buffer.write(content)
@@ -130,12 +128,10 @@ def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:
     return [question for passage in passages for question in passage.questions]
 
 
-def fill_units(
-    units: Sequence[OpenUnit | Skip], translate: Translate, report: Report | None = None
-) -> Report:
+def fill_units(units: Sequence[OpenUnit | Skip], translate: Translate) -> Report:
     offers = _translate(questions_of(units), translate)
     stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
-    report = report or Report("filled")
+    report = Report("filled")
     for unit in units:
         if isinstance(unit, Skip):
             report.add(unit)

@@ -10,6 +10,7 @@ from seq2seq_online.formats.units import Data, Reason, Skip
 from seq2seq_online.grammar.checks import Problem
 
 PLACES_KEPT = 3
+_ALL_LISTED = (Reason.OUTDATED, Reason.NOT_WRITTEN)  # since each needs a person
 
 
 class Finding(NamedTuple):
@@ -31,9 +32,18 @@ class Report:
         self.findings: list[Finding] = []
 
     def add(self, skip: Skip) -> None:
-        self.skipped[skip.reason] += 1
-        if self.skipped[skip.reason] <= PLACES_KEPT or skip.reason is Reason.OUTDATED:
-            self.places.setdefault(skip.reason, []).append(skip.place)
+        self._count(skip.reason, 1, [skip.place])
+
+    def include(self, other: "Report") -> None:
+        self.used += other.used
+        self.findings += other.findings
+        for reason, count in other.skipped.items():
+            self._count(reason, count, other.places[reason])
+
+    def _count(self, reason: Reason, count: int, places: list[str]) -> None:
+        self.skipped[reason] += count
+        kept = self.places.setdefault(reason, [])
+        kept += places if reason in _ALL_LISTED else places[: PLACES_KEPT - len(kept)]
 
     def reasons(self) -> str:
         """On one line, for an error."""

@@ -73,6 +73,7 @@ class Reason(StrEnum):
     OBSOLETE = "obsolete"
     NO_TEXT = "no text"
     OTHER_FILE = "file not read"
+    NOT_WRITTEN = "file not written"
     UNWRITABLE = "characters that the output cannot hold"
     COMMENT = "comment"
     UNKNOWN_STATUS = "unknown status"

@@ -58,6 +58,7 @@ class Node:
     gap: str | None = None  # what sets it off from its siblings, if not the white space before it
     locked: bool = False  # it is not translated, and not added to an existing translation
     vacant: bool = False  # it only keeps a place, as `null` or `{}` does
+    runs_on: bool = False  # it would take the next line for its own, unless that is blank
     plural: PluralKey | None = None
 
     @property

@@ -55,10 +55,10 @@ def _entries(content: str, path: Path) -> Iterator[Node]:
                     end, note = at + len(source), " ".join(comments)
                     value_at = at + _BEFORE_VALUE.match(source).end()  # type: ignore[union-attr]
                     text = Text(value_at, end, element.value, partial(_spelt, element.value))
-                    locked = bool(_KEEP.search(note))
-                    yield Node(
-                        element.key, start, end, [text], note=note, above=above, locked=locked
-                    )
+                    node = Node(element.key, start, end, [text], note=note, above=above)
+                    node.locked = bool(_KEEP.search(note))
+                    node.runs_on = (len(source) - len(source.rstrip("\\"))) % 2 == 1
+                    yield node
                 above, comments = None, []
             at += len(element.source)
     except javaproperties.InvalidUEscapeError as error:

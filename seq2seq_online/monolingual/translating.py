@@ -166,7 +166,11 @@ class Translating:
                 if not separator:
                     gap = self._with_blank_lines(gap, child)
                 piece = self._moved(child, child.top, beside)
+                if child.runs_on and piece.endswith("\\"):
+                    piece += self._newline
                 if last:
+                    if last.runs_on and not follows_new:
+                        gap = self._newline + gap
                     at = _end_of(content, theirs, last)
                     yield at, at, separator + gap + piece
                     follows_new = True

@@ -368,3 +368,25 @@ def test_a_property_of_too_many_lines_is_refused(tmp_path):
     assert translated(tmp_path, "a.properties", "a=" + "go \\\n" * 999 + "on")[1].used == 1
     with pytest.raises(CorpusError, match="line 2: a value has over 1,000 lines"):
         translated(tmp_path, "a.properties", "a=b\nc=" + "go \\\r\n" * 1000 + "on")
+
+
+@pytest.mark.parametrize(
+    ("source", "existing", "wanted"),
+    [
+        ("a=go\nb=stop\nc=end", "a=Los\\", "a=Los\\\n\nb=STOP\nc=END"),
+        ("a=go\nb=stop\n", "a=Los\\\n\nc=Ende\n", "a=Los\\\n\nb=STOP\n\nc=Ende\n"),
+        ("a=go\nb=1\\", "a=Los\nc=Ende\n", "a=Los\nb=1\\\n\nc=Ende\n"),
+        ("a=go\nb=stop\n", "a=Los\\\\\n", "a=Los\\\\\nb=STOP\n"),
+    ],
+)
+def test_a_lone_backslash_does_not_swallow_the_next_property(tmp_path, source, existing, wanted):
+    assert translated(tmp_path, "a.properties", source, existing=existing)[0] == wanted
+
+
+def test_a_folders_file_that_cannot_be_completed_is_reported_and_the_others_go_on(tmp_path):
+    sources = {"en/a.json": '["go"]', "en/b.yml": "a: &x go\nb: *x\nc: on\n", "en/c.json": '["up"]'}
+    tree(tmp_path, sources | {"de/b.yml": "a: Los\n"})  # which lacks the anchor
+    report = FolderJob(tmp_path / "en", tmp_path / "de", EN_DE).fill(shouted)
+    assert tree(tmp_path / "de") == {"a.json": '["GO"]', "b.yml": "a: Los\n", "c.json": '["UP"]'}
+    assert report.used == 2 and report.skipped == {Reason.NOT_WRITTEN: 1}
+    assert "b.yml: its new text does not fit in" in str(report)
