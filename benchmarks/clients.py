@@ -1,4 +1,4 @@
-"""What many clients cost on one machine, and whether they wait. See docs/clients.md.
+"""What many clients cost on one machine, and whether they wait. See docs/production.md.
 
     one      the RAM and the time for one more client
     beside   an edit and a short translation beside a batch of long segments, against alone

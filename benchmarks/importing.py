@@ -1,6 +1,6 @@
 """What importing costs: against learning a pair at a time, and as the memory grows.
 
-docs/production.md has the method. The last line of standard output is one JSON object.
+The last line of standard output is one JSON object.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """What a state folder costs: on each update, and when it is opened with many edits.
 
-docs/production.md has the method. The last line of standard output is one JSON object.
+The last line of standard output is one JSON object.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""What the memory gains, forgets and costs. docs/learning.md has the results.
+"""What the memory gains, forgets and costs.
 
     python benchmarks/learning.py parts MODEL DOCUMENT GENERAL
     python benchmarks/learning.py terms MODEL

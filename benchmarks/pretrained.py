@@ -1,4 +1,4 @@
-"""The figures of docs/pretrained.md that no verb prints.
+"""The figures of a pretrained model that no verb prints.
 
     python benchmarks/pretrained.py post-edit EXPORT DATA [--after=DATA] [--first=400]
     python benchmarks/pretrained.py tags EXPORT DATA

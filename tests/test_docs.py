@@ -14,7 +14,11 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "export/READ
 # A path is the repository's if it starts in one of these folders. The manual's examples use others,
 # such as docs/ and models/, for the reader's own files. The changelog may name what has gone.
 FOLDERS = ("benchmarks", "configs", "examples", "export", "seq2seq_online", "tests")
-WRITTEN_BY_THE_READER = {"seq2seq_online/learners/peak.py"}
+WRITTEN_BY_THE_READER = {
+    "seq2seq_online/learners/peak.py",
+    "seq2seq_online/monolingual/labels.py",
+    "tests/monolingual/samples/labels.py",
+}
 
 
 def name(page):

@@ -14,7 +14,7 @@ from seq2seq_online.config.settings import (
 if TYPE_CHECKING:
     from seq2seq_online.learners.rule import MarginRule, Rule
 
-# Each name is a module here, with its default settings. docs/learning.md says where they are from.
+# Each name is a module here, with its default settings. docs/quality.md says where they are from.
 LEARNERS: dict[str, AnyLearnerSettings] = {
     "memory": LearnerSettings(learning_rate=0.004),
     "sgd": LearnerSettings(learning_rate=0.4, clip_norm=1.0),

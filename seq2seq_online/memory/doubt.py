@@ -2,7 +2,7 @@
 
 Even on a new subject, a model has a fair idea of most words of its own target language. So an edit
 is doubtful when most of its words are far beyond the model. Words that were copied from the source
-do not count. The limits were chosen on dev; docs/learning.md has the rates that they give.
+do not count. The limits were chosen on dev; docs/quality.md says on which text.
 N: sentences, S and T: their tokens.
 """
 
