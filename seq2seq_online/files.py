@@ -86,13 +86,6 @@ def read_whole(path: Path, most: int = WHOLE_BYTES) -> bytes:
     raise CorpusError(f"{path}: holds over {most // MIB} MiB, which is the limit. Split it.")
 
 
-def line_too_long(place: str) -> CorpusError:
-    return CorpusError(
-        f"{place}: longer than {LINE_CHARACTERS:,} characters, which is the limit. "
-        "Give one segment a line."
-    )
-
-
 def read_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
     """Streams the lines of a text file, or of standard input, without their ends."""
     if path is not None and (path.is_dir() or not path.exists()):
@@ -118,7 +111,10 @@ def decoded_lines(path: Path | None, *, only_lf: bool = False) -> Iterator[str]:
             lines = _with_cr(lines, may_wait=not (path and path.is_file()))
         for number, line in enumerate(lines, 1):
             if len(line) > LINE_CHARACTERS and line[LINE_CHARACTERS:] not in ("\n", "\r", "\r\n"):
-                raise line_too_long(f"{name}, line {number}")
+                raise CorpusError(
+                    f"{name}, line {number}: longer than {LINE_CHARACTERS:,} characters, which is "
+                    "the limit. Give one segment a line."
+                )
             if _UNDECODED in line:
                 raise CorpusError(
                     f"{name}, line {number}: the text is not {encoding}. Save it as UTF-8."

@@ -1,18 +1,16 @@
 """Counting a corpus, and writing it in another format."""
 
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from seq2seq_online.corpus.chronology import oldest_first
-from seq2seq_online.corpus.reading import files_of, iter_records
+from seq2seq_online.corpus.reading import UNREVIEWED, files_of, iter_records, oldest_first
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import check_output, extension
 from seq2seq_online.formats import aligned
 from seq2seq_online.formats.kinds import FORMATS, Format, load
 from seq2seq_online.formats.report import Report
-from seq2seq_online.formats.spool import Spool
+from seq2seq_online.formats.spool import spool_tuples
 from seq2seq_online.formats.units import Data, Languages, Pair, Reason, Record, Skip, Translation
 
 _ALIGNED = Format("formats.aligned", writable=True)
@@ -27,7 +25,7 @@ def survey(
 ) -> Report:
     """Counts what `data` holds and, given `output`, converts it by that name's extension."""
     report = Report()
-    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    records = iter_records(data, languages, report, UNREVIEWED if keep_unreviewed else ())
     if output is None:
         deque(records, maxlen=0)
         return report
@@ -51,8 +49,7 @@ def write_pairs(
 
 def _in_order(records: Iterable[Record]) -> Iterator[Translation]:
     """The output has no dates, so its order must say which wording is the newest."""
-    lines = (json.dumps(record).encode() for record in records)
-    yield from oldest_first(Spool(lines, lambda line: Record(*json.loads(line))))
+    yield from oldest_first(spool_tuples(records, Record))
 
 
 def _output_format(path: Path) -> Format:

@@ -83,10 +83,10 @@ def _entries(path: Path, languages: Languages, report: Report) -> list[Entry]:
                 f"{entry.place}: the file has over {MOST_TERMS:,} terms, which is the limit. "
                 "Split it."
             )
-        texts = [as_a_term(text) for text in entry[:2]]
-        if all(texts):
-            target = texts[entry.status is not Status.UNTRANSLATABLE]
-            entries.append(entry._replace(source=texts[0], target=target))
+        source, target = as_a_term(entry.source), as_a_term(entry.target)
+        if source and target:
+            target = source if entry.status is Status.UNTRANSLATABLE else target
+            entries.append(entry._replace(source=source, target=target))
         else:
             report.add(Skip(Reason.NO_TERM, entry.place))
     return entries

@@ -10,7 +10,7 @@ from seq2seq_online.documents.folder_job import (
     translated_name,
 )
 from seq2seq_online.documents.jobs import check_declared, check_direction
-from seq2seq_online.documents.monolingual_job import Document
+from seq2seq_online.documents.monolingual_job import MonolingualDocument
 from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import extension
 from seq2seq_online.formats.kinds import MONOLINGUAL
@@ -34,25 +34,21 @@ def read(source: Path, target: Path, languages: Languages) -> Iterator[Unit]:
     for path in sorted(files_in(source), key=precedence):
         twin = target / translated_name(path, languages, source)
         is_source = extension(path) in MONOLINGUAL and twin.is_file() and not twin.samefile(path)
+        if not is_source or twin in done or other_language_inside(path, source, languages):
+            yield Skip(Reason.OTHER_FILE, str(path))
+            continue
+        done.add(twin)
         try:
-            if (
-                is_source
-                and twin not in done
-                and not other_language_inside(path, source, languages)
-            ):
-                done.add(twin)
-                yield from _files(path, twin, languages)
-                continue
+            yield from _files(path, twin, languages)
         except OtherFormatError:
-            pass
-        yield Skip(Reason.OTHER_FILE, str(path))
+            yield Skip(Reason.OTHER_FILE, str(path))
 
 
 def _files(source: Path, target: Path, languages: Languages) -> Iterator[Unit]:
     if extension(source) not in MONOLINGUAL:
         raise CorpusError(f"{source}: only {', '.join(MONOLINGUAL)} files are learnt in pairs.")
     check_direction(source, target, languages)
-    document = Document(source, target)
+    document = MonolingualDocument(source, target)
     ((declared_source, declared_target),) = document.declared_languages()
     check_declared({(declared_source, "")}, languages, source)
     check_declared({("", declared_target)}, languages, target)

@@ -1,10 +1,10 @@
 """From DATA (a file, a folder, a prefix, a source with its translation, or several) to pairs."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from seq2seq_online.corpus import paired
-from seq2seq_online.corpus.chronology import oldest_first
 from seq2seq_online.documents.folder_job import files_in
 from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import extension
@@ -24,6 +24,7 @@ from seq2seq_online.formats.units import (
     tidy,
 )
 
+UNREVIEWED = (Reason.UNREVIEWED,)
 _TABLE = FORMATS[".tsv"]  # which a .txt file is read as, though elsewhere that means plain text
 
 
@@ -45,16 +46,12 @@ def check_data(data: Data) -> None:
 
 
 def iter_records(
-    data: Data,
-    languages: Languages,
-    *,
-    keep_unreviewed: bool = False,
-    report: Report | None = None,
+    data: Data, languages: Languages, report: Report | None, kept: Collection[Reason]
 ) -> Iterator[Record]:
-    """As `iter_pairs`, with each pair's context and date."""
+    """As `iter_pairs`, with contexts and dates. Units skipped for a reason in `kept` count too."""
     check_data(data)
-    kept = [Reason.UNREVIEWED] if keep_unreviewed else []
-    return _records(data, languages, kept, report or Report())
+    report = report or Report()
+    return (each for path in paths_of(data) for each in _records(path, languages, kept, report))
 
 
 def iter_pairs(
@@ -68,7 +65,7 @@ def iter_pairs(
 
     A fault in a file, or the lack of any usable pair, is raised when the stream comes to it.
     """
-    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    records = iter_records(data, languages, report, UNREVIEWED if keep_unreviewed else ())
     return (Pair(record.source, record.target) for record in records)
 
 
@@ -90,22 +87,34 @@ def read_translations(
     report: Report | None = None,
 ) -> list[Translation]:
     """What is to be learnt or remembered, with contexts. Of one source, the newest comes last."""
-    records = iter_records(data, languages, keep_unreviewed=keep_unreviewed, report=report)
+    records = iter_records(data, languages, report, UNREVIEWED if keep_unreviewed else ())
     return list(oldest_first(list(records)))
 
 
-def read_segments(
-    data: Data,
-    languages: Languages,
-    *,
-    keep_unreviewed: bool = False,
-    report: Report | None = None,
-) -> list[Pair]:
+def read_segments(data: Data, languages: Languages, *, report: Report | None = None) -> list[Pair]:
     """As `read_pairs`, but keeps the rows of a table or line-aligned corpus that lack a side."""
-    check_data(data)
-    kept = [Reason.BLANK, Reason.MARK, *([Reason.UNREVIEWED] if keep_unreviewed else [])]
-    records = _records(data, languages, kept, report or Report())
+    records = iter_records(data, languages, report, (Reason.BLANK, Reason.MARK))
     return [Pair(record.source, record.target) for record in records]
+
+
+def oldest_first(records: Sequence[Record]) -> Iterator[Translation]:
+    """Document order, except that the dated records of one source swap places to follow time.
+
+    The newest wording is then learnt last, and so wins.
+    """
+    by_source = defaultdict(list)
+    for index, record in enumerate(records):
+        if record.changed is not None:
+            by_source[record.source].append((record.changed, index))
+    moved = {
+        place: index
+        for dated in by_source.values()
+        for (_, place), (_, index) in zip(dated, sorted(dated), strict=True)
+        if place != index
+    }
+    for place in range(len(records)):
+        record = records[moved.get(place, place)]
+        yield Translation(record.source, record.target, record.context)
 
 
 def files_of(data: Data) -> list[Path]:
@@ -122,13 +131,6 @@ def _files_at(data: Path) -> list[Path]:
 
 
 def _records(
-    data: Data, languages: Languages, kept: Collection[Reason], report: Report
-) -> Iterator[Record]:
-    for path in paths_of(data):
-        yield from _records_at(path, languages, kept, report)
-
-
-def _records_at(
     data: Path, languages: Languages, kept: Collection[Reason], report: Report
 ) -> Iterator[Record]:
     source, target = languages

@@ -6,21 +6,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seq2seq_online.documents import monolingual_job, releases
+from seq2seq_online.documents import releases
+from seq2seq_online.documents.monolingual_job import MonolingualDocument
 from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError, ModelError
 from seq2seq_online.files import check_output, extension, is_device, read_whole, write_packed
 from seq2seq_online.formats.kinds import FILLED, FORMATS, MONOLINGUAL, NOT_IN_XML, load
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.path_languages import languages_in, other_language
+from seq2seq_online.formats.plurals import Question
 from seq2seq_online.formats.report import Finding, Report
-from seq2seq_online.formats.units import Languages, Reason, Skip
+from seq2seq_online.formats.units import Languages, Reason, Skip, spaced_like
 from seq2seq_online.grammar.checks import BLANK, CUT, Problem, severity
 
 # It is given `sources`, and `contexts` if it has that parameter. For each source it gives a
 # translation, or a list of candidates as `Translator.search` does.
 Translate = Callable[..., Sequence[Any]]
-Segment = tuple[str, str]  # a source and its context
 
 _NOT_TO_TRANSLATE = (Reason.LOCKED, Reason.NO_TEXT)
 _UNWRITABLE = Problem("character", "It adds a control character.", breaks=True)
@@ -59,6 +60,8 @@ class Job:
     An `output` that exists is completed, and keeps all that it has. With `overwrite` it is
     replaced, and may be the input. With `fill_copies`, a text of it that only repeats its source
     counts as missing.
+
+        report = Job(Path("app.pot"), Path("es.po")).fill(translator.translate, ("en", "es"))
     """
 
     def __init__(
@@ -118,19 +121,19 @@ def open_document(
 ) -> Document:
     """`existing` is a translation of it, perhaps of an earlier release, to be completed."""
     if extension(path) in MONOLINGUAL:
-        return monolingual_job.Document(path, existing, output, fill_copies)
-    document: releases.Bilingual = load(FILLED[extension(path)]).Document(path)
+        return MonolingualDocument(path, existing, output, fill_copies)
+    document: releases.Bilingual = load(FILLED[extension(path)])(path)
     return releases.completed(document, path, existing) if existing else document
 
 
-def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Segment]:
+def questions_of(units: Sequence[OpenUnit | Skip]) -> list[Question]:
     passages = (each for unit in units if isinstance(unit, OpenUnit) for each in unit.passages)
     return [question for passage in passages for question in passage.questions]
 
 
 def fill_units(units: Sequence[OpenUnit | Skip], translate: Translate) -> Report:
     offers = _translate(questions_of(units), translate)
-    stored = {segment: best.text for segment, (best, *_) in offers.items() if best.own}
+    stored = {question: best.text for question, (best, *_) in offers.items() if best.own}
     report = Report("filled")
     for unit in units:
         if isinstance(unit, Skip):
@@ -166,9 +169,9 @@ def _content_of(output: Path) -> bytes:
     return read_whole(output) if is_file else b""
 
 
-def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, list[_Offer]]:
+def _translate(questions: list[Question], translate: Translate) -> dict[Question, list[_Offer]]:
     """Asks for each distinct source once, without its outer white space."""
-    asked = list(dict.fromkeys((source.strip(), context) for source, context in segments))
+    asked = list(dict.fromkeys((source.strip(), context) for source, context in questions))
     if not asked:
         return {}
     # Its strings do not say which were cut, or which are a translator's own. Its candidates do.
@@ -183,7 +186,7 @@ def _translate(segments: list[Segment], translate: Translate) -> dict[Segment, l
             "so nothing was written. It must give one for each."
         )
     offers = dict(zip(asked, map(_offers, answers), strict=True))
-    return {(source, context): offers[source.strip(), context] for source, context in segments}
+    return {(source, context): offers[source.strip(), context] for source, context in questions}
 
 
 def _offers(answer: Any) -> list[_Offer]:
@@ -215,14 +218,13 @@ def _flaws(choice: _Choice) -> tuple[bool, bool]:
 
 
 def _checked(passage: Passage, offer: _Offer) -> _Choice:
-    """Puts it inside the source's own outer white space."""
-    before, core, after = passage.source.partition(passage.source.strip())
-    text = before + offer.text.strip() + after
+    """What is wrong with an offer, and whether it may be written all the same."""
+    text = spaced_like(passage.source, offer.text)
     if offer.cut and not offer.own:
         return _Choice(text, [CUT], False)
     if not offer.text.strip():
         return _Choice(text, [BLANK], False)
-    if set(NOT_IN_XML.findall(offer.text.strip())) - set(core):
+    if set(NOT_IN_XML.findall(offer.text.strip())) - set(passage.source.strip()):
         return _Choice(text, [_UNWRITABLE], False)
     found = [*passage.problems(text), *offer.broken_terms]
     return _Choice(text, found, offer.own or not any(problem.breaks for problem in found))

@@ -17,7 +17,7 @@ from seq2seq_online.monolingual.translating import Match, Translating
 _ALIGNED = Problem("place", "The files differ here, so its place is judged by its neighbours.")
 
 
-class Document:
+class MonolingualDocument:
     """`existing` is the translation that there is already. `output` only helps to name the locale.
 
     With `fill_copies`, a translation that only repeats its source counts as missing.
@@ -77,7 +77,7 @@ class Document:
         return self._translating(languages).to_bytes()
 
     def _side_by_side(self, languages: Languages) -> Translating:
-        """A model for `pt` writes `pt-BR` in a file that is so named."""
+        """The fuller code wins: a model for `pt` writes `pt-BR` in a file that says so."""
         declared = [self._existing.outline.language] if self._existing else []
         named = languages_in(self._output)[-1:] if self._output else ()
         locales = (code for code in (*declared, *named) if code and agrees(("", code), languages))
@@ -85,6 +85,7 @@ class Document:
         return Translating(self._source, self._existing, max(locale, languages[1], key=len))
 
     def _why_left(self, match: Match) -> Reason | None:
+        """None if the text waits for a translation."""
         if match.locked:
             return Reason.LOCKED
         if not match.has_words:
@@ -108,16 +109,16 @@ class Document:
         return OpenUnit([passage], partial(_write, match), self._place(match))
 
     def _place(self, match: Match) -> str:
-        place = f"{self._source.path}, line {self._source.line_of(match.text.start)}"
+        place = f"{self._source.path}, line {self._source.text.line_of(match.text.start)}"
         return f"{place} ({match.key})" if match.key else place
 
 
 def _problems(match: Match, is_guess: bool, translation: str) -> list[Problem]:
-    source, form = match.text.value, match.text.form
-    if form:
-        source = form.source if form.is_strict else form.paired(translation)[0]
+    form = match.text.form
+    source = form.checked_against(translation) if form else match.text.value
     found = checks.problems(source, translation)
-    may_be_bare = form and form.implies_its_count and max(form.of.placeholders) == 1  # "Un fichier"
+    # "Un fichier" may stand for "%d file", if the count is the only placeholder.
+    may_be_bare = form and form.implies_its_count and max(form.of.placeholders) == 1
     if may_be_bare and all(code.kind != "placeholder" for code in checks.find_codes(translation)):
         found = [problem for problem in found if problem.kind != "placeholder"]
     if not match.counterpart and not any(problem.breaks for problem in found):
@@ -125,11 +126,14 @@ def _problems(match: Match, is_guess: bool, translation: str) -> list[Problem]:
             match.text.spell(translation)
         except ValueError as error:
             found.insert(0, Problem("format", str(error), breaks=True))
-    return found + [_ALIGNED] * is_guess
+    return [*found, _ALIGNED] if is_guess else found
 
 
 def _is_outdated(match: Match) -> bool:
-    """The only sign that a source has changed since, for these files do not keep the old one."""
+    """Whether its translation has other placeholders or tags than its source.
+
+    That is the only sign that a source has changed, since these files do not keep the old one.
+    """
     if not (match.counterpart and checks.find_codes(match.text.value + match.existing)):
         return False
     return any(problem.breaks for problem in _problems(match, False, match.existing))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from seq2seq_online.formats.directives import MalformedError, Syntax, syntaxes_of
 from seq2seq_online.formats.plurals import Form
 from seq2seq_online.formats.po_syntax import Entry
+from seq2seq_online.formats.units import spaced_like
 from seq2seq_online.grammar import checks
 from seq2seq_online.grammar.checks import Problem
 
@@ -32,8 +33,7 @@ class Msgstr:
         """With the source's outer line breaks, and the escapes that its format needs."""
         msgid = self.entry.msgid
         if _outer_breaks(text) != _outer_breaks(msgid):
-            before, _, after = msgid.partition(msgid.strip())
-            text = before + text.strip() + after
+            text = spaced_like(msgid, text)
         for syntax in syntaxes_of(self.entry.flags).values():
             mended = syntax.mended(self._original, text)
             if mended != text and not syntax.fault(self._original, mended, self._is_strict):
@@ -56,9 +56,8 @@ class Msgstr:
         return found
 
     def problems(self, text: str) -> list[Problem]:
-        written, source = self.as_written(text), self.entry.msgid
-        if self.form:
-            source = self.form.source if self.form.is_strict else self.form.paired(text)[0]
+        written = self.as_written(text)
+        source = self.form.checked_against(text) if self.form else self.entry.msgid
         found = checks.problems(source, written, max_length=self.max_length)
         others = [problem for problem in found if problem.kind not in _OF_SYNTAX]
         if objections := self.objections(written):

@@ -10,25 +10,25 @@ from pathlib import Path
 
 from seq2seq_online.documents import po_merge
 from seq2seq_online.documents.po_checks import Msgstr
-from seq2seq_online.documents.po_lines import (
-    BYTE_ESCAPE,
-    COMMENT,
-    parts_of,
-    spelt,
-    with_fuzzy,
-    without_fuzzy,
-)
 from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats import plurals, po
 from seq2seq_online.formats.languages import parse
 from seq2seq_online.formats.marks import draft_in, is_marked
-from seq2seq_online.formats.po_syntax import Entry, load, quoted
+from seq2seq_online.formats.po_syntax import (
+    BYTE_ESCAPE,
+    Entry,
+    load,
+    quoted,
+    with_fuzzy,
+    without_fuzzy,
+)
+from seq2seq_online.formats.splicing import spliced
 from seq2seq_online.formats.units import Languages, Reason, Skip, tidy
 
 
-class Document:
+class PoDocument:
     SIGN = re.compile(rb'msgid\s*+(?:""\s*+)*+"[^"]')  # a header alone holds nothing
 
     def __init__(self, path: Path) -> None:
@@ -44,7 +44,7 @@ class Document:
     def holdings(self) -> Holdings:
         return po_merge.holdings(self._catalogue)
 
-    def take_in(self, newer: "Document") -> set[int]:
+    def take_in(self, newer: "PoDocument") -> set[int]:
         self._catalogue, changed = po_merge.merged(self._catalogue, newer._catalogue, self._path)
         return changed
 
@@ -94,19 +94,16 @@ class Document:
         header = catalogue.header or Entry(texts=[""])
         if catalogue.charset != "utf-8":  # escaped bytes would stay in the old charset
             for entry in [header, *catalogue.entries]:
-                comments, keywords, msgstrs = parts_of(catalogue, entry)
+                comments, keywords, msgstrs = catalogue.parts_of(entry)
                 if BYTE_ESCAPE.search(keywords + msgstrs) and entry.offsets not in written:
-                    written[entry.offsets] = comments + spelt(catalogue, entry, entry.texts)
+                    written[entry.offsets] = comments + catalogue.spelt(entry, entry.texts)
         lines = self._header_lines(header.texts[0], languages)
         if lines != header.texts[0]:
             strings = "\n".join(map(quoted, re.findall(r".*\n", lines)))
-            block = f'{parts_of(catalogue, header)[0]}msgid ""\nmsgstr ""\n{strings}'
+            block = f'{catalogue.parts_of(header)[0]}msgid ""\nmsgstr ""\n{strings}'
             written[header.offsets] = block if catalogue.header else f"{block}\n\n"
-        pieces, at = list[str](), 0
-        for (start, *_, end), block in sorted(written.items()):
-            pieces += catalogue.text[at:start], block
-            at = end
-        text = "".join([*pieces, catalogue.text[at:]]).rstrip("\n") + "\n"
+        splices = [(start, end, block) for (start, *_, end), block in written.items()]
+        text = spliced(catalogue.text, splices).rstrip("\n") + "\n"
         return text.replace("\n", catalogue.newline).encode()
 
     def _unconfirmed(self, languages: Languages) -> Iterator[tuple[Entry, OpenUnit]]:
@@ -117,7 +114,7 @@ class Document:
                 yield entry, self._for_a_person(msgstrs)
 
     def _for_a_person(self, msgstrs: list[Msgstr]) -> OpenUnit:
-        lines = COMMENT.findall(parts_of(self._catalogue, msgstrs[0].entry)[0])
+        lines = self._catalogue.remarks_on(msgstrs[0].entry)
         comment = "\n".join(map(str.strip, lines)).strip()
         passages = [_passage(each, comment) for each in msgstrs]
         return OpenUnit(passages, partial(self._write, msgstrs, fuzzy=False))
@@ -143,10 +140,10 @@ class Document:
         if any(map(Msgstr.objections, msgstrs, texts)):
             return False
         entry = msgstrs[0].entry
-        comments = parts_of(self._catalogue, entry)[0]
+        comments = self._catalogue.parts_of(entry)[0]
         if fuzzy != entry.fuzzy:
             comments = with_fuzzy(comments) if fuzzy else without_fuzzy(comments)
-        self._written[entry.offsets] = comments + spelt(self._catalogue, entry, texts)
+        self._written[entry.offsets] = comments + self._catalogue.spelt(entry, texts)
         return True
 
     def _header_lines(self, lines: str, languages: Languages) -> str:

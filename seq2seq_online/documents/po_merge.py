@@ -5,12 +5,11 @@ from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 
-from seq2seq_online.documents.po_lines import COMMENT, parts_of, spelt, with_fuzzy, without_fuzzy
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.formats.plurals import cldr_rule, stated_rule
-from seq2seq_online.formats.po_syntax import Catalogue, Entry, reread
-from seq2seq_online.formats.splicing import Edit, spliced
+from seq2seq_online.formats.po_syntax import Catalogue, Entry, with_fuzzy, without_fuzzy
+from seq2seq_online.formats.splicing import Splice, spliced
 
 Key = tuple[str | None, str]
 
@@ -28,13 +27,11 @@ def holdings(catalogue: Catalogue) -> Holdings:
         (key, each.plural, *each.texts) for key, each in entries.items() if _is_finished(each)
     }
     for entry in filter(None, [catalogue.header, *entries.values()]):
-        work |= {(_key(entry), line) for line in COMMENT.findall(parts_of(catalogue, entry)[0])}
+        work |= {(_key(entry), line) for line in catalogue.remarks_on(entry)}
     work |= set(_OBSOLETE.findall(catalogue.text + "\n")) - {""}
     work |= {(name, value) for name in _SET_BY_HAND if (value := catalogue.declared(name))}
-    if (rule := catalogue.declared("Plural-Forms")) not in (
-        "",
-        cldr_rule(catalogue.declared("Language")).header,
-    ):
+    rule = catalogue.declared("Plural-Forms")
+    if rule and rule != cldr_rule(catalogue.declared("Language")).header:
         work.add(rule)
     return Holdings(set(entries), work, any(map(_is_finished, entries.values())))
 
@@ -42,7 +39,7 @@ def holdings(catalogue: Catalogue) -> Holdings:
 def merged(old: Catalogue, new: Catalogue, path: Path) -> tuple[Catalogue, set[int]]:
     wanted, in_place = _in_use(new), _in_use(old)
     old = _revived(old, wanted.keys() - in_place.keys(), path)
-    known, edits, changed = _in_use(old), list[Edit](), set()
+    known, splices, changed = _in_use(old), list[Splice](), set()
     at = old.header.offsets[-1] if old.header else 0
     for key, entry in wanted.items():
         own = known.get(key)
@@ -51,19 +48,19 @@ def merged(old: Catalogue, new: Catalogue, path: Path) -> tuple[Catalogue, set[i
             changed.add(key)
         if own and key in in_place:
             start, *_, at = own.offsets
-            edits.append((start, at, block))
+            splices.append((start, at, block))
             continue
         block = block.strip("\n")
-        edits.append((at, at, f"\n\n{block}" if at else f"{block}\n\n"))
+        splices.append((at, at, f"\n\n{block}" if at else f"{block}\n\n"))
         if own:  # it was obsolete, and moves to its place
-            edits.append((own.offsets[0], own.offsets[-1], ""))
-    result = reread(old, spliced(old.text, (0, len(old.text)), edits), path)
+            splices.append((own.offsets[0], own.offsets[-1], ""))
+    result = old.reread(spliced(old.text, splices), path)
     return result, {n for n, each in enumerate(result.entries) if _key(each) in changed}
 
 
 def _updated(old: Catalogue, own: Entry | None, new: Catalogue, entry: Entry) -> str:
     """The lines for the new release's `entry`, of which the old file may have its `own`."""
-    comments, *rest = parts_of(old, own) if own else parts_of(new, entry)
+    comments, *rest = old.parts_of(own) if own else new.parts_of(entry)
     if own is None or (_is_finished(entry) and not any(own.texts)):
         texts, fuzzy = entry.texts, entry.fuzzy or not _forms_fit(old, new, entry)
     elif own.plural != entry.plural:
@@ -74,7 +71,7 @@ def _updated(old: Catalogue, own: Entry | None, new: Catalogue, entry: Entry) ->
         return comments + "".join(rest)
     if fuzzy != (own or entry).fuzzy:
         comments = with_fuzzy(comments) if fuzzy else without_fuzzy(comments)
-    return comments + spelt(new, entry, texts, old.charset)
+    return comments + new.spelt(entry, texts, old.charset)
 
 
 def _forms_fit(old: Catalogue, new: Catalogue, entry: Entry) -> bool:
@@ -90,7 +87,7 @@ def _revived(old: Catalogue, keys: set[Key], path: Path) -> Catalogue:
     def revive(found: re.Match[str]) -> str:
         lines = re.sub(r"(?m)^#~[ \t]*+", "", found[0].replace("#~|", "#|"))
         with suppress(CorpusError):
-            for key in _in_use(reread(old, lines, path)):
+            for key in _in_use(old.reread(lines, path)):
                 if key in keys:
                     keys.remove(key)
                     return lines
@@ -98,7 +95,7 @@ def _revived(old: Catalogue, keys: set[Key], path: Path) -> Catalogue:
 
     if not keys or "#~" not in old.text:
         return old
-    return reread(old, _OBSOLETE.sub(revive, old.text + "\n"), path)
+    return old.reread(_OBSOLETE.sub(revive, old.text + "\n"), path)
 
 
 def _in_use(catalogue: Catalogue) -> dict[Key, Entry]:

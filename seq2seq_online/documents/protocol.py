@@ -79,6 +79,13 @@ class OpenUnit(NamedTuple):
 
 
 class Document(Protocol):
+    """A file that is open. Its units are written one by one, and then it gives its new bytes.
+
+    for unit in document.unconfirmed(languages):
+        unit.write([ask_a_person(passage.source) for passage in unit.passages])
+    path.write_bytes(document.to_bytes(languages))
+    """
+
     def declared_languages(self) -> set[Languages]: ...
 
     def untranslated(self, languages: Languages) -> Iterator[OpenUnit | Skip]:

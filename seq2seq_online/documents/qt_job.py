@@ -10,7 +10,7 @@ from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.formats.plurals import Form
 from seq2seq_online.formats.qt_syntax import UNFINISHED, Catalogue, Message, load
-from seq2seq_online.formats.splicing import Edit
+from seq2seq_online.formats.splicing import Splice
 from seq2seq_online.formats.units import Languages, Reason, Skip
 from seq2seq_online.grammar import checks
 from seq2seq_online.grammar.checks import Problem
@@ -19,13 +19,13 @@ _COUNT = re.compile(r"%L?n")
 _UNWRITABLE = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-class Document:
+class QtDocument:
     SIGN = re.compile(rb"\S")  # TypeScript is somebody's work too, so is not replaced
 
     def __init__(self, path: Path) -> None:
         self._as_read = load(path)
         self._catalogue = _emptied(self._as_read) if self._as_read.is_template else self._as_read
-        self._written: dict[Message, Edit] = {}
+        self._written: dict[Message, Splice] = {}
 
     def declared_languages(self) -> set[Languages]:
         catalogue = self._catalogue
@@ -35,7 +35,7 @@ class Document:
     def holdings(self) -> Holdings:
         return qt_merge.holdings(self._as_read)
 
-    def take_in(self, newer: "Document") -> set[int]:
+    def take_in(self, newer: "QtDocument") -> set[int]:
         self._catalogue, changed = qt_merge.merged(self._as_read, newer._catalogue)
         return changed
 
@@ -62,16 +62,16 @@ class Document:
                 yield unit._replace(passages=[each.as_finished(False) for each in unit.passages])
 
     def to_bytes(self, languages: Languages) -> bytes:
-        catalogue, edits, locale = self._catalogue, dict(self._written), self._locale(languages)
+        catalogue, locale = self._catalogue, self._locale(languages)
+        splices = list(self._written.values())
         for message in catalogue.messages:  # lrelease warns of spare forms, even empty ones
-            if message.is_plural and not (
-                message in edits or message.has_text or message.is_obsolete
-            ):
-                blanks = [""] * len(message.forms(locale))
-                if blanks != message.texts:
-                    edits[message] = catalogue.with_translation(message, blanks, UNFINISHED)
-        declaration = [catalogue.with_attribute(catalogue.root, "language", locale)]
-        return catalogue.to_bytes([*edits.values(), *declaration * (locale != catalogue.language)])
+            is_empty = not (message in self._written or message.has_text or message.is_obsolete)
+            blanks = [""] * len(message.forms(locale)) if is_empty else []
+            if blanks and blanks != message.texts:
+                splices.append(catalogue.with_translation(message, blanks, UNFINISHED))
+        if locale != catalogue.language:
+            splices.append(catalogue.with_attribute(catalogue.root, "language", locale))
+        return catalogue.to_bytes(splices)
 
     def _locale(self, languages: Languages) -> str:
         return self._catalogue.target_language or languages[1].replace("-", "_")
@@ -115,12 +115,12 @@ class Document:
 
 def _emptied(template: Catalogue) -> Catalogue:
     """`app_en.ts` has English plurals, which must not pass for another language's."""
-    edits = [
+    splices = [
         template.with_new_translation(message, [""], message.is_plural)
         for message in template.messages
         if message.has_text and not message.is_obsolete
     ]
-    return template.edited(edits) if edits else template
+    return template.edited(splices) if splices else template
 
 
 def _problems(source: str, form: Form | None, translation: str) -> list[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 
 from seq2seq_online.documents.releases import Holdings, UnmergeableError
 from seq2seq_online.formats.qt_syntax import UNFINISHED, Catalogue, Message
-from seq2seq_online.formats.splicing import Edit
+from seq2seq_online.formats.splicing import Splice
 from seq2seq_online.formats.xml_files import Element
 
 
@@ -26,26 +26,26 @@ def merged(old: Catalogue, new: Catalogue) -> tuple[Catalogue, set[int]]:
     # Of a message that is there twice, the one in use counts.
     known = {_key(each): each for each in sorted(old.messages, key=lambda m: not m.is_obsolete)}
     wanted = {_key(each): each for each in new.messages if not each.is_obsolete}
-    edits, changed = list(_additions(old, new, known, wanted)), set()
+    splices, changed = list(_additions(old, new, known, wanted)), set()
     for key, message in wanted.items():
         if not (own := known.get(key)):
             continue
         is_same = (own.source, own.is_plural) == (message.source, message.is_plural)
         if not is_same:
-            edits += _new_source(old, own, message)
+            splices += _new_source(old, own, message)
         if message.is_finished and not own.has_text and message.translation is not None:
-            edits.append(old.with_child(own, "translation", _copy(message.translation, new, old)))
+            splices.append(old.with_child(own, "translation", _copy(message.translation, new, old)))
         elif own.is_plural != message.is_plural:
             texts = own.texts if message.is_plural else [" | ".join(filter(None, own.texts))]
-            edits.append(old.with_new_translation(own, texts, message.is_plural))
+            splices.append(old.with_new_translation(own, texts, message.is_plural))
         elif own.translation is not None and (own.is_obsolete or not is_same):
             was_finished = is_same and own.type == "vanished"
-            edits.append(
+            splices.append(
                 old.with_attribute(own.translation, "type", "" if was_finished else UNFINISHED)
             )
         if own.has_text and not is_same:
             changed.add(key)
-    result = old.edited(edits)
+    result = old.edited(splices)
     return result, {n for n, each in enumerate(result.messages) if _key(each) in changed}
 
 
@@ -53,7 +53,7 @@ def _key(message: Message) -> Hashable:
     return message.element.get("id") or (message.group, message.source, message.field("comment"))
 
 
-def _new_source(old: Catalogue, own: Message, message: Message) -> Iterator[Edit]:
+def _new_source(old: Catalogue, own: Message, message: Message) -> Iterator[Splice]:
     """Linguist shows an `oldsource` beside the new one."""
     if own.is_plural != message.is_plural:
         yield old.with_attribute(own.element, "numerus", "yes" * message.is_plural)
@@ -67,7 +67,7 @@ def _new_source(old: Catalogue, own: Message, message: Message) -> Iterator[Edit
 
 def _additions(
     old: Catalogue, new: Catalogue, known: dict[Hashable, Message], wanted: dict[Hashable, Message]
-) -> Iterator[Edit]:
+) -> Iterator[Splice]:
     """Each goes after the one that it follows in the new release, and so does a whole context."""
     names = {each.findtext("name", ""): each for each in old.root.iterchildren("context")}
     members = defaultdict(list)
@@ -87,14 +87,11 @@ def _additions(
                 elif own.element.getparent() is home:
                     last = own.element
         elif added := [element for element, own in messages if own is None]:
-            at = (
-                old.places[old.root].inner_start
-                if last_group is None
-                else old.places[last_group].end
-            )
-            inside = (
-                _gap(e, new, old) + _copy(e, new, old) for e in [*group.findall("name"), *added]
-            )
+            at = old.places[old.root].inner_start
+            if last_group is not None:
+                at = old.places[last_group].end
+            children = [*group.findall("name"), *added]
+            inside = (_gap(each, new, old) + _copy(each, new, old) for each in children)
             gap = _gap(group, new, old)
             yield at, at, f"{gap}<context>{''.join(inside)}{gap}</context>"
 

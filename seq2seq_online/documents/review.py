@@ -11,7 +11,7 @@ from seq2seq_online.documents.protocol import Document, OpenUnit, Passage
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import read_lines
 from seq2seq_online.formats.kinds import FILLED
-from seq2seq_online.formats.units import Languages
+from seq2seq_online.formats.units import Languages, spaced_like
 
 
 class Review:
@@ -54,7 +54,7 @@ class Review:
         """The file, with each unit filled whose passages all have a translation. Call it once."""
         given, indexes = dict[tuple[int, int], str](), defaultdict(list)
         for index, text in sorted(translations.items()):
-            given[self._places[index]] = text and _spaced_like(self.passages[index], text)
+            given[self._places[index]] = text and spaced_like(self.passages[index].source, text)
             indexes[self._places[index][0]].append(index)
         for number in sorted(indexes):
             unit = self._open[number]
@@ -77,7 +77,7 @@ class Review:
         number, part = self._places[index]
         unit = self._open[number]
         texts = [passage.source for passage in unit.passages]
-        texts[part] = _spaced_like(unit.passages[part], text)
+        texts[part] = spaced_like(texts[part], text)
         return unit.write(texts)
 
     def _passage(self, place: tuple[int, int]) -> Passage:
@@ -87,9 +87,7 @@ class Review:
 class Pretranslation:
     """A file's untranslated units, filled in two steps so that the model can take its time."""
 
-    def __init__(
-        self, document: "Document | _Text", units: list[OpenUnit], languages: Languages
-    ) -> None:
+    def __init__(self, document: Document, units: list[OpenUnit], languages: Languages) -> None:
         self._languages, self._document = languages, document
         self._units = [unit._replace(write=partial(self._write, unit)) for unit in units]
         asked = ((source.strip(), context) for source, context in questions_of(self._units))
@@ -100,11 +98,6 @@ class Pretranslation:
     def of(cls, path: Path, languages: Languages) -> "Pretranslation":
         """Of a bilingual file, in which what is written is marked for review."""
         document = _read(path, languages)
-        if isinstance(document, _Text):
-            raise CorpusError(
-                f"{path}: a text file cannot mark a suggestion for review. "
-                "Download the confirmed work."
-            )
         units = [unit for unit in document.untranslated(languages) if isinstance(unit, OpenUnit)]
         return cls(document, units, languages)
 
@@ -126,11 +119,11 @@ class Pretranslation:
 
 def _read(
     path: Path, languages: Languages, existing: Path | None = None, output: Path | None = None
-) -> "Document | _Text":
+) -> Document:
     suffix = path.suffix.lower()
     if suffix not in (*FILLED, ".txt"):
         raise CorpusError(f"{path}: cannot be post-edited. Give {', '.join(FILLED)} or .txt.")
-    document = open_document(path, existing, output) if suffix in FILLED else _Text(path)
+    document: Document = open_document(path, existing, output) if suffix in FILLED else _Text(path)
     check_declared(document.declared_languages(), languages, path, existing)
     return document
 
@@ -159,11 +152,18 @@ def _numbered(units: list[OpenUnit]) -> list[tuple[int, int]]:
 
 class _Text:
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._lines = list(read_lines(path, only_lf=True))  # as stored documents were cut
         self._newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
 
     def declared_languages(self) -> set[Languages]:
         return set()
+
+    def untranslated(self, languages: Languages) -> Iterator[OpenUnit]:
+        raise CorpusError(
+            f"{self._path}: a text file cannot mark a suggestion for review. "
+            "Download the confirmed work."
+        )
 
     def unconfirmed(self, languages: Languages) -> Iterator[OpenUnit]:
         for index, line in enumerate(self._lines):
@@ -179,8 +179,3 @@ class _Text:
     def _confirm(self, index: int, texts: list[str]) -> bool:
         self._lines[index] = " ".join(texts[0].split("\n"))  # a break would shift later lines
         return True
-
-
-def _spaced_like(passage: Passage, text: str) -> str:
-    before, _, after = passage.source.partition(passage.source.strip())
-    return before + text.strip() + after

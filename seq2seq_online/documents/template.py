@@ -1,14 +1,17 @@
-"""A segment's source as tagged text, which gives a translation the source's inline codes."""
+"""An XLIFF source as tagged text, which gives a translation the source's inline codes.
 
-from collections import Counter
+`Press <g id="7">OK</g>` has the text `Press <g1>OK</g1>`, and `fill` turns `Pulse <g1>OK</g1>` back
+into elements. Unlike other markup, native pairs may overlap, and some codes must keep their order.
+"""
+
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from itertools import pairwise
 
 from lxml import etree
 
-from seq2seq_online.formats.inline import Code, Part, crossing, plain_text, spans, tagged
-from seq2seq_online.formats.units import TAG
+from seq2seq_online.formats.inline import Code, Part, code_pairs, crossing, plain_text, tagged
+from seq2seq_online.formats.units import TAG, miscounted
 from seq2seq_online.formats.xml_files import Element, name_of
 
 
@@ -22,10 +25,10 @@ class Template:
             tag: part for tag, part in zip(tags, parts, strict=True) if isinstance(part, Code)
         }
         self.subflows: dict[Element, Template] = {}  # by each `sub` of a code that is translated
-        self._pairs = [(tags[start], tags[end]) for start, end in spans(parts)]
+        self._pairs = [(tags[start], tags[end]) for start, end in code_pairs(parts)]
         self._protected = [  # with the text that they hold, unless it is marked to be translated
             "".join(tags[start : end + 1])
-            for start, end in spans(parts)
+            for start, end in code_pairs(parts)
             if self.codes[tags[start]].element.get("translate") == "no"
             and end - start == 2
             and tags[start + 1] in self.codes
@@ -44,11 +47,9 @@ class Template:
 
     def fault(self, translation: str) -> str:
         """Why the file cannot hold this translation, or ""."""
-        found = [tag for tag in TAG.findall(translation) if tag in self.codes]
-        counts = Counter(found)
-        if wrong := [tag for tag in self.codes if counts[tag] != 1]:
-            return f"The file needs each of the source's tags once: {' '.join(wrong[:10])}"
-        at = {tag: position for position, tag in enumerate(found)}
+        if fault := miscounted(translation, self.codes):
+            return fault
+        at = {tag: position for position, tag in enumerate(TAG.findall(translation))}
         nested = [
             (at[start], at[end])
             for start, end in self._pairs

@@ -14,21 +14,13 @@ from seq2seq_online.documents.protocol import OpenUnit, Passage
 from seq2seq_online.documents.releases import Holdings
 from seq2seq_online.documents.template import Template
 from seq2seq_online.files import read_whole
-from seq2seq_online.formats import xliff_states
-from seq2seq_online.formats.inline import (
-    TAG,
-    Code,
-    Part,
-    flatten,
-    identity,
-    plain_text,
-    tagged_pair,
-)
+from seq2seq_online.formats import mqxlz, xliff_states
+from seq2seq_online.formats.inline import Code, Part, flatten, identity, plain_text, tagged_pair
 from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.marks import draft_in, is_marked, is_stand_in
 from seq2seq_online.formats.plurals import Form
-from seq2seq_online.formats.units import Languages, Reason, Skip
+from seq2seq_online.formats.units import TAG, Languages, Reason, Skip
 from seq2seq_online.formats.xliff_sizes import Limit, Sizes
 from seq2seq_online.formats.xliff_states import State
 from seq2seq_online.formats.xliff_units import TransUnit, sentences, units
@@ -39,7 +31,7 @@ from seq2seq_online.grammar.checks import Problem
 Templates = dict[str | None, Template]  # by the id of the sentence; None is the whole unit
 
 
-class Document:
+class XliffDocument:
     SIGN = re.compile(rb"<(?:\w+:)?xliff\b")
 
     def __init__(self, path: Path) -> None:
@@ -55,7 +47,7 @@ class Document:
     def holdings(self) -> Holdings:
         return xliff_merge.holdings(self._root, self._units)
 
-    def take_in(self, newer: "Document") -> set[int]:
+    def take_in(self, newer: "XliffDocument") -> set[int]:
         changed = xliff_merge.merge(self._root, self._units, newer._root, newer._units)
         self._units = list(units(self._root, self._path))
         self._numbers = {unit: number for number, unit in enumerate(self._units)}
@@ -165,6 +157,19 @@ class Document:
     @cached_property
     def _has_stateless_work(self) -> bool:
         return any(unit.state() is State.UNSTATED and unit.is_translated for unit in self._units)
+
+
+class MemoqDocument(XliffDocument):
+    """Inside memoQ's zip, whose other members go back as they came."""
+
+    SIGN = re.compile(rb"\APK")
+
+    def _read(self, path: Path) -> bytes:
+        self._members = mqxlz.unpack(path)
+        return self._members[mqxlz.DOCUMENT]
+
+    def to_bytes(self, languages: Languages) -> bytes:
+        return mqxlz.pack(self._members | {mqxlz.DOCUMENT: super().to_bytes(languages)})
 
 
 def _barred(unit: TransUnit, languages: Languages) -> Skip | None:
@@ -287,10 +292,8 @@ def _passage(
         if fault := template.fault(translation):
             found = [Problem("tag", fault, True), *(each for each in found if each.kind != "tag")]
         for most, encoding in limits:
-            if (
-                encoding
-                and (size := len(TAG.sub("", translation).encode(encoding, "replace"))) > most
-            ):
+            size = len(TAG.sub("", translation).encode(encoding, "replace")) if encoding else 0
+            if size > most:
                 message = f"It has {size} bytes in {encoding}, and there is room for {most}."
                 found.append(Problem("length", message))
         return found

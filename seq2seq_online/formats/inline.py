@@ -1,11 +1,11 @@
 """Inline codes of TMX and XLIFF as short tags in the text: `<g1>`, `</g1>` and `<x2/>`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from itertools import count
+from functools import partial
 from typing import NamedTuple
 
-from seq2seq_online.formats.units import TAG, Pair
+from seq2seq_online.formats.units import Pair, free_numbers
 from seq2seq_online.formats.xml_files import Element, name_of
 
 _WRAPPERS = {"g", "pc", "hi", "mrk"}  # hold text; any other element holds native code or nothing
@@ -13,7 +13,7 @@ _STARTS = {"bpt", "bx", "sc", "sm"}
 _ENDS = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}
 _ANNOTATIONS = {"mrk", "sm", "em"}
 
-Span = tuple[int, int]  # the positions of a start and its end
+Ends = tuple[int, int]  # the positions, among the parts, of a start and its end
 
 
 class Code(NamedTuple):
@@ -57,7 +57,7 @@ def tagged_pair(source: list[Part], target: list[Part]) -> Pair:
     """Both sides as text, where a code has the same number on each."""
     if len(source) == len(target) == 1:
         return Pair(plain_text(source), plain_text(target))
-    numbers = _Numbers(plain_text(source) + plain_text(target))
+    numbers = _numbers(plain_text(source) + plain_text(target))
     source_text = "".join(_render(source, numbers))
     if not any(_is_annotation(part) for part in source):  # a reviewer's comments are not output
         target = [part for part in target if not _is_annotation(part)]
@@ -66,10 +66,10 @@ def tagged_pair(source: list[Part], target: list[Part]) -> Pair:
 
 def tagged(parts: list[Part]) -> list[str]:
     """Each part as text."""
-    return _render(parts, _Numbers(plain_text(parts)))
+    return _render(parts, _numbers(plain_text(parts)))
 
 
-def spans(parts: list[Part]) -> Iterator[Span]:
+def code_pairs(parts: list[Part]) -> Iterator[Ends]:
     starts: dict[object, list[int]] = {}
     for index, part in enumerate(parts):
         if isinstance(part, Code):
@@ -82,8 +82,8 @@ def spans(parts: list[Part]) -> Iterator[Span]:
                 yield waiting.pop(), index
 
 
-def crossing(found: list[Span]) -> set[int]:
-    """The starts of the spans that overlap another without nesting."""
+def crossing(found: list[Ends]) -> set[int]:
+    """The starts of the pairs that overlap another without nesting."""
     end_of, start_of = dict(found), {end: start for start, end in found}
     crossed, opened, unmarked = set(), [], []
     for position in sorted([*end_of, *start_of]):
@@ -109,18 +109,12 @@ def identity(element: Element) -> tuple[str, str]:
     return name, _first(element, "id", "x", "startRef") or native or _first(element, "i", "rid")
 
 
-class _Numbers(dict[object, int]):
-    """Numbers codes as they come, avoiding look-alikes in the text, such as OmegaT's `<g1>`."""
-
-    def __init__(self, text: str) -> None:
-        taken = {tag.strip("</gx>") for tag in TAG.findall(text)}
-        self._free = (number for number in count(1) if str(number) not in taken)
-
-    def __missing__(self, key: object) -> int:
-        return self.setdefault(key, next(self._free))
+def _numbers(text: str) -> dict[object, int]:
+    """Gives a code the next free number when it is first looked up."""
+    return defaultdict(partial(next, free_numbers(text)))
 
 
-def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
+def _render(parts: list[Part], numbers: dict[object, int]) -> list[str]:
     """Native pairs that overlap become single tags, so that tags always nest.
 
     A code that may not be reordered is `<x1>`: the model keeps tags that lack an end in order.
@@ -129,7 +123,7 @@ def _render(parts: list[Part], numbers: _Numbers) -> list[str]:
     rendered = [part if isinstance(part, str) else "" for part in parts]
     if not codes:
         return rendered
-    found = list(spans(parts))
+    found = list(code_pairs(parts))
     crossed = crossing(found)
     ends = {
         start: end

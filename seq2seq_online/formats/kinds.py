@@ -1,9 +1,8 @@
 """The table of formats. Modules go by name, so that a library loads only when a file needs it."""
 
 import re
-from importlib import import_module
-from types import ModuleType
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from seq2seq_online.errors import CorpusError
 
@@ -11,28 +10,24 @@ from seq2seq_online.errors import CorpusError
 class Format(NamedTuple):
     module: str  # has `read(path, languages)`
     writable: bool = False  # the module has `write(pairs, path, languages)` too
-    job: str = ""  # the module whose `Document` fills untranslated units
+    job: str = ""  # the class that fills its untranslated units, as `module:Class`
     forbidden: re.Pattern[str] | None = None  # characters that it cannot hold
 
 
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
+_XLIFF = Format("formats.xliff", job="documents.xliff_job:XliffDocument")
 FORMATS = {
     ".tsv": Format("formats.table", writable=True),
     ".csv": Format("formats.table", writable=True),
     ".jsonl": Format("formats.jsonl", writable=True),
     ".tmx": Format("formats.tmx", writable=True, forbidden=NOT_IN_XML),
-    ".xlf": Format("formats.xliff", job="documents.xliff_job"),
-    ".xliff": Format("formats.xliff", job="documents.xliff_job"),
-    ".sdlxliff": Format("formats.xliff", job="documents.xliff_job"),
-    ".mqxliff": Format("formats.xliff", job="documents.xliff_job"),
-    ".mxliff": Format("formats.xliff", job="documents.xliff_job"),
-    ".txlf": Format("formats.xliff", job="documents.xliff_job"),
-    ".mqxlz": Format("formats.mqxlz", job="documents.mqxlz_job"),
-    ".po": Format("formats.po", job="documents.po_job"),
-    ".pot": Format("formats.po", job="documents.po_job"),
+    **dict.fromkeys([".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".txlf"], _XLIFF),
+    ".mqxlz": Format("formats.mqxlz", job="documents.xliff_job:MemoqDocument"),
+    ".po": Format("formats.po", job="documents.po_job:PoDocument"),
+    ".pot": Format("formats.po", job="documents.po_job:PoDocument"),
     ".mo": Format("formats.po"),
-    ".ts": Format("formats.qt", job="documents.qt_job"),
+    ".ts": Format("formats.qt", job="documents.qt_job:QtDocument"),
 }
 # A file of one of these is in one language. Their modules have `parse(content, path)`.
 MONOLINGUAL = {
@@ -62,9 +57,11 @@ GLOSSARIES = {
 }
 
 
-def load(module: str) -> ModuleType:
+def load(name: str) -> Any:
+    """A module of the package, or with `module:Class` one of its classes."""
+    module, _, member = name.partition(":")
     try:
-        return import_module(f"seq2seq_online.{module}")
+        return resolve_name(f"seq2seq_online.{module}:{member}")
     except ModuleNotFoundError as error:
         raise CorpusError(
             f"This format needs {error.name}. Install seq2seq-online with its extra `formats`: "

@@ -20,12 +20,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seq2seq_online.formats.aligned import prefix_of
-from seq2seq_online.formats.languages import UNMISTAKABLE, best_matches, parse
+from seq2seq_online.formats.languages import UNMISTAKABLE, agrees, best_matches, describe, parse
 from seq2seq_online.formats.units import Languages
 
 _COMMON = {*UNMISTAKABLE, "ar", "ca", "cs", "da", "el", "he", "hi", "it", "tr", "uk", "vi"}
 _FAR_REACHING = {"de", "es", "fr", "ja", "ko", "nl", "ru", "zh"}
 _REACH = 3  # folders
+_ALIASES = {"zh_CN", "zh_TW", "zh_HK", "zh_SG", "sr_RS", "no_NO"}  # in use, though not CLDR's names
 _HOMES = {"home", "Users"}
 _LANGUAGE_FOLDERS = {"locale", "locales", "lang", "langs", "languages", "i18n", "l10n", "po"}
 _LOCALE = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?(?:@[a-z]+)?"
@@ -50,6 +51,28 @@ def other_language(path: Path, languages: Languages) -> str:
     """The language that the path names, if that is neither of `languages`; or else ""."""
     others = (code for code in languages_in(path) if not _is_one_of(code, languages))
     return next(others, "")
+
+
+class Direction(NamedTuple):
+    """How a PO or Qt file stands to the languages that were asked for."""
+
+    is_reversed: bool  # its translations are in our source language
+    language: str  # of its translations
+    mismatch: str  # what it is instead, if it suits neither direction
+
+
+def direction_of(declared: Languages, path: Path, languages: Languages) -> Direction:
+    """Such a file is named for the language of its translations. Its sources are mostly English."""
+    source, target = declared
+    found = describe(declared)
+    if not target:
+        named = languages_in(path)
+        target = named[0] if len(named) == 1 else other_language(path, languages)
+        found = f"its path says {target}" if target else found
+    if agrees((source, target), languages):
+        return Direction(False, target or languages[1], "")
+    suits = agrees((source or "en", target), languages[::-1])
+    return Direction(True, target or languages[0], "" if suits else found)
 
 
 def gettext_folder(path: Path) -> str:
@@ -161,15 +184,7 @@ def _locale(text: str) -> str:
             for tongue, facts in spoken.items()
         ):
             return ""
-    known = localedata.exists(code) or code in (
-        "zh_CN",
-        "zh_TW",
-        "zh_HK",
-        "zh_SG",
-        "sr_RS",
-        "no_NO",
-    )
-    return code + at + modifier if known else ""
+    return code + at + modifier if localedata.exists(code) or code in _ALIASES else ""
 
 
 @cache

@@ -1,4 +1,8 @@
-"""A plural as segments: one for each form, with its counts, its source and its context."""
+"""A plural as segments: one for each form, with its counts, its source and its context.
+
+`forms_of("%d file", "%d files", cldr_rule("pl"))` gives three forms. The first translates the
+singular. The others both translate the plural, and the contexts `n=2` and `n=5` tell them apart.
+"""
 
 import gettext
 import re
@@ -175,9 +179,13 @@ class Form:
             source = sources.get(_placeholders(text), source)
         return source, self.context_for(source)
 
+    def checked_against(self, text: str) -> str:
+        """The source whose placeholders this translation must have."""
+        return self.source if self.is_strict else self.paired(text)[0]
+
     @cached_property
     def questions(self) -> list[Question]:
-        """What to ask a memory. If it may be paired either way: also that, and the other forms."""
+        """Its own source. If it may be paired either way: then the other, and the other forms'."""
         plural, asked = self.of, [(self.source, self.context)]
         if self.serves_one and len(set(plural.placeholders)) > 1:
             other = plural.singular if self.source == plural.plural else plural.plural

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seq2seq_online.formats import plurals
-from seq2seq_online.formats.languages import agrees, describe, parse
+from seq2seq_online.formats.languages import parse
 from seq2seq_online.formats.marks import judged
-from seq2seq_online.formats.path_languages import gettext_folder, languages_in, other_language
+from seq2seq_online.formats.path_languages import direction_of, gettext_folder
 from seq2seq_online.formats.po_syntax import Catalogue, Entry, load
 from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Unit, turned_round
 
@@ -16,19 +16,13 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
 
 
 def read_catalogue(catalogue: Catalogue, path: Path, languages: Languages) -> Iterator[Unit]:
-    source, target = declared_languages(catalogue, path)
-    found = describe((source, target))
-    if not target:
-        named = languages_in(path)  # a catalogue is named for the language of its translations
-        target = named[0] if len(named) == 1 else other_language(path, languages)
-        found = f"its path says {target}" if target else found
-    forward = agrees((source, target), languages)
-    backward = agrees((source or "en", target), languages[::-1])  # msgids are English by custom
+    declared = declared_languages(catalogue, path)
+    is_reversed, language, mismatch = direction_of(declared, path, languages)
     rule = None
     for number, entry in enumerate(catalogue.entries, 1):
         place = place_of(entry, number, path)
-        if not (forward or backward):
-            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {found}")
+        if mismatch:
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {mismatch}")
         elif entry.obsolete:
             yield Skip(Reason.OBSOLETE, place)
         elif entry.binary or not has_text(entry):
@@ -36,7 +30,7 @@ def read_catalogue(catalogue: Catalogue, path: Path, languages: Languages) -> It
         else:
             records = [Record(entry.msgid, entry.texts[0], entry.msgctxt or "")]
             if entry.plural:
-                rule = rule or plural_rule(catalogue, target or languages[forward])
+                rule = rule or plural_rule(catalogue, language)
                 records = _records_of_forms(entry, entry.plural, rule)
             for record in records:
                 if not record.target.strip():
@@ -44,7 +38,8 @@ def read_catalogue(catalogue: Catalogue, path: Path, languages: Languages) -> It
                 elif entry.fuzzy:
                     yield Skip(Reason.FUZZY, place)
                 else:
-                    yield judged(record, place) if forward else turned_round(judged(record, place))
+                    unit = judged(record, place)
+                    yield turned_round(unit) if is_reversed else unit
 
 
 def declared_languages(catalogue: Catalogue, path: Path) -> Languages:

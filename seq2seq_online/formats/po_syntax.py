@@ -1,11 +1,12 @@
-"""The entries of a PO or MO file, by gettext's grammar, and where each stands in a PO file."""
+"""The entries of a PO or MO file, by gettext's grammar, and their lines in a PO file."""
 
 import codecs
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from seq2seq_online.errors import CorpusError
@@ -22,7 +23,11 @@ _FIELD = re.compile(
     rf"(?:\s*+\[\s*+(?P<index>\d{{1,9}})\s*+\])?(?P<strings>(?:\s*+{_STRING})++)"
 )
 _OBSOLETE = re.compile(r"^[ \t]*+#~(?P<id>[ \t]*+msgid\b)?.*", re.MULTILINE)
-FLAGS_LINE = re.compile(r"^[ \t]*+#[,=!](.*)\n", re.MULTILINE)
+_FLAGS_LINE = re.compile(r"^[ \t]*+#[,=!](.*)\n", re.MULTILINE)
+_FLAGS = re.compile(r"^[ \t]*+#,[ \t]*+", re.MULTILINE)
+_REMARK = re.compile(r"^[ \t]*+#(?![.:,|~=!])(.*)", re.MULTILINE)
+_PREVIOUS = re.compile(r"^[ \t]*+#\|.*\n", re.MULTILINE)
+BYTE_ESCAPE = re.compile(r"\\(?:[23][0-7]{2}|x)")
 _NOTE = re.compile(r"^[ \t]*+#\.(.*)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(.))", re.DOTALL)
 _LETTERS = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
@@ -60,11 +65,15 @@ class Entry:
 
 @dataclass
 class Catalogue:
-    entries: list[Entry]  # without the header
-    header: Entry | None
+    entries: list[Entry]  # the header is taken out of them
     text: str = ""  # of a PO file, with LF for line ends
     newline: str = "\n"
     charset: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        self.header = next((entry for entry in self.entries if entry.is_header), None)
+        if self.header:
+            self.entries.remove(self.header)
 
     def declared(self, name: str) -> str:
         """The header's first line of this name, as for gettext."""
@@ -72,24 +81,51 @@ class Catalogue:
         found = re.search(rf"(?im)^[ \t]*+{name}:(.*)", lines)
         return found[1].strip() if found else ""
 
+    def parts_of(self, entry: Entry) -> list[str]:
+        """Its comments, its keywords up to the first msgstr, and the rest."""
+        return [self.text[start:end] for start, end in pairwise(entry.offsets)]
+
+    def remarks_on(self, entry: Entry) -> list[str]:
+        """The lines of its translators' comments."""
+        return _REMARK.findall(self.parts_of(entry)[0])
+
+    def spelt(self, entry: Entry, texts: list[str], charset: str = "utf-8") -> str:
+        """The entry from its first keyword on, with these translations, for a file in `charset`."""
+        keywords = self.parts_of(entry)[1]
+        if self.charset != charset and BYTE_ESCAPE.search(keywords):
+            fields = {"msgctxt": entry.msgctxt, "msgid": entry.msgid, "msgid_plural": entry.plural}
+            keywords = "\n".join(f"{k} {quoted(v)}" for k, v in fields.items() if v is not None)
+        if entry.plural is None:
+            return f"{keywords}\nmsgstr {quoted(texts[0])}"
+        return keywords + "".join(f"\nmsgstr[{n}] {quoted(text)}" for n, text in enumerate(texts))
+
+    def reread(self, text: str, path: Path) -> "Catalogue":
+        """The PO file with another text."""
+        return replace(self, entries=list(_entries(text, self.charset, path)), text=text)
+
 
 def load(path: Path) -> Catalogue:
     content = read_whole(path, MOST_BYTES)
-    return _with_header((_compiled if extension(path) == ".mo" else _source)(content, path))
+    return _compiled(content, path) if extension(path) == ".mo" else _source(content, path)
 
 
-def reread(catalogue: Catalogue, text: str, path: Path) -> Catalogue:
-    """The PO file with another text."""
-    entries = list(_entries(text, catalogue.charset, path))
-    return _with_header(Catalogue(entries, None, text, catalogue.newline, catalogue.charset))
+def with_fuzzy(comments: str) -> str:
+    """On the last line of flags, since gettext forgets the earlier ones."""
+    if lines := list(_FLAGS.finditer(comments)):
+        return f"{comments[: lines[-1].start()]}#, fuzzy, {comments[lines[-1].end() :]}"
+    at = previous.start() if (previous := _PREVIOUS.search(comments)) else len(comments)
+    return f"{comments[:at]}#, fuzzy\n{comments[at:]}"
 
 
-def _with_header(catalogue: Catalogue) -> Catalogue:
-    for index, entry in enumerate(catalogue.entries):
-        if entry.is_header:
-            catalogue.header = catalogue.entries.pop(index)
-            break
-    return catalogue
+def without_fuzzy(comments: str) -> str:
+    def rest(line: re.Match[str]) -> str:
+        flags, found = re.subn(r"(?<![^,\s])fuzzy(?![^,\s]),?", "", line[1])
+        if not found:
+            return line[0]
+        flags = ", ".join(filter(None, map(str.strip, flags.split(","))))
+        return flags and f"{line[0].lstrip()[:2]} {flags}\n"
+
+    return _FLAGS_LINE.sub(rest, _PREVIOUS.sub("", comments))
 
 
 def quoted(text: str) -> str:
@@ -108,7 +144,7 @@ def _source(content: bytes, path: Path) -> Catalogue:
     text = _decoded(content, charset, path).removeprefix("\ufeff")
     newline, text = "\r\n" if "\r\n" in text else "\n", _with_lf(text)
     charset = "utf-8" if charset == "utf-16" else charset
-    return Catalogue(list(_entries(text, charset, path)), None, text, newline, charset)
+    return Catalogue(list(_entries(text, charset, path)), text, newline, charset)
 
 
 def _with_lf(text: str) -> str:
@@ -183,17 +219,15 @@ def _entry(text: str, start: int, keywords: int, charset: str, path: Path) -> En
         if msgid and re.match(r"\s*(?:msgid\s|msgctxt\s|#|$)", text[at : at + 1000]):
             raise _fault(text, keywords, path, "the entry has no msgstr")
         raise _fault(text, at, path)
-    entry.msgctxt, entry.msgid, entry.plural = (
-        context and context[1],
-        msgid[1],
-        plural and plural[1],
-    )
+    entry.msgid = msgid[1]
+    entry.msgctxt = context[1] if context else None
+    entry.plural = plural[1] if plural else None
     entry.texts = [texts.get(index, "") for index in range(max(texts) + 1 if plural else 1)]
     entry.offsets = start, keywords, msgstrs, at
     if "#" in (comments := text[start:keywords]):
         if len(comments) > LINE_CHARACTERS:
             raise _fault(text, start, path, f"comments of over {LINE_CHARACTERS:,} characters")
-        entry.flags = tuple(re.findall(r"[^,\s]+", " ".join(FLAGS_LINE.findall(comments))))
+        entry.flags = tuple(re.findall(r"[^,\s]+", " ".join(_FLAGS_LINE.findall(comments))))
         entry.note = "\n".join(map(str.strip, _NOTE.findall(comments)))
     return entry
 
@@ -251,13 +285,13 @@ def _compiled(content: bytes, path: Path) -> Catalogue:
         entries.append(
             Entry(msgid, context if separator else None, plural if is_plural else None, texts)
         )
-    return Catalogue(entries, None)
+    return Catalogue(entries)
 
 
 class _CompiledFile:
     def __init__(self, content: bytes, path: Path) -> None:
         self._content, self._path, self._order = content, path, _MO_ORDERS[content[:4]]
-        self._room = 2 * len(content)  # or strings that overlap could fill the memory
+        self._room = 2 * len(content)  # or strings that overlap could fill the RAM
 
     def messages(self) -> list[tuple[bytes, bytes]]:
         revision, count, *tables = self._numbers(4, 4)

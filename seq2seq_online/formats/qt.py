@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.marks import judged
-from seq2seq_online.formats.path_languages import languages_in, other_language
+from seq2seq_online.formats.path_languages import direction_of
 from seq2seq_online.formats.plurals import general_form
 from seq2seq_online.formats.qt_syntax import Message, load
 from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Unit, turned_round
@@ -13,30 +12,23 @@ from seq2seq_online.formats.units import Languages, Reason, Record, Skip, Unit, 
 
 def read(path: Path, languages: Languages) -> Iterator[Unit]:
     catalogue = load(path)
-    source, target = catalogue.source_language, catalogue.target_language
-    if catalogue.is_template:
-        target = catalogue.language
-    found = describe((source, target))
-    if not target:
-        named = languages_in(path)
-        target = named[0] if len(named) == 1 else other_language(path, languages)
-        found = f"its path says {target}" if target else found
-    forward = agrees((source, target), languages)
-    backward = agrees((source or "en", target), languages[::-1])  # Qt takes sources for English
+    target = catalogue.language if catalogue.is_template else catalogue.target_language
+    declared = catalogue.source_language, target
+    is_reversed, language, mismatch = direction_of(declared, path, languages)
     for message in catalogue.messages:
         place = catalogue.place_of(message)
-        if not (forward or backward):
-            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {found}")
+        if mismatch:
+            yield Skip(Reason.OTHER_LANGUAGES, f"{place}: {mismatch}")
         elif message.is_obsolete:
             yield Skip(Reason.OBSOLETE, place)
         elif not message.source.strip():
             yield Skip(Reason.NO_TEXT, place)
         else:
-            for record in _records(message, target or languages[forward]):
+            for record in _records(message, language):
                 unit = judged(record, place, reviewed=not message.type)
                 if not record.target.strip():
                     unit = Skip(Reason.UNTRANSLATED, place)
-                yield unit if forward else turned_round(unit)
+                yield turned_round(unit) if is_reversed else unit
 
 
 def _records(message: Message, language: str) -> Iterator[Record]:

@@ -1,8 +1,9 @@
-"""The messages of a Qt `.ts` file, and edits to its text that change nothing else."""
+"""The messages of a Qt `.ts` file, and splices of its text that change nothing else."""
 
 import html
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from seq2seq_online.formats import plurals, qt_plurals, xml_files
 from seq2seq_online.formats.contexts import first_context, key_in
 from seq2seq_online.formats.languages import agrees
 from seq2seq_online.formats.path_languages import languages_in
-from seq2seq_online.formats.splicing import Edit, Limits, decoded, newline_of, spliced
+from seq2seq_online.formats.splicing import Splice, TextFile, decoded, newline_of, spliced
 from seq2seq_online.formats.xml_files import Element, name_of
 
 UNFINISHED = "unfinished"
@@ -68,11 +69,10 @@ class Message:
 
 
 class Catalogue:
-    def __init__(self, content: str, path: Path, mark: bytes, encoding: str) -> None:
-        self.content, self.path, self._mark, self._encoding = content, path, mark, encoding
-        self.root, self.places = xml_files.with_places(
-            content, "TS", path, Limits(content, path).count
-        )
+    def __init__(self, file: TextFile) -> None:
+        content, path = file.content, file.path
+        self._file, self.content, self.path = file, content, path
+        self.root, self.places = xml_files.with_places(content, "TS", path)
         self.newline = newline_of(content)
         self.source_language = self.root.get("sourcelanguage", "")
         self.language = self.root.get("language", "")
@@ -98,15 +98,13 @@ class Catalogue:
         return bool(self.language) and all(map(self._is_the_sources, (self.language, *named)))
 
     def place_of(self, message: Message) -> str:
-        return f"{self.path}, line {self._lines[message]}"
+        return f"{self.path}, line {self._file.line_of(self.places[message.element].start)}"
 
-    def edited(self, edits: Iterable[Edit]) -> "Catalogue":
-        content = spliced(self.content, (0, len(self.content)), edits)
-        return Catalogue(content, self.path, self._mark, self._encoding)
+    def edited(self, splices: Iterable[Splice]) -> "Catalogue":
+        return Catalogue(replace(self._file, content=spliced(self.content, splices)))
 
-    def to_bytes(self, edits: Iterable[Edit]) -> bytes:
-        content = spliced(self.content, (0, len(self.content)), edits)
-        return self._mark + content.encode(self._encoding, "xmlcharrefreplace")
+    def to_bytes(self, splices: Iterable[Splice]) -> bytes:
+        return self._file.encoded(spliced(self.content, splices), "xmlcharrefreplace")
 
     def spelling(self, element: Element) -> str:
         return self.content[slice(*self.places[element].span)]
@@ -117,7 +115,7 @@ class Catalogue:
         found = re.search(r"\n([ \t]*)\Z", self.content[max(0, start - 80) : start])
         return self.newline + found[1] if found else ""
 
-    def with_attribute(self, element: Element, name: str, value: str) -> Edit:
+    def with_attribute(self, element: Element, name: str, value: str) -> Splice:
         """An empty value removes it."""
         place, spelt = self.places[element], f' {name}="{html.escape(value)}"' if value else ""
         at = place.start + len(f"<{element.tag}")
@@ -127,7 +125,7 @@ class Catalogue:
             at = found.end()
         return at, at, spelt
 
-    def with_translation(self, message: Message, texts: Sequence[str], type: str) -> Edit:
+    def with_translation(self, message: Message, texts: Sequence[str], type: str) -> Splice:
         """Shorter length variants stay, as do forms beyond `texts` that have a text."""
         if not message.is_plural and message.holders:
             holder = message.holders[0]
@@ -143,13 +141,15 @@ class Catalogue:
         inside = self._listed(message, forms) if message.is_plural else self.escaped(texts[0])
         return self._replacing(message, inside, type)
 
-    def with_new_translation(self, message: Message, texts: Sequence[str], is_plural: bool) -> Edit:
+    def with_new_translation(
+        self, message: Message, texts: Sequence[str], is_plural: bool
+    ) -> Splice:
         """A draft that keeps nothing of the old one."""
         forms = list(map(self._form, texts))
         inside = self._listed(message, forms) if is_plural else self.escaped("".join(texts))
         return self._replacing(message, inside, UNFINISHED)
 
-    def with_child(self, message: Message, name: str, spelt: str) -> Edit:
+    def with_child(self, message: Message, name: str, spelt: str) -> Splice:
         """One that the message lacks goes last, but before a tool's own data."""
         if name in message.children:
             return *self.places[message.children[name]].span, spelt
@@ -165,20 +165,20 @@ class Catalogue:
         text = _CONTROL.sub(lambda found: f'<byte value="x{ord(found[0]):x}"/>', text)
         return text.replace("\n", self.newline)
 
-    def _replacing(self, message: Message, inside: str, type: str, variants: str = "") -> Edit:
+    def _replacing(self, message: Message, inside: str, type: str, variants: str = "") -> Splice:
         attributes = (f' type="{type}"' if type else "") + variants
         spelt = f"<translation{attributes}>{inside}</translation>"
         return self.with_child(message, "translation", spelt)
 
     def _inside(self, holder: Element, text: str) -> str:
         place, longest = self.places[holder], _longest(holder)
-        edits = []
+        splices = []
         if text != _text(longest):
             if longest is holder:
                 return self.escaped(text)
             spelt = f"<lengthvariant>{self.escaped(text)}</lengthvariant>"
-            edits.append((*self.places[longest].span, spelt))
-        return spliced(self.content, (place.inner_start, place.inner_end), edits)
+            splices.append((*self.places[longest].span, spelt))
+        return spliced(self.content, splices, (place.inner_start, place.inner_end))
 
     def _form(self, text: str) -> str:
         return f"<numerusform>{self.escaped(text)}</numerusform>"
@@ -191,15 +191,6 @@ class Catalogue:
     def _is_the_sources(self, code: str) -> bool:
         return agrees((code, ""), (self.source_language or "en", ""))
 
-    @cached_property
-    def _lines(self) -> dict[Message, int]:
-        lines, line, at = {}, 1, 0
-        for message in self.messages:
-            start = self.places[message.element].start
-            line, at = line + self.content.count("\n", at, start), start
-            lines[message] = line
-        return lines
-
 
 def load(path: Path) -> Catalogue:
     with open_binary(path) as file:  # before the limit on size, since a video may be a `.ts` too
@@ -208,8 +199,7 @@ def load(path: Path) -> Catalogue:
                 f"{path}: is not a Qt translation file, and may be TypeScript. "
                 "Give the file that lupdate writes, or the program's JSON messages."
             )
-    content, mark, encoding = decoded(path, xml_files.declared_encoding)
-    return Catalogue(content, path, mark, encoding)
+    return Catalogue(decoded(path, xml_files.declared_encoding))
 
 
 def _longest(holder: Element) -> Element:

@@ -1,11 +1,16 @@
-"""Editing a file as text, so that all but the edits stays as it was: reading, limits, splicing.
+"""Changing parts of a file's text, so that the rest stays byte for byte.
 
-Places are offsets in the decoded content, which keeps its line ends and has no byte-order mark.
+Offsets are in the decoded content, which keeps its line ends and has no byte-order mark.
+
+    spliced("a=Open", [(2, 6, "Abrir")])   →   "a=Abrir"
 """
 
 import codecs
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from seq2seq_online.errors import CorpusError
@@ -13,24 +18,45 @@ from seq2seq_online.files import MIB, NESTING, check_is_text, read_whole
 
 MOST_BYTES = 16 * MIB  # docs/formats.md states it
 MOST_PARTS = 250_000  # docs/formats.md states it
+LINE_END = re.compile(r"\r\n?|\n")
 _MARKS = {
     codecs.BOM_UTF8: "UTF-8",
     codecs.BOM_UTF16_LE: "UTF-16LE",
     codecs.BOM_UTF16_BE: "UTF-16BE",
 }
 
-Span = tuple[int, int]
-Edit = tuple[int, int, str]  # puts a text in place of a span
+Extent = tuple[int, int]  # a start and an end
+Splice = tuple[int, int, str]  # puts a text in place of an extent
 
 
-def decoded(path: Path, declared: Callable[[bytes], str]) -> tuple[str, bytes, str]:
-    """Its text, its byte-order mark and its encoding."""
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text, and how to save it as it was saved."""
+
+    path: Path
+    content: str
+    mark: bytes  # of byte order
+    encoding: str
+
+    def line_of(self, offset: int) -> int:
+        return bisect(self._line_starts, offset) + 1
+
+    def encoded(self, content: str, unencodable: str) -> bytes:
+        return self.mark + content.encode(self.encoding, unencodable)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [found.end() for found in LINE_END.finditer(self.content)]
+
+
+def decoded(path: Path, declared: Callable[[bytes], str]) -> TextFile:
+    """`declared` finds the encoding in the bytes of a file that has no byte-order mark."""
     raw = read_whole(path, MOST_BYTES)
     check_is_text(raw[:8], str(path))
     mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
     encoding = _MARKS.get(mark) or declared(raw)
     try:
-        return raw[len(mark) :].decode(encoding), mark, encoding
+        return TextFile(path, raw[len(mark) :].decode(encoding), mark, encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         message = f"{path}, line {line}: the text is not {encoding}. Save it as UTF-8."
@@ -40,10 +66,12 @@ def decoded(path: Path, declared: Callable[[bytes], str]) -> tuple[str, bytes, s
         raise CorpusError(message) from None
 
 
-def spliced(content: str, span: Span, edits: Iterable[Edit]) -> str:
-    """That part of the content, edited. An edit that lies inside another is left out."""
-    pieces, (at, stop) = list[str](), span
-    for start, end, text in sorted(edits, key=lambda e: (e[0], e[0] != e[1], -e[1])):
+def spliced(content: str, splices: Iterable[Splice], within: Extent | None = None) -> str:
+    """The content, or a part of it, changed. A splice that lies inside another is left out."""
+    pieces = list[str]()
+    at, stop = within or (0, len(content))
+    # Of those that start together, insertions come first, and then the longest.
+    for start, end, text in sorted(splices, key=lambda e: (e[0], e[0] != e[1], -e[1])):
         if at <= start and end <= stop:
             pieces += content[at:start], text
             at = end
@@ -51,7 +79,7 @@ def spliced(content: str, span: Span, edits: Iterable[Edit]) -> str:
 
 
 def newline_of(content: str) -> str:
-    found = re.search(r"\r\n?|\n", content)
+    found = LINE_END.search(content)
     return found[0] if found else "\n"
 
 

@@ -1,4 +1,4 @@
-"""Sequences that live in a temporary file, and cost 8 bytes of memory an item."""
+"""Sequences that live in a temporary file, and cost 8 bytes of RAM an item."""
 
 import json
 import os
@@ -33,9 +33,14 @@ class Spool(Sequence[Item]):
         return self._parse(os.pread(self._file.fileno(), end - start, start))
 
 
+def spool_tuples(items: Iterable[Item], kind: Callable[..., Item]) -> Sequence[Item]:
+    """For named tuples of this `kind`, whose fields JSON can hold."""
+    records = (json.dumps(item).encode() for item in items)
+    return Spool(records, lambda record: kind(*json.loads(record)))
+
+
 def spool_pairs(pairs: Iterable[Pair]) -> Sequence[Pair]:
-    records = (json.dumps(pair).encode() for pair in pairs)
-    return Spool(records, lambda record: Pair(*json.loads(record)))
+    return spool_tuples(pairs, Pair)
 
 
 def spread(items: Sequence[Item], most: int) -> Sequence[Item]:

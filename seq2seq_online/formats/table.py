@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -26,7 +25,7 @@ from seq2seq_online.formats.headers import find_columns
 from seq2seq_online.formats.layout import TOP_ROWS, Layout, laid_out
 from seq2seq_online.formats.path_languages import other_language
 from seq2seq_online.formats.rows import row, row_by_roles
-from seq2seq_online.formats.spool import Spool
+from seq2seq_online.formats.spool import spool_tuples
 from seq2seq_online.formats.units import Languages, Reason, Skip, Translation, Unit
 
 # Other people's text may start with an apostrophe ('--help' lists...), so the one that guards a
@@ -54,13 +53,15 @@ def read(path: Path, languages: Languages) -> Iterator[Unit]:
 
 
 def write(pairs: Iterable[Translation], path: Path, languages: Languages) -> None:
-    rows: Spool[list[str]] = Spool((json.dumps(pair).encode() for pair in pairs), json.loads)
-    width = 3 if any(context for _, _, context in rows) else 2
-    write_rows((cells[:width] for cells in rows), path, languages, ["context"][: width - 2])
+    rows = spool_tuples(pairs, Translation)
+    if any(each.context for each in rows):
+        write_rows(rows, path, languages, ["context"])
+    else:
+        write_rows((each[:2] for each in rows), path, languages, [])
 
 
 def write_rows(
-    rows: Iterable[list[str]], path: Path, languages: Languages, further_labels: list[str]
+    rows: Iterable[Iterable[str]], path: Path, languages: Languages, further_labels: list[str]
 ) -> None:
     with write_packed(path) as file:
         # Without a byte-order mark, Excel garbles the accents.

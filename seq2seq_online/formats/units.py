@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,3 +112,22 @@ def turned_round(unit: Unit) -> Unit:
 def tidy(text: str) -> str:
     """The same text gives the same subwords, however a tool indents it or stores its accents."""
     return unicodedata.normalize("NFC", text.strip())
+
+
+def spaced_like(source: str, text: str) -> str:
+    """`text` inside the source's own outer white space."""
+    before, _, after = source.partition(source.strip())
+    return before + text.strip() + after
+
+
+def free_numbers(text: str) -> Iterator[int]:
+    """Numbers for tags, but for those of look-alikes in the text, such as OmegaT's `<g1>`."""
+    taken = {tag.strip("</gx>") for tag in TAG.findall(text)}
+    return (number for number in count(1) if str(number) not in taken)
+
+
+def miscounted(translation: str, tags: Iterable[str]) -> str:
+    """Why a file cannot hold a translation that lacks or repeats one of these tags, or ""."""
+    counts = Counter(TAG.findall(translation))
+    wrong = " ".join([tag for tag in tags if counts[tag] != 1][:10])
+    return wrong and f"The file needs each of the source's tags once: {wrong}"

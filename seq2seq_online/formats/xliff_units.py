@@ -166,11 +166,7 @@ class TransUnit:
             parts = xliff_text.with_phrase_codes(parts)
         # Trados never indents, and never says so.
         is_wrapped = any(isinstance(part, str) and "\n" in part for part in parts)
-        if (
-            is_wrapped
-            and not self.statuses
-            and "preserve" not in map(_space_of, (side, self.source))
-        ):
+        if is_wrapped and not self.statuses and not any(map(_keeps_space, (side, self.source))):
             parts = xliff_text.unindented(parts)
         if self.is_version_2 and seal:
             parts = xliff_text.with_protection(parts, self._open_marks)
@@ -277,8 +273,8 @@ def _meaning_of_no_state(root: Element) -> State:
     return State.UNSTATED
 
 
-def _space_of(element: Element) -> str:
-    return inherited(element, XML_SPACE)
+def _keeps_space(element: Element) -> bool:
+    return inherited(element, XML_SPACE) == "preserve"
 
 
 def _is_copy(source: Element, target: Element) -> bool:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,6 +11,7 @@ from lxml import etree
 
 from seq2seq_online.errors import CorpusError, OtherFormatError
 from seq2seq_online.files import MIB, NESTING, open_binary
+from seq2seq_online.formats.splicing import Limits
 
 Element: TypeAlias = etree._Element
 Names: TypeAlias = tuple[str, ...]
@@ -45,7 +46,7 @@ _MARKUP = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Offsets(NamedTuple):
     """Where an element is in its file's text, and where its content is."""
 
     start: int
@@ -63,24 +64,22 @@ def declared_encoding(raw: bytes) -> str:
     return _WIDE_NAME.sub("UTF-8", found[1].decode()) if found else "UTF-8"
 
 
-def with_places(
-    content: str, root_name: str, path: Path, count: Callable[[int, int], None]
-) -> tuple[Element, dict[Element, Place]]:
+def with_places(content: str, root_name: str, path: Path) -> tuple[Element, dict[Element, Offsets]]:
     """For a file that is edited as text, since lxml gives no offsets and respells what it writes.
 
-    Comments have places too. `count` is given each one's offset and depth, and may raise.
+    Comments have places too.
     """
-    places, opened = list[Place](), list[int]()
+    limits, places, opened = Limits(content, path), list[Offsets](), list[int]()
     for found in _MARKUP.finditer(content):
         start, end = found.span()
         if found["end"] and opened:
             index = opened.pop()
             places[index] = places[index]._replace(inner_end=start, end=end)
         elif found["start"] or (found["alone"] and opened):
-            count(start, len(opened))
+            limits.count(start, len(opened))
             if found["start"] and not found[0].endswith("/>"):
                 opened.append(len(places))
-            places.append(Place(start, end, end, end))
+            places.append(Offsets(start, end, end, end))
     as_utf8 = re.sub(r"""^(\s*<\?xml[^>]*?encoding\s*=\s*["'])[\w.-]+""", r"\1UTF-8", content)
     root = parse(as_utf8.encode(), root_name, path)
     elements = list(root.iter())
@@ -112,7 +111,7 @@ def parse(content: bytes, root_name: str, path: Path) -> Element:
 
 
 def stream(path: Path, roots: Names, names: Names) -> Iterator[tuple[Element, str]]:
-    """Yields each element of these `names`, with its place, and frees it to keep memory flat."""
+    """Yields each element of these `names`, with its place, and frees it to keep RAM flat."""
     parser = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names], **_OPTIONS)
     number = size = tags = 0  # the last two are of the unit that is still being read
     with open_binary(path) as file, _named_errors(path):
@@ -173,7 +172,7 @@ def _named_errors(path: Path) -> Iterator[None]:
         if reason.startswith(("Document is empty", "no element found")):
             raise CorpusError(f"{path}: is empty. Export it again.") from error
         if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
-            raise CorpusError(f"{path}: does not fit in memory. Split it.") from error
+            raise CorpusError(f"{path}: does not fit in RAM. Split it.") from error
         raise CorpusError(
             f"{path}: not well-formed XML ({reason}). Mend that place, or export it again."
         ) from error

@@ -32,6 +32,14 @@ class _Block(NamedTuple):
     clues: frozenset[str]
 
 
+class _Chain(NamedTuple):
+    """Pairs of blocks, linked from the last to the first."""
+
+    worth: float
+    last: Cell
+    rest: "_Chain | None"
+
+
 def aligned(ours: list[Node], theirs: list[Node]) -> dict[Node, Node]:
     """Their counterpart for each of ours that has one. Both keep their order."""
     if [node.key for node in ours] == [node.key for node in theirs]:
@@ -78,23 +86,21 @@ class _Table:
         self._scale = math.sqrt(their_mean / our_mean)
 
     def best_pairs(self) -> list[Cell]:
-        """The chain with the highest sum. A chain is (sum, last cell, the chain before it)."""
-        Chain = tuple[float, Cell, object]
-        empty: Chain = (0.0, (-1, -1), None)
-        best = [empty]  # for each column reached so far, of the chains that end before it
+        """Those of the chain that is worth most."""
+        best = [_Chain(0.0, (-1, -1), None)]  # for each column so far, of those that end before it
         for row, columns in enumerate(self._bands()):
             best += [best[-1]] * (columns.stop + 1 - len(best))
             diagonal = best[columns.start]
             for column in columns:
                 above, left = best[column + 1], best[column]
-                chain = above if above[0] >= left[0] else left
-                if (total := diagonal[0] + self._worth(row, column)) > chain[0]:
-                    chain = total, (row, column), diagonal
+                chain = above if above.worth >= left.worth else left
+                if (total := diagonal.worth + self._worth(row, column)) > chain.worth:
+                    chain = _Chain(total, (row, column), diagonal)
                 diagonal, best[column + 1] = above, chain
         cells, chain = [], best[-1]
-        while chain is not empty:
-            cells.append(chain[1])
-            chain = chain[2]  # type: ignore[assignment]
+        while chain.rest:
+            cells.append(chain.last)
+            chain = chain.rest
         return cells[::-1]
 
     def _worth(self, row: int, column: int) -> float:

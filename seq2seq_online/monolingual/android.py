@@ -9,15 +9,15 @@ from pathlib import Path
 
 from seq2seq_online.formats import xml_files
 from seq2seq_online.formats.plurals import CATEGORIES
-from seq2seq_online.formats.splicing import Limits
-from seq2seq_online.formats.xml_files import Element, Place, name_of
+from seq2seq_online.formats.xml_files import Element, Offsets, name_of
 from seq2seq_online.grammar.spans import find_spans
-from seq2seq_online.monolingual.markup import Code, tagged, untagged
+from seq2seq_online.monolingual.markup import Markup, tagged, untagged
 from seq2seq_online.monolingual.outline import Node, Outline, PluralKey, Text
 
 UNENCODABLE = "xmlcharrefreplace"
 encoding = xml_files.declared_encoding
 
+_ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _REFERENCE = re.compile(r"\s*[@?](?:[\w.+*:]+/[\w.]+|null|empty)\s*")
 _CHARACTERS = re.compile(
     r"(?s)<!\[CDATA\[(.*?)\]\]>|(&(?!#|(?:lt|gt|amp|apos|quot);)[^;]+;)|[^<&]+|&[^;]+;"
@@ -29,7 +29,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "'": "\\'", "\n": "\\n", "\t
 def parse(content: str, path: Path) -> Outline:
     if not content.strip():
         return Outline(Node("", 0, len(content), vacant=True))
-    root, places = xml_files.with_places(content, "resources", path, Limits(content, path).count)
+    root, places = xml_files.with_places(content, "resources", path)
     tag, reader = places[root], _Reader(content, places)
     tag_end = tag.inner_start - (2 if tag.inner_start == tag.end else 1)  # before > or />
     entries = [reader.entry(each) for each in root if name_of(each)]
@@ -37,10 +37,7 @@ def parse(content: str, path: Path) -> Outline:
     body = Node("", tag_end, tag.end, [], entries, vacant=not entries)
     # A string that is added to another file may need the prefix `xliff` to be declared there.
     after_name = tag.start + len("<resources")
-    found = re.compile(r"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""").finditer(
-        content, after_name, tag_end
-    )
-    attributes = {each[1]: each for each in found}
+    attributes = {each[1]: each for each in _ATTRIBUTE.finditer(content, after_name, tag_end)}
     nodes = [Node(n, *each.span(), locked="xmlns" not in n) for n, each in attributes.items()]
     head = Node("<", after_name, tag_end, [], nodes, separator=" ", vacant=not nodes)
     whole = Node("", 0, len(content), [], [head, body])
@@ -50,7 +47,7 @@ def parse(content: str, path: Path) -> Outline:
 
 
 class _Reader:
-    def __init__(self, content: str, places: dict[Element, Place]) -> None:
+    def __init__(self, content: str, places: dict[Element, Offsets]) -> None:
         self._content, self._places = content, places
 
     def entry(self, element: Element) -> Node:
@@ -60,17 +57,15 @@ class _Reader:
             node = self._string(name if product == "default" else f"{name} ({product})", element)
         elif kind in ("plurals", "string-array"):
             items = [self._item(each) for each in element if name_of(each) == "item"]
-            node = Node(
-                f"{kind}/{name}", *place.span, [], items, kind == "plurals", vacant=not items
-            )
+            node = Node(f"{kind}/{name}", *place.span, children=items, vacant=not items)
+            node.keyed = kind == "plurals"
         else:
             node = Node(f"{kind}/{name}", *place.span, locked=True)
         comment = element.getprevious()
         if comment is not None and not name_of(comment):
             start, end = self._places[comment].span
-            is_first_on_line = (
-                self._content[max(0, start - 200) : start].rstrip(" \t")[-1:] in "\r\n"
-            )
+            before = self._content[max(0, start - 200) : start].rstrip(" \t")
+            is_first_on_line = before[-1:] in "\r\n"
             if is_first_on_line and self._content.count("\n", end, place.start) < 2:
                 node.above, node.note = start, " ".join((comment.text or "").split())
         node.locked |= element.get("translatable") == "false"
@@ -98,7 +93,7 @@ class _Reader:
         spell = partial(_spelt, self._content, codes, guarded, in_cdata)
         return Node(key, *place.span, [Text(start, end, value, spell, markup)])
 
-    def _parts(self, element: Element, guarded: dict[str, list[str]]) -> Iterator[str | Code]:
+    def _parts(self, element: Element, guarded: dict[str, list[str]]) -> Iterator[str | Markup]:
         """A placeholder inside `xliff:g` is given bare, so that the model sees what it is."""
         at = self._places[element].inner_start
         for child in element:
@@ -110,35 +105,34 @@ class _Reader:
                 guarded[inside].append(self._content[place.start : place.end])
                 yield inside
             elif name_of(child) in ("g", "") or not inside:
-                yield Code(*place.span)
+                yield Markup(*place.span)
             else:
-                yield Code(place.start, place.inner_start, "start")
+                yield Markup(place.start, place.inner_start, "start")
                 yield from self._parts(child, guarded)
-                yield Code(place.inner_end, place.end, "end")
+                yield Markup(place.inner_end, place.end, "end")
         yield from self._characters(at, self._places[element].inner_end)
 
-    def _characters(self, start: int, end: int) -> Iterator[str | Code]:
+    def _characters(self, start: int, end: int) -> Iterator[str | Markup]:
         """An entity that the file defines itself, such as `&appname;`, is a code."""
         for found in _CHARACTERS.finditer(self._content, start, end):
             if found[2]:
-                yield Code(*found.span())
+                yield Markup(*found.span())
             else:
                 yield html.unescape(found[0]) if found[1] is None else found[1]
 
 
-def _unescaped(parts: list[str | Code]) -> list[str | Code]:
+def _unescaped(parts: list[str | Markup]) -> list[str | Markup]:
     """As aapt reads it: white space collapses, except between double quotes, which vanish."""
-    codes, is_quoted = [part for part in parts if isinstance(part, Code)], False
+    codes, is_quoted = [part for part in parts if isinstance(part, Markup)], False
     text = "".join(part if isinstance(part, str) else "\uffff" for part in parts).strip(" \t\r\n")
 
     def meaning(found: re.Match[str]) -> str:
         nonlocal is_quoted
-        if escape := found[1]:
-            return (
-                chr(int(escape[1:], 16))
-                if escape[1:]
-                else {"n": "\n", "t": "\t"}.get(escape, escape)
-            )
+        escape = found[1] or ""
+        if escape[1:]:
+            return chr(int(escape[1:], 16))
+        if escape:
+            return {"n": "\n", "t": "\t"}.get(escape, escape)
         is_quoted ^= bool(found[2])
         return "" if found[2] else found[3] if is_quoted else " "
 
@@ -151,7 +145,7 @@ def _unescaped(parts: list[str | Code]) -> list[str | Code]:
 
 
 def _spelt(
-    content: str, codes: dict[str, Code], guarded: dict[str, list[str]], in_cdata: bool, text: str
+    content: str, codes: dict[str, Markup], guarded: dict[str, list[str]], in_cdata: bool, text: str
 ) -> str:
     text = re.sub(r"^[@?]|^ | \Z|(?<= ) |[\0-\x08\x0b-\x1f]", _by_number, text.translate(_ESCAPES))
     if in_cdata:
@@ -164,7 +158,7 @@ def _spelt(
 
     return "".join(
         content[part.start : part.end]
-        if isinstance(part, Code)
+        if isinstance(part, Markup)
         else re.sub(bare, guard, html.escape(part, quote=False))
         for part in untagged(text, codes)
     )

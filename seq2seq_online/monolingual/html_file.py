@@ -7,13 +7,20 @@ from xml.parsers import expat
 
 import webencodings
 
-from seq2seq_online.formats.splicing import Limits, Span, broken
+from seq2seq_online.formats.splicing import Extent, Limits, broken
 from seq2seq_online.monolingual import html_languages
 from seq2seq_online.monolingual.html_languages import base, inside, marks
+from seq2seq_online.monolingual.html_syntax import (
+    BLOCKS,
+    VOID,
+    Element,
+    Token,
+    names,
+    text_tokens,
+    tree,
+)
 from seq2seq_online.monolingual.html_text import Sentence, characters, trimmed, unescaped
-from seq2seq_online.monolingual.html_tokens import Token, text_tokens
-from seq2seq_online.monolingual.html_tree import BLOCKS, VOID, Element, names, tree
-from seq2seq_online.monolingual.markup import Code
+from seq2seq_online.monolingual.markup import Markup
 from seq2seq_online.monolingual.outline import Node, Outline, Text
 
 UNENCODABLE = "xmlcharrefreplace"
@@ -80,7 +87,7 @@ class _Reader:
         self._content, self._is_xml, self._limits = content, is_xml, limits
         self._language = base(language)
         self._said: dict[Element, bool] = {}
-        self.language_at: list[Span] = []
+        self.language_at: list[Extent] = []
 
     def nodes(self, items: list[Item], is_on: bool) -> Iterator[Node]:
         run = list[Item]()
@@ -183,25 +190,25 @@ class _Reader:
                     self._limits.count(item.start)
                     sentence.parts.append(part)
             else:
-                sentence.parts.append(code := Code(item.start, item.end))
+                sentence.parts.append(code := Markup(item.start, item.end))
                 sentence.loose += [code] * (item.kind in ("end", "statement"))
             return
         texts, is_on = self._enter(item, True)
         sentence.inner += texts
         if not (is_on and self._says_something(item)):
-            sentence.parts.append(code := Code(item.start, item.end))
+            sentence.parts.append(code := Markup(item.start, item.end))
             sentence.loose += [code] * _is_left_open(item)
             sentence.inner += self._texts_of(item.children, is_on)
             return
         # It would name the source's language. Without it, the page's applies.
         sentence.dropped += [(mark.start, mark.end) for mark in marks(item)]
         edge = "start" if item.closing else ""
-        sentence.parts.append(code := Code(item.start, item.tag.end, edge))
+        sentence.parts.append(code := Markup(item.start, item.tag.end, edge))
         sentence.loose += [code] * (not item.closing)
         for child in item.children:
             self._gather(child, sentence)
         if item.closing:
-            sentence.parts.append(Code(item.closing.start, item.end, "end"))
+            sentence.parts.append(Markup(item.closing.start, item.end, "end"))
 
     def _enter(self, element: Element, is_on: bool) -> tuple[list[Text], bool]:
         """The texts of its attributes, and whether its content is translated."""

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from seq2seq_online.formats import languages
-from seq2seq_online.formats.splicing import Edit, Span
-from seq2seq_online.monolingual.html_tokens import Attribute
-from seq2seq_online.monolingual.html_tree import Element, names
+from seq2seq_online.formats.splicing import Extent, Splice
+from seq2seq_online.monolingual.html_syntax import Attribute, Element, names
 
 _CODE = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8}){0,4}\s*")
 _RIGHT_TO_LEFT = names("Adlm Arab Hebr Mand Nkoo Rohg Samr Syrc Thaa")
@@ -42,17 +41,17 @@ def page_language(content: str, root: Element) -> str:
     return language if size > share * sizes.total() else ""
 
 
-def inside(attribute: Attribute) -> Span:
+def inside(attribute: Attribute) -> Extent:
     return attribute.value_start + len(attribute.quote), attribute.end - len(attribute.quote)
 
 
 class Declarations:
-    """Those of the head, and the direction. Called with a language, it gives their edits."""
+    """Those of the head, and the direction. Called with a language, it gives their splices."""
 
     def __init__(self, root: Element) -> None:
         self._metas, self._tops = list(_metas(root)), [each.tag for each in _tops(root)]
 
-    def __call__(self, code: str) -> Iterator[Edit]:
+    def __call__(self, code: str) -> Iterator[Splice]:
         language = languages.parse(code)
         full = language and language.maximize()
         for content, is_locale in self._metas:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +9,11 @@ from seq2seq_online.formats.splicing import Limits, broken
 from seq2seq_online.monolingual import keys
 from seq2seq_online.monolingual.outline import Node, Outline, Text
 
-_SPACE = re.compile(r"[ \t\r\n]*")
-_DECODER = json.JSONDecoder()
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+# A value with its key, or the end of an object or an array. Only commas and spaces lie between.
+_MEMBER = re.compile(
+    rf"(?:(?P<key>{_STRING})\s*+:\s*+)?(?P<value>{_STRING}|[{{\[]|[\w.+-]++)|[}}\]]"
+)
 _SPELL = partial(json.dumps, ensure_ascii=False)
 _NOT_A_MESSAGE = re.compile(r"\$schema$|@metadata$|//|_+comment")
 
@@ -31,72 +33,39 @@ def parse(content: str, path: Path) -> Outline:
 
 
 def tree(content: str, path: Path) -> Node:
-    """Python's decoder reads each key and value. This adds where they are."""
+    """Python's parser checks the syntax and reads the strings. This adds where they are."""
     if not content.strip():
         return Node("", 0, len(content), vacant=True)
-    reader = _Reader(content, path)
+    _check(content, path)
+    opened = [Node("", 0, 0)]  # the parent of the root, and then each open object or array
+    for found in _MEMBER.finditer(content):
+        if not (value := found["value"]):
+            closed = opened.pop()
+            closed.end, closed.vacant = found.end(), not closed.children
+            continue
+        node = Node(json.loads(found["key"] or '""'), *found.span(), vacant=value == "null")
+        opened[-1].children.append(node)
+        if value in ("{", "["):
+            node.keyed, node.separator = value == "{", ","
+            opened.append(node)
+        elif value.startswith('"'):
+            node.texts = [Text(*found.span("value"), json.loads(value), _SPELL)]
+    return opened[0].children[0]
+
+
+def _check(content: str, path: Path) -> None:
+    """The limits come first, since the parser has none."""
+    limits, depth = Limits(content, path), 0
+    for found in _MEMBER.finditer(content):
+        if found["value"]:
+            limits.count(found.start("value"), depth)
+            depth += found["value"] in ("{", "[")
+        elif (depth := depth - 1) <= 0:
+            break
     try:
-        root = reader.value("", reader.skip_space(), depth=0)
-        if reader.skip_space() < len(content):
-            raise json.JSONDecodeError("Extra data", content, reader.at)
+        json.loads(content, parse_int=str)  # `int` refuses thousands of digits
     except json.JSONDecodeError as error:
         raise broken(path, error.lineno, "JSON", f"{error.msg}: column {error.colno}") from None
-    return root
-
-
-class _Reader:
-    def __init__(self, content: str, path: Path) -> None:
-        self._content, self._limits, self.at = content, Limits(content, path), 0
-
-    def skip_space(self) -> int:
-        self.at = _SPACE.match(self._content, self.at).end()  # type: ignore[union-attr]
-        return self.at
-
-    def value(self, key: str, start: int, depth: int) -> Node:
-        """`start` is that of its key."""
-        at = self.skip_space()
-        self._limits.count(at, depth)
-        if closer := {"{": "}", "[": "]"}.get(self._content[at : at + 1]):
-            self.at += 1
-            children, keyed = list(self._members(closer, depth + 1)), closer == "}"
-            return Node(key, start, self.at, [], children, keyed, ",", vacant=not children)
-        value = self._scalar()
-        texts = [Text(at, self.at, value, _SPELL)] if isinstance(value, str) else []
-        return Node(key, start, self.at, texts, vacant=value is None)
-
-    def _members(self, closer: str, depth: int) -> Iterator[Node]:
-        if self._takes(closer):
-            return
-        while True:
-            start, key = self.skip_space(), ""
-            if closer == "}":
-                if not self._content.startswith('"', start):
-                    raise self._expected("a key in double quotes")
-                key = str(self._scalar())
-                if not self._takes(":"):
-                    raise self._expected("':'")
-            yield self.value(key, start, depth)
-            if self._takes(closer):
-                return
-            if not self._takes(","):
-                raise self._expected(f"',' or '{closer}'")
-
-    def _scalar(self) -> object:
-        try:
-            value, self.at = _DECODER.raw_decode(self._content, self.at)
-        except json.JSONDecodeError:
-            raise
-        except ValueError:  # Python refuses thousands of digits
-            raise self._expected("a shorter number") from None
-        return value
-
-    def _takes(self, mark: str) -> bool:
-        is_there = self._content.startswith(mark, self.skip_space())
-        self.at += is_there
-        return is_there
-
-    def _expected(self, what: str) -> json.JSONDecodeError:
-        return json.JSONDecodeError(f"Expecting {what}", self._content, self.at)
 
 
 def _names(node: Node) -> set[str]:

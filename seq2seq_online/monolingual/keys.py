@@ -1,12 +1,12 @@
 """What keys mean in JSON and YAML alike: the forms of a plural, and a language above all others."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from seq2seq_online.formats.languages import UNMISTAKABLE, parse
 from seq2seq_online.formats.path_languages import languages_in
 from seq2seq_online.formats.plurals import CATEGORIES
-from seq2seq_online.monolingual import plurals
 from seq2seq_online.monolingual.outline import Node, Outline, PluralKey
 
 # i18next's `files_one` and `place_ordinal_two`, or Rails's `one` under `files`.
@@ -18,13 +18,28 @@ def outline(root: Node, content: str, path: Path) -> Outline:
     for node in root.walk():
         if [text.value for text in node.texts] in (["ltr"], ["rtl"]):  # a setting, not a word
             node.texts = []
-        forms = [(child, _plural_key(child, content)) for child in node.children]
-        plurals.mark((child, key) for child, key in forms if key)
+        _mark_plurals(node.children, content)
     if len(root.children) != 1 or not _is_language(only := root.children[0], path):
         return Outline(root)
     code, start = only.key, content.index(only.key, only.start)
     only.key = ""  # so that it matches its counterpart in another language
     return Outline(root, code, ((start, start + len(code)),), "_" if "_" in code else "-")
+
+
+def _mark_plurals(siblings: list[Node], content: str) -> None:
+    """A key may only look like a form: `step_two` and `gender_other` are none."""
+    groups = defaultdict(list)
+    for node in siblings:
+        if key := _plural_key(node, content):
+            groups[key.stem].append((node, key))
+    for group in groups.values():
+        categories = {key.category for _, key in group}
+        texts = [text.value for node, _ in group for text in node.texts]
+        counts = any("count" in text for text in texts) or group[0][1].ordinal
+        is_plural = counts or categories in ({"one", "other"}, {"zero", "one", "other"})
+        if is_plural and "other" in categories and len(texts) == len(group):
+            for node, key in group:
+                node.plural = key
 
 
 def _plural_key(node: Node, content: str) -> PluralKey | None:

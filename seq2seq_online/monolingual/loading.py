@@ -1,8 +1,5 @@
 """A monolingual file on disk: its bytes as text, its outline, and the way back to bytes."""
 
-import re
-from bisect import bisect
-from functools import cached_property
 from pathlib import Path
 
 from seq2seq_online.errors import CorpusError
@@ -22,11 +19,9 @@ class File:
         """`like` is the file whose name gives the format, if not this one."""
         self.path, self._format = path, load(MONOLINGUAL[extension(like or path)])
         declared = getattr(self._format, "encoding", lambda raw: "UTF-8")
-        self.content, self._mark, self._encoding = decoded(path, declared)
+        self.text = decoded(path, declared)
+        self.content = self.text.content
         self.outline: Outline = self._format.parse(self.content, path)
-
-    def line_of(self, offset: int) -> int:
-        return bisect(self._line_starts, offset) + 1
 
     def encoded(self, content: str) -> bytes:
         """Edited content, saved as this file is. It is parsed first, so that none is broken."""
@@ -39,9 +34,4 @@ class File:
                     f"{self.path}: its new text does not fit in, so nothing was written ({reason})."
                     " Give the translation the source's anchors, entities and layout."
                 ) from None
-        handler = getattr(self._format, "UNENCODABLE", "strict")
-        return self._mark + content.encode(self._encoding, handler)
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [found.end() for found in re.finditer(r"\r\n?|\n", self.content)]
+        return self.text.encoded(content, getattr(self._format, "UNENCODABLE", "strict"))

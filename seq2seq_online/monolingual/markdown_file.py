@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from seq2seq_online.formats.splicing import Limits, Span, broken, line_at, newline_of
+from seq2seq_online.formats.splicing import LINE_END, Extent, Limits, broken, line_at, newline_of
 from seq2seq_online.monolingual import html_file
 from seq2seq_online.monolingual.markdown_front_matter import front_matter
 from seq2seq_online.monolingual.markdown_inline import UNTRANSLATED
@@ -17,7 +17,6 @@ from seq2seq_online.monolingual.markdown_syntax import Env, block_tokens
 from seq2seq_online.monolingual.markdown_texts import Inline
 from seq2seq_online.monolingual.outline import Node, Outline
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _PREFIX = re.compile(r"[ \t>]*")
 _MARKUP = re.compile(r"[\[\]<`&\\|{$!:]|[*_~]{1,2}")
 _OWN_ADDRESS = re.compile(r"""(?:\]\(<?|\]: *|href=["'])#([^\s"'()<>]+)""")
@@ -38,8 +37,8 @@ def parse(content: str, path: Path) -> Outline:
 class _Reader:
     def __init__(self, content: str, limits: Limits, front: Node | None) -> None:
         self._content, self._limits, self._newline = content, limits, newline_of(content)
-        self._lines, at = list[Span](), 0
-        for found in _LINE_END.finditer(content):
+        self._lines, at = list[Extent](), 0
+        for found in LINE_END.finditer(content):
             limits.count(at)
             self._lines.append((at, found.start()))
             at = found.end()
@@ -52,7 +51,7 @@ class _Reader:
         self._guards = 0  # open elements, from the first that is not to be translated
         self.root = Node("", 0, len(content), children=[front] if front else [], keyed=False)
         top = front.end if front else 0
-        body = "\n" * len(_LINE_END.findall(content, 0, top)) + content[top:]
+        body = "\n" * len(LINE_END.findall(content, 0, top)) + content[top:]
         self._read(block_tokens(body, self._env, self._on_block))
         self._set_gaps(self.root)
         self.root.vacant = not self.root.children
@@ -148,7 +147,7 @@ class _Reader:
         anchor = self._anchor(inline) if opening.type == "heading_open" else ""
         node.texts += inline.texts(f"column {self._column}" if is_cell else "", anchor)
 
-    def _place(self, line: int, text: str) -> Span:
+    def _place(self, line: int, text: str) -> Extent:
         text = text.lstrip(" \t")
         start = self._content.rfind(text, *self._lines[line])
         return start, start + len(text)
@@ -169,7 +168,7 @@ class _Reader:
             child.gap = self._content[before.end : child.start]
         first = node.children[0]
         above = self._content[max(0, first.start - 1000) : first.start]
-        prefix = re.sub(r"[^>\t]", " ", _LINE_END.split(above)[-1])
+        prefix = re.sub(r"[^>\t]", " ", LINE_END.split(above)[-1])
         first.gap = self._newline + prefix
         if node.key != "list":
             first.gap = self._newline + prefix.rstrip() + first.gap

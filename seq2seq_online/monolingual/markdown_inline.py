@@ -9,6 +9,7 @@ from markdown_it.token import Token
 
 from seq2seq_online.files import NESTING
 from seq2seq_online.monolingual.markdown_syntax import Env, inline_tokens
+from seq2seq_online.monolingual.markup import Markup
 
 _HTML_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)")
 _ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
@@ -34,11 +35,8 @@ class Inner(NamedTuple):
 
 
 @dataclass(eq=False)
-class Mark:
-    start: int
-    end: int
-    kind: str  # markdown-it's, without `_open` or `_close`
-    edge: str = ""  # as in `markup.Code`
+class Mark(Markup):
+    kind: str = ""  # markdown-it's, without `_open` or `_close`
     inner: list[Inner] = field(default_factory=list)
     label: str = ""  # of the end of `[label]` or `[label][]`, whose text also names its address
 
@@ -57,23 +55,23 @@ def parts_of(text: str, env: Env) -> list[Words | Mark]:
         edge = {"open": "start", "close": "end"}.get(side, "")
         if token.markup == "autolink" and edge == "end":
             start, end = token.meta["span"]
-            parts[-2:] = [Mark(start, end, "autolink")]
+            parts[-2:] = [Mark(start, end, kind="autolink")]
         elif token.type == "text":
             end = at + len(token.content)
             parts.append(Words(at, end, text[at:end]))
         elif kind in ("text", "softbreak"):
             parts.append(Words(at, token.meta["span"][1], token.content or " "))
         elif token.type == "link_open":
-            parts.append(Mark(at, at + 1, kind, edge))
+            parts.append(Mark(at, at + 1, edge, kind))
             link_start = link_start if token.markup == "autolink" else at + 1
         elif token.type == "link_close":
-            parts.append(mark := Mark(at, token.meta["span"][1], kind, edge))
+            parts.append(mark := Mark(at, token.meta["span"][1], edge, kind))
             mark.inner = _title(text, mark.start, mark.end)
             mark.label = text[link_start:at] if text[at : mark.end] in ("]", "][]") else ""
         elif edge:
-            parts.append(Mark(at, at + len(token.markup), kind, edge))
+            parts.append(Mark(at, at + len(token.markup), edge, kind))
         else:
-            parts.append(mark := Mark(at, token.meta["span"][1], kind))
+            parts.append(mark := Mark(at, token.meta["span"][1], kind=kind))
             if kind == "image":
                 mark.inner = _in_image(text, mark, token)
             elif kind == "html":
@@ -139,7 +137,7 @@ def _with_html_paired(text: str, parts: list[Words | Mark]) -> list[Words | Mark
                 first = result[index]
                 assert isinstance(first, Mark)
                 if first.end == part.start or UNTRANSLATED.match(text, first.start, first.end):
-                    result[index:] = [Mark(first.start, part.end, "html", inner=first.inner)]
+                    result[index:] = [Mark(first.start, part.end, kind="html", inner=first.inner)]
                 else:
                     first.edge, part.edge = "start", "end"
     return result

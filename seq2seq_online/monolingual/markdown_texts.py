@@ -6,11 +6,11 @@ from bisect import bisect_right
 from functools import partial
 from itertools import accumulate
 
-from seq2seq_online.formats.splicing import Span, spliced
+from seq2seq_online.formats.splicing import Extent, spliced
 from seq2seq_online.monolingual.markdown_inline import Inner, Mark, Words, parts_of
 from seq2seq_online.monolingual.markdown_spelling import Piece, Setting, Spelt, escaped, spelt
 from seq2seq_online.monolingual.markdown_syntax import ATTRIBUTES, TEMPLATE, Env
-from seq2seq_online.monolingual.markup import Code, tagged, untagged
+from seq2seq_online.monolingual.markup import tagged, untagged
 from seq2seq_online.monolingual.outline import Text
 
 _NARROWEST = 60  # lines shorter than this were not broken for their length
@@ -22,7 +22,9 @@ _OUTSIDE = re.compile(rf"\[![A-Za-z]+\]|{ATTRIBUTES}|<a\s[^<>]*>(?:</a>)?|<!--.*
 class Inline:
     """`lines` are its places in the file, without what quotes and lists put before them."""
 
-    def __init__(self, content: str, lines: list[Span], env: Env, kind: str, is_item: bool) -> None:
+    def __init__(
+        self, content: str, lines: list[Extent], env: Env, kind: str, is_item: bool
+    ) -> None:
         task = _TASK.match(content, *lines[0]) if is_item else None
         self._lines = [(task.end(), lines[0][1]), *lines[1:]] if task else lines
         self.text = "\n".join(content[start:end] for start, end in self._lines)
@@ -54,17 +56,14 @@ class Inline:
         parts = self._sentence()
         if not parts:
             return list(self._inner.values())
-        marks = {Code(p.start, p.end, p.edge): p for p in parts if isinstance(p, Mark)}
-        value, codes = tagged(
-            [p.value if isinstance(p, Words) else Code(p.start, p.end, p.edge) for p in parts]
-        )
-        markup = {tag: self._markup(marks[code]) for tag, code in codes.items()}
+        value, marks = tagged([p.value if isinstance(p, Words) else p for p in parts])
+        markup = {tag: self._markup(mark) for tag, mark in marks.items()}
         setting = self._setting(parts)
 
         def spell(translation: str) -> str:
             pieces: list[Piece] = [
-                piece if isinstance(piece, str) else self._spell_mark(marks[piece])
-                for piece in untagged(translation, codes)
+                piece if isinstance(piece, str) else self._spell_mark(piece)
+                for piece in untagged(translation, marks)
             ]
             return before + spelt(pieces, setting).replace("\n", self._line_break)
 
@@ -108,8 +107,8 @@ class Inline:
 
     def _spell_mark(self, mark: Mark) -> Spelt:
         texts = [(inner, self._inner[inner]) for inner in mark.inner if inner in self._inner]
-        edits = [(inner.start, inner.end, new) for inner, t in texts for *_, new in t.edits()]
-        return Spelt(mark, spliced(self.text, (mark.start, mark.end), edits))
+        splices = [(inner.start, inner.end, new) for inner, t in texts for *_, new in t.splices()]
+        return Spelt(mark, spliced(self.text, splices, (mark.start, mark.end)))
 
     def _spell_inner(self, inner: Inner, translation: str) -> str:
         opening = self.text[inner.start - 1]
@@ -125,7 +124,7 @@ class Inline:
             pieces[index] = words.replace("|", "&#124;") if self._kind == "cell" else words
         return "".join(pieces) + " ".join(inner.after.split())
 
-    def _place(self, inner: Inner) -> Span:
+    def _place(self, inner: Inner) -> Extent:
         return self._offset(inner.start), self._offset(inner.end)
 
     def _offset(self, at: int) -> int:

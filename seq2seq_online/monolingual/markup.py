@@ -3,15 +3,17 @@
 Press <b>Save</b>.<img src="a.png">   →   Press <g1>Save</g1>.<x2/>
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import TypeVar
 
-from seq2seq_online.formats.units import TAG
+from seq2seq_online.formats.units import TAG, free_numbers, miscounted
 
 
-class Code(NamedTuple):
+@dataclass(eq=False)
+class Markup:
     """A piece of markup, by its place in the file."""
 
     start: int
@@ -19,11 +21,12 @@ class Code(NamedTuple):
     edge: str = ""  # "start" or "end" of a pair, which must nest; "" if it stands alone
 
 
-def tagged(parts: Sequence[str | Code]) -> tuple[str, dict[str, Code]]:
+AnyMarkup = TypeVar("AnyMarkup", bound=Markup)
+
+
+def tagged(parts: Sequence[str | AnyMarkup]) -> tuple[str, dict[str, AnyMarkup]]:
     """The sentence, and the code of each tag. No tag looks like one that the words have."""
-    words = "".join(part for part in parts if isinstance(part, str))
-    taken = {tag.strip("</gx>") for tag in TAG.findall(words)}
-    numbers = (number for number in count(1) if str(number) not in taken)
+    numbers = free_numbers("".join(part for part in parts if isinstance(part, str)))
     pieces, codes, opened = [], {}, []
     for part in parts:
         if isinstance(part, str):
@@ -38,15 +41,12 @@ def tagged(parts: Sequence[str | Code]) -> tuple[str, dict[str, Code]]:
     return "".join(pieces), codes
 
 
-def untagged(translation: str, codes: Mapping[str, Code]) -> list[str | Code]:
+def untagged(translation: str, codes: Mapping[str, AnyMarkup]) -> list[str | AnyMarkup]:
     """Raises ValueError unless it has each tag once, well nested."""
-    pieces = TAG.split(translation)
-    tags = [tag for tag in pieces[1::2] if tag in codes]
-    counts = Counter(tags)
-    if wrong := [tag for tag in codes if counts[tag] != 1]:
-        raise ValueError(f"The file needs each of the source's tags once: {' '.join(wrong[:10])}")
-    opened = []
-    for tag in tags:
+    if fault := miscounted(translation, codes):
+        raise ValueError(fault)
+    pieces, opened = TAG.split(translation), []
+    for tag in (tag for tag in pieces[1::2] if tag in codes):
         if codes[tag].edge == "start":
             opened.append(tag)
         elif codes[tag].edge and (not opened or opened.pop() != tag.replace("/", "")):

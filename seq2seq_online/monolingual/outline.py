@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seq2seq_online.formats.plurals import Form
-from seq2seq_online.formats.splicing import Edit, Span
+from seq2seq_online.formats.splicing import Extent, Splice
 
 
 @dataclass(eq=False)
@@ -27,7 +27,7 @@ class Text:
     form: Form | None = None  # set by `plurals`, not by a format
     translation: str | None = None
 
-    def edits(self) -> Iterator[Edit]:
+    def splices(self) -> Iterator[Splice]:
         """None if the text is unchanged, so that it keeps its spelling."""
         if self.translation is not None and self.translation != self.value:
             yield self.start, self.end, self.spell(self.translation)
@@ -74,9 +74,9 @@ class Node:
 class Outline(NamedTuple):
     root: Node
     language: str = ""  # that the file declares
-    language_at: tuple[Span, ...] = ()
+    language_at: tuple[Extent, ...] = ()
     language_separator: str = "-"  # as in pt-BR
-    declarations: Callable[[str], Iterable[Edit]] | None = None  # other edits for a language
+    declarations: Callable[[str], Iterable[Splice]] | None = None  # other splices for a language
 
 
 def flat_outline(content: str, entries: list[Node]) -> Outline:

@@ -1,26 +1,10 @@
 """Giving a plural the forms of the target language, by CLDR's categories."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 from seq2seq_online.formats.plurals import CATEGORIES, Rule, categories_of, forms_of
-from seq2seq_online.monolingual.outline import Node, PluralKey
-
-
-def mark(siblings: Iterable[tuple[Node, PluralKey]]) -> None:
-    """For formats in which a key only may be a form: `step_two` and `gender_other` are none."""
-    groups = defaultdict(list)
-    for node, key in siblings:
-        groups[key.stem].append((node, key))
-    for group in groups.values():
-        categories = {key.category for _, key in group}
-        texts = [text.value for node, _ in group for text in node.texts]
-        counts = any("count" in text for text in texts) or group[0][1].ordinal
-        is_plural = counts or categories in ({"one", "other"}, {"zero", "one", "other"})
-        if is_plural and "other" in categories and len(texts) == len(group):
-            for node, key in group:
-                node.plural = key
+from seq2seq_online.monolingual.outline import Node
 
 
 def with_forms_of(language: str, siblings: list[Node], context: str) -> list[Node]:

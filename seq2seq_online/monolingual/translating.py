@@ -2,6 +2,12 @@
 
 Without an existing translation, the output is the source with its texts replaced. With one, it is
 that file with the missing parts put in. A text that gets no translation changes nothing in either.
+
+    both = Translating(File(source), File(existing), "de")
+    both.matches[0].write("Öffnen")
+    both.to_bytes()
+
+Here `ours` is a node of the source, and `theirs` its counterpart in the existing translation.
 """
 
 import re
@@ -10,7 +16,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seq2seq_online.formats.marks import is_stand_in
-from seq2seq_online.formats.splicing import Edit, newline_of, spliced
+from seq2seq_online.formats.splicing import LINE_END, Splice, newline_of, spliced
 from seq2seq_online.formats.units import TAG
 from seq2seq_online.monolingual.aligning import aligned
 from seq2seq_online.monolingual.loading import File
@@ -62,7 +68,8 @@ class Match(NamedTuple):
 class Translating:
     def __init__(self, source: File, existing: File | None, language: str) -> None:
         self._source, self._existing, self._language = source, existing, language
-        self._newline = newline_of((existing or source).content)
+        self._base = existing or source  # the file that is changed
+        self._newline = newline_of(self._base.content)
         self._wanted: dict[Node, list[Node]] = {}  # its children, with the target's plural forms
         self._counterparts: dict[Node, Node] = {}
         root = existing.outline.root if existing else None
@@ -70,21 +77,23 @@ class Translating:
         self._has_words = {m.text for m in self.matches if m.has_words and not m.locked}
 
     def to_bytes(self) -> bytes:
-        base, root = self._existing or self._source, self._source.outline.root
+        base, root = self._base, self._source.outline.root
         if self._existing:
-            edits = [*self._completed(root, base.outline.root)]
-            edits += [e for m in self.matches if m.counterpart for e in m.counterpart.edits()]
+            splices = [*self._completed(root, base.outline.root)]
+            splices += [e for m in self.matches if m.counterpart for e in m.counterpart.splices()]
         else:
-            edits = [*self._translated(root)]
-        edits += self._declarations(base)
-        return base.encoded(spliced(base.content, (0, len(base.content)), edits))
+            splices = [*self._translated(root)]
+        splices += self._declarations(base)
+        return base.encoded(spliced(base.content, splices))
 
     def _match(
         self, ours: Node, theirs: Node | None, key: str, locked: bool, is_sure: bool
     ) -> Iterator[Match]:
         locked = locked or ours.locked
         theirs = None if theirs and _is_vacant(ours, theirs) else theirs
-        others = defaultdict[str, list[Text]](list)
+        others = defaultdict[str, list[Text]](
+            list
+        )  # texts pair up by their role, and then in order
         for other in reversed(theirs.texts if theirs else []):
             others[other.role].append(other)
         for text in ours.texts:
@@ -101,64 +110,58 @@ class Translating:
             found = aligned(children, theirs.children)
             self._counterparts |= found
             is_sure = is_sure and len(found) == len(children) == len(theirs.children)
-        # Where they have a text in place of our group, nothing can be put under it.
-        instead = theirs if theirs and not theirs.children else None
+        # Where they have a text in place of our group, all under it counts as being there.
+        stand_in = Node("", 0, 0) if theirs and not theirs.children else None
         for child in children:
             name = ".".join(filter(None, [key, child.key])) if ours.keyed else key
-            counterpart = self._counterparts.get(child, instead and Node("", 0, 0))
+            counterpart = self._counterparts.get(child, stand_in)
             yield from self._match(child, counterpart, name, locked, is_sure)
 
-    def _translated(self, node: Node) -> Iterator[Edit]:
-        """Of the source."""
+    def _translated(self, node: Node) -> Iterator[Splice]:
+        """What turns this part of the source into its translation."""
         for text in node.texts:
-            yield from text.edits()
+            yield from text.splices()
         content, own = self._source.content, set(node.children)
         wanted, new = self._wanted.get(node, []), list[Node]()
         if self._existing and node.keyed and not node.texts:
             # What failed stays missing in a new group too. A plural cannot do without a form.
             wanted = [child for child in wanted if child.plural or self._is_worth_adding(child)]
         for child in wanted:
-            if child not in own:
+            if child not in own:  # a plural form that the source lacks goes before the next child
                 new.append(child)
                 continue
             after = node.separator + self._gap(content, child, node.separator)
             yield from ((child.top, child.top, self._copy(each) + after) for each in new)
             yield from self._translated(child)
             new = []
-        kept, has_kept = set(wanted), False
-        for index, child in enumerate(node.children):
-            has_kept = has_kept or child in kept
-            if child not in kept and has_kept:
-                yield _end_of(content, node, node.children[index - 1]), child.end, ""
-            elif child not in kept:
-                yield child.top, node.children[index + 1].top, ""
+        yield from _removals(content, node, set(wanted))
 
-    def _completed(self, ours: Node, theirs: Node) -> Iterator[Edit]:
-        """Of the existing translation. A new part follows the one that it follows in the source."""
-        assert self._existing
-        content = self._existing.content
+    def _completed(self, ours: Node, theirs: Node) -> Iterator[Splice]:
+        """What puts the missing parts into the existing translation."""
         if _is_vacant(ours, theirs):
             is_locked = bool(ours.children) and all(child.locked for child in ours.children)
             if not is_locked and self._is_worth_adding(ours):
                 yield theirs.start, theirs.end, self._moved(ours, ours.start, theirs)
-            return
-        if ours.locked or not theirs.children:
-            return
+        elif theirs.children and not ours.locked:
+            yield from self._insertions(ours, theirs)
+
+    def _insertions(self, ours: Node, theirs: Node) -> Iterator[Splice]:
+        """A new child follows the one that it follows in the source.
+
+        One that follows none goes before the first that both have, or else at the end.
+        """
+        content = self._base.content
         children, separator = self._wanted.get(ours, []), theirs.separator
         first = next((self._counterparts[c] for c in children if c in self._counterparts), None)
         last = None if first else theirs.children[-1]
         follows_new = False
         for child in children:
             if twin := self._counterparts.get(child):
-                if (
-                    follows_new
-                    and twin.gap
-                    and len(_lines(child.gap or "")) > len(_lines(twin.gap))
-                ):
+                if follows_new and twin.gap and _breaks(child.gap or "") > _breaks(twin.gap):
                     # It stood right under a heading, say, and would now run into the new part.
                     yield twin.top - len(twin.gap), twin.top, self._with_blank_lines("", child)
-                follows_new = False
-                yield from self._completed(child, last := twin)
+                last, follows_new = twin, False
+                yield from self._completed(child, twin)
             elif not child.locked and self._is_worth_adding(child):
                 beside = last or first
                 assert beside
@@ -188,18 +191,18 @@ class Translating:
             yield from self._texts_in(child)
 
     def _copy(self, node: Node, start: int | None = None) -> str:
-        edits = [*self._translated(node), *self._declarations(self._source)]
+        """A part of the source, translated. A new plural form is `other` with another key."""
+        splices = [*self._translated(node), *self._declarations(self._source)]
         content = self._source.content
         if node.plural and not content.startswith(node.plural.category, node.plural.at):
-            edits.append((node.plural.at, node.plural.at + len("other"), node.plural.category))
-        return spliced(content, (node.start if start is None else start, node.end), edits)
+            splices.append((node.plural.at, node.plural.at + len("other"), node.plural.category))
+        return spliced(content, splices, (node.start if start is None else start, node.end))
 
     def _moved(self, node: Node, start: int, beside: Node) -> str:
         """A part of the source, with the line ends and the indentation of the existing file."""
-        assert self._existing
         old = _indent(self._source.content, node.start)
-        new = _indent(self._existing.content, beside.start) if node.gap is None else old
-        first, *rest = _lines(self._copy(node, start))
+        new = _indent(self._base.content, beside.start) if node.gap is None else old
+        first, *rest = LINE_END.split(self._copy(node, start))
         lines = (new + line[len(old) :] if line and line.startswith(old) else line for line in rest)
         return self._newline.join([first, *lines])
 
@@ -213,11 +216,11 @@ class Translating:
     def _with_blank_lines(self, gap: str, node: Node) -> str:
         """As many as the source has above this node."""
         if node.gap is not None:
-            return re.sub(r"\r\n?|\n", self._newline, node.gap)
-        breaks = len(re.findall(r"\r\n?|\n", _space_before(self._source.content, node.top)))
+            return LINE_END.sub(self._newline, node.gap)
+        breaks = _breaks(_space_before(self._source.content, node.top))
         return self._newline * max(0, breaks - 1) + gap
 
-    def _declarations(self, file: File) -> list[Edit]:
+    def _declarations(self, file: File) -> list[Splice]:
         outline = file.outline
         code = re.sub("[-_]", outline.language_separator, self._language)
         others = outline.declarations(code) if outline.declarations else ()
@@ -234,14 +237,26 @@ def _is_vacant(ours: Node, theirs: Node) -> bool:
     return bool(source.strip()) and (not target or is_stand_in(source, target))
 
 
+def _removals(content: str, parent: Node, kept: set[Node]) -> Iterator[Splice]:
+    """A child goes with the separator before it, or with the one after it if it would be first."""
+    follows_kept = False
+    for index, child in enumerate(parent.children):
+        if child in kept:
+            follows_kept = True
+        elif follows_kept:
+            yield _end_of(content, parent, parent.children[index - 1]), child.end, ""
+        else:
+            yield child.top, parent.children[index + 1].top, ""
+
+
 def _end_of(content: str, parent: Node, node: Node) -> int:
     """After a comment on its last line, unless a separator must follow it at once."""
     rest = None if parent.separator else _LAST_ON_LINE.match(content, node.end)
     return rest.end() if rest else node.end
 
 
-def _lines(text: str) -> list[str]:
-    return re.split(r"\r\n?|\n", text)
+def _breaks(text: str) -> int:
+    return len(LINE_END.findall(text))
 
 
 def _space_before(content: str, offset: int) -> str:

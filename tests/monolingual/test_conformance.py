@@ -61,7 +61,7 @@ def test_any_characters_of_a_translation_read_back(tmp_path, name, sample):
         texts = (each for node in file.outline.root.walk() for each in node.texts)
         own = next(each for each in texts if each.value == "Open the file")
         own.translation = text
-        output = splicing.spliced(file.content, (0, len(file.content)), own.edits())
+        output = splicing.spliced(file.content, own.splices())
         assert text in sample.texts(file.encoded(output))
 
 

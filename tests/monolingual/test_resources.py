@@ -390,3 +390,9 @@ def test_a_folders_file_that_cannot_be_completed_is_reported_and_the_others_go_o
     assert tree(tmp_path / "de") == {"a.json": '["GO"]', "b.yml": "a: Los\n", "c.json": '["UP"]'}
     assert report.used == 2 and report.skipped == {Reason.NOT_WRITTEN: 1}
     assert "b.yml: its new text does not fit in" in str(report)
+
+
+def test_json_syntax_inside_strings_and_long_numbers_stay_as_they_are(tmp_path):
+    source = '{"}\\": [" :"go: ]", "n": [-1e+5, ' + "9" * 5000 + ', {}, null], "": {"a":\n"up"}}'
+    wanted = source.replace("go", "GO").replace("up", "UP")
+    assert translated(tmp_path, "a.json", source)[0] == wanted
