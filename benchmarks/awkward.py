@@ -23,7 +23,7 @@ def percent(outcomes: Iterable[bool]) -> float:
 
 
 def numbers(translate: Translate, pairs: list[Pair]) -> dict[str, float]:
-    """D8. Each number of the test set gives way to one that the model has never seen."""
+    """Each number of the test set gives way to one that the model has never seen."""
     generator = random.Random(0)
     sources = [
         re.sub(r"\b\d+\b", lambda _: str(generator.randrange(100, 100_000)), pair.source)
@@ -42,7 +42,7 @@ def numbers(translate: Translate, pairs: list[Pair]) -> dict[str, float]:
 
 
 def loops(translate: Translate, pairs: list[Pair], plain: list[str]) -> dict[str, float]:
-    """D9. Rare words on their own are what most often sets a model looping."""
+    """Rare words on their own are what most often sets a model looping."""
     counts = Counter(word for pair in pairs for word in re.findall(r"[a-z]{5,}", pair.source))
     rare = [word for word, count in counts.items() if count == 1][:300]
     return {
@@ -52,7 +52,7 @@ def loops(translate: Translate, pairs: list[Pair], plain: list[str]) -> dict[str
 
 
 def paragraphs(translate: Translate, pairs: list[Pair]) -> dict[str, float]:
-    """D10. Five sentences as one segment."""
+    """Five sentences as one segment."""
     whole = [pair for pair in pairs if pair.source.endswith(".")]
     groups = [whole[start : start + 5] for start in range(0, len(whole), 5)]
     sources, targets = ([" ".join(p[side] for p in group) for group in groups] for side in (0, 1))
@@ -65,7 +65,7 @@ def paragraphs(translate: Translate, pairs: list[Pair]) -> dict[str, float]:
 
 
 def capitals(translate: Translate, pairs: list[Pair], plain: list[str]) -> dict[str, float]:
-    """D11. Both BLEU scores ignore case."""
+    """Both BLEU scores ignore case."""
     targets = [pair.target.lower() for pair in pairs]
     shouted = translate([pair.source.upper() for pair in pairs])
     acronyms = [
@@ -82,7 +82,7 @@ def capitals(translate: Translate, pairs: list[Pair], plain: list[str]) -> dict[
 
 
 def tags(translate: Translate, pairs: list[Pair], plain: list[str]) -> dict[str, float]:
-    """D6. A name that stands once in the source and in the reference is put in bold."""
+    """A name that stands once in the source and in the reference is put in bold."""
     cases = []
     for pair, text in zip(pairs, plain, strict=True):
         names = re.findall(r"(?<= )[A-Z][A-Za-z]{2,}(?=[ ,.])", pair.source)

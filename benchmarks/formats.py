@@ -1,4 +1,4 @@
-"""Time and memory for each format's own work, on a usual file and on one ten times as large.
+"""Time and RAM for each format's own work, on a usual file and on one ten times as large.
 
     python benchmarks/formats.py [--messages=1000]
 

@@ -6,17 +6,18 @@ The last line of standard output is one JSON object.
 import argparse
 import itertools
 import json
+import multiprocessing
 import os
 import resource
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import stages
 from stages import rounded
 from tqdm import trange
 
@@ -25,9 +26,17 @@ from seq2seq_online.artifact.folder import Export
 from seq2seq_online.corpus import Pair, read_pairs
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
 from seq2seq_online.runtime.state.folder import SNAPSHOTS
+from seq2seq_online.startup import start_tensorflow
 
 BLOCK = 20  # updates by one side, before it is the other's turn
 LONGEST = 200  # characters, so that the model refuses no pair
+
+
+def apart(measure: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """Runs it in a new process, where no graph is loaded yet."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, start_tensorflow, (True,)) as process:
+        return process.submit(measure, *arguments).result()
 
 
 def edits(model: Path, data: str) -> Iterator[Pair]:
@@ -120,13 +129,11 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
         folders = {name: Path(scratch, name) for name in ("empty", "closed", "killed")}
-        figures, _ = stages.apart(update_cost, model, data, Path(scratch, "t"), arguments.updates)
-        figures |= stages.apart(
-            fill, model, data, folders["closed"], folders["killed"], arguments.edits
-        )[0]
+        figures = apart(update_cost, model, data, Path(scratch, "t"), arguments.updates)
+        figures |= apart(fill, model, data, folders["closed"], folders["killed"], arguments.edits)
         print("Opening", file=sys.stderr)
         for _, (name, state) in itertools.product(range(arguments.rounds), folders.items()):
-            opened, _ = stages.apart(opening, model, state)
+            opened = apart(opening, model, state)
             figures[name] = min(figures.get(name, opened), opened, key=lambda f: f["open_s"])
     for name, stage in itertools.product(["closed", "killed"], ["open", "ready"]):
         ratio = figures[name][f"{stage}_s"] / figures["empty"][f"{stage}_s"]

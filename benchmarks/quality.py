@@ -3,15 +3,14 @@
     python benchmarks/quality.py table CORPORA WORK [--only=manuals,multi30k,eutrans]
     python benchmarks/quality.py claims CORPORA WORK [--members=3]
     python benchmarks/quality.py MODEL DATA
-    python benchmarks/quality.py MODEL... DATA --beams=1,2,12 [--lowercase]
 
 `table` gives test BLEU against each target, and exits with status 1 if one is missed. `claims`
 tests the LSTM paper's on EuTrans: reversed against forward source, beam 1, 2 and 12, and an
 ensemble against its members. CORPORA holds NAME/{train,dev,test}.LANGUAGE[.gz]. Runs are kept as
 WORK/NAME, and a second call resumes or reuses them. Both take --set, as `train` does.
 
-With a MODEL, it measures BLEU on DATA and how the model copes with awkward text; with --beams,
-only BLEU at each beam size. The last line of standard output is one JSON object.
+With a MODEL, it measures BLEU on DATA and how the model copes with awkward text.
+The last line of standard output is one JSON object.
 """
 
 import argparse
@@ -46,7 +45,7 @@ TASKS = {
     "multi30k": Task("attention_small", "en,fr", {"multi30k": 55}, lowercase=True),
     "eutrans": Task("lstm_small", "es,en", {"eutrans": 90}),
 }
-PAPERS_BEAMS = [1, 2, 12]
+BEAMS = [1, 2, 12]  # the LSTM paper's
 
 
 def command(*arguments: str) -> None:
@@ -85,12 +84,6 @@ def score(translator: Translator, data: Path, beam: int, lowercase: bool = False
     return result
 
 
-def by_beam(
-    translator: Translator, data: Path, beams: Sequence[int], lowercase: bool = False
-) -> dict[str, float]:
-    return {f"beam_{beam}": score(translator, data, beam, lowercase) for beam in beams}
-
-
 def table(corpora: Path, work: Path, names: list[str], settings: list[str]) -> dict[str, Any]:
     rows = {}
     for name in names:
@@ -113,7 +106,7 @@ def claims(corpora: Path, work: Path, members: int, settings: list[str]) -> dict
     systems["ensemble"] = [work / name for name in changes if name != "eutrans_forward"]
     for name, runs in systems.items():
         with exported(*runs) as translator:
-            figures[name] = by_beam(translator, corpus / "test", PAPERS_BEAMS)
+            figures[name] = {f"beam_{n}": score(translator, corpus / "test", n) for n in BEAMS}
     return figures
 
 
@@ -136,24 +129,16 @@ def from_corpora(parser: argparse.ArgumentParser) -> None:
         sys.exit(any(row["bleu"] < row["target"] for row in rows.values()))
 
 
-def from_models(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+")
+def from_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--beams", type=lambda text: list(map(int, text.split(","))))
-    parser.add_argument("--lowercase", action="store_true", help="ignore case in BLEU")
-    given, figures = parser.parse_args(), {}
-    if not given.beams and (given.models[1:] or given.lowercase):
-        parser.error("several models, and --lowercase, need --beams")
+    given = parser.parse_args()
     start_tensorflow(own_process=True)
-    if given.beams:
-        for model in given.models:
-            with Translator.load(model) as translator:
-                figures[model] = by_beam(translator, given.data, given.beams, given.lowercase)
-    print(json.dumps(figures or awkward_text(given.models[0], given.data)))
+    print(json.dumps(awkward_text(given.model, given.data)))
 
 
 def main() -> None:
-    measure = from_corpora if sys.argv[1:2] in (["table"], ["claims"]) else from_models
+    measure = from_corpora if sys.argv[1:2] in (["table"], ["claims"]) else from_model
     measure(argparse.ArgumentParser(usage=__doc__))
 
 

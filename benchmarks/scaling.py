@@ -1,9 +1,9 @@
-"""How time and memory grow with the job, and how soon the command line answers.
+"""How time and RAM grow with the job, and how soon the command line answers.
 
-Usage: python benchmarks/scaling.py MODEL TEXT, with a plain export and a file in its source
-language. The last line of standard output is one JSON object.
+The last line of standard output is one JSON object.
 """
 
+import argparse
 import json
 import os
 import statistics
@@ -59,8 +59,12 @@ def by_sentence_length(folder: Path, length: int) -> dict[str, float]:
         }
 
 
-def main(model: str, text: str) -> None:
-    lines = list(read_lines(Path(text)))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="an export without XLA")
+    parser.add_argument("text", type=Path, help="a file in its source language")
+    arguments = parser.parse_args()
+    model, lines = arguments.model, list(read_lines(arguments.text))
     with tempfile.TemporaryDirectory() as scratch:
 
         def translating(chosen: list[str]) -> list[str]:
@@ -82,6 +86,4 @@ def main(model: str, text: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main()

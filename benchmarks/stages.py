@@ -29,7 +29,7 @@ def rounded(value: Any) -> Any:
 
 
 class Exporting:
-    """In a process of its own, so that what it leaves in memory weighs on no measurement."""
+    """In a process of its own, so that what it leaves in RAM weighs on no measurement."""
 
     def __init__(self, folder: str, settings: dict[str, Any]) -> None:
         self._folder, self._settings = Path(folder), settings

@@ -1,4 +1,4 @@
-"""The peak memory of `train` on a corpus, and on one ten times its size.
+"""The peak RAM of `train` on a corpus, and on one ten times its size.
 
     python benchmarks/streaming.py [PAIRS]
 
