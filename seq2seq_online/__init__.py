@@ -3,12 +3,10 @@
 Importing this package does not import TensorFlow; opening a model does.
 """
 
-from seq2seq_online.api.building import build_model
 from seq2seq_online.api.data import read_terms
 from seq2seq_online.api.evaluating import evaluate
 from seq2seq_online.api.exporting import export
-from seq2seq_online.api.loading import load_model
-from seq2seq_online.api.pretrained import load_pretrained
+from seq2seq_online.api.loading import build_model, load_model, load_pretrained
 from seq2seq_online.api.training import train
 from seq2seq_online.errors import (
     ConfigError,

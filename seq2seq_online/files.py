@@ -38,6 +38,11 @@ _NOT_TEXT = {
 }
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """Reads a leading `~`. An unknown user's stays as it is, where `Path.expanduser` raises."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 

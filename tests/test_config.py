@@ -60,7 +60,7 @@ def test_overrides_are_typed():
     [
         ("training.pases=3", "unknown setting training.pases. Did you mean passes?"),
         ("trianing.passes=3", "unknown section trianing"),
-        ("passes=3", "name its section"),
+        ("passes=3", "needs its section"),
         ("training.passes", "KEY=VALUE"),
         ("training.passes=0", "training.passes must be at least 0.01, not 0"),
         ("training.passes=true", "training.passes must be a number"),

@@ -2,17 +2,18 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from seq2seq_online.config.settings import (
     FineTuning,
     Recipe,
     load_fine_tuning,
     load_recipe,
+    overridden,
     shipped_recipes,
 )
 from seq2seq_online.corpus import (
@@ -27,12 +28,14 @@ from seq2seq_online.corpus import (
     spool_pairs,
 )
 from seq2seq_online.errors import ConfigError, CorpusError
+from seq2seq_online.files import expand_home
 from seq2seq_online.formats.units import Languages, Skip, tidy
 from seq2seq_online.grammar.terms import Term
 
 PathLike = str | os.PathLike[str]
 # A corpus file, a folder or a prefix; or an iterable of those, or of (source, target) pairs.
 Data = PathLike | Iterable[Any]
+Read = TypeVar("Read")
 
 _GIVEN = "the pairs given"
 _MOST_DATASET_ROWS = 1024  # read at once, as each read has a fixed cost
@@ -41,7 +44,7 @@ _MOST_DATASET_ROWS = 1024  # read at once, as each read has a fixed cost
 def path_of(value: PathLike, name: str) -> Path:
     if not isinstance(value, str | os.PathLike) or value == "":
         raise ConfigError(f"{name} must be a path, not {_described(value)}.")
-    return Path(os.path.expanduser(value))  # noqa: PTH111 (which fails on an unknown user)
+    return expand_home(value)
 
 
 def languages_of(value: str | Iterable[str]) -> Languages:
@@ -59,28 +62,16 @@ def languages_of(value: str | Iterable[str]) -> Languages:
 
 def recipe_of(config: PathLike | Recipe, settings: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe's name, a YAML file or a Recipe, with `settings` keyed by `section.key`."""
-    _check_sections(settings)
-    if not isinstance(config, Recipe):
-        return load_recipe(_name_or_path(config), settings)
-    sections = asdict(config)
-    for name, value in (settings or {}).items():
-        section, _, key = name.partition(".")
-        sections.setdefault(section, {})[key] = value
-    return Recipe.from_dict(sections)
+    if isinstance(config, Recipe):
+        return Recipe.from_dict(overridden(asdict(config), settings))
+    return load_recipe(_name_or_path(config), settings)
 
 
 def fine_tuning_of(
     config: PathLike | Recipe, settings: Mapping[str, Any] | None = None
 ) -> FineTuning | None:
     """As `recipe_of`, for a recipe without a model and a vocabulary. None for any other."""
-    _check_sections(settings)
     return None if isinstance(config, Recipe) else load_fine_tuning(_name_or_path(config), settings)
-
-
-def _check_sections(settings: Mapping[str, Any] | None) -> None:
-    for name in settings or {}:
-        if "." not in str(name):
-            raise ConfigError(f"The setting {name} needs its section too, as in training.passes.")
 
 
 def _name_or_path(config: PathLike) -> str | Path:
@@ -105,9 +96,8 @@ def translations_of(data: Data, languages: Languages) -> list[Translation]:
     paths, rows = _paths_or_rows(data)
     if not paths:
         return list(_usable(rows))
-    corpus = Several(tuple(paths))  # read as one, so that dates count from one file to the next
-    with reporting(corpus) as report:
-        return read_translations(corpus, languages, report=report)
+    # Read as one corpus, so that dates count from one file to the next.
+    return reported(read_translations, Several(tuple(paths)), languages)
 
 
 def read_terms(path: PathLike, languages: str | Iterable[str]) -> list[Term]:
@@ -115,9 +105,13 @@ def read_terms(path: PathLike, languages: str | Iterable[str]) -> list[Term]:
 
     What was skipped, and why, goes to standard error.
     """
-    file, codes = path_of(path, "The glossary"), languages_of(languages)
-    with reporting(file) as report:
-        return glossaries.read_terms(file, codes, report=report)
+    return reported(glossaries.read_terms, path_of(path, "The glossary"), languages_of(languages))
+
+
+def reported(read: Callable[..., Read], data: Path | Several, languages: Languages) -> Read:
+    """Reads `data` with a function such as `read_pairs`, and says what it skipped."""
+    with reporting(data) as report:
+        return read(data, languages, report=report)
 
 
 def _paths_or_rows(data: Data) -> tuple[list[Path], Iterable[Any]]:

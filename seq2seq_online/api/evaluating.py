@@ -87,7 +87,7 @@ def _find(model: Any, best: bool, beam_size: int) -> Any:
 def _measure(
     model: "TranslationModel | Translator", pairs: Sequence[Pair], beam_size: int
 ) -> Evaluation:
-    from seq2seq_online.metrics.corpus_scores import corpus_scores  # sacrebleu is slow to import
+    from seq2seq_online.metrics import corpus_scores  # sacrebleu is slow to import
 
     with warnings.catch_warnings(action="ignore", category=TruncationWarning):  # scored as cut
         translations = model.translate([pair.source for pair in pairs], beam_size)

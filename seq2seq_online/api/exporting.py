@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,14 @@ from seq2seq_online.api.data import (
     read_terms,
     translations_of,
 )
-from seq2seq_online.api.loading import Trained, find, load, outside_strategy
-from seq2seq_online.api.pretrained import load_pretrained, source_of
+from seq2seq_online.api.loading import (
+    Trained,
+    find,
+    load,
+    load_pretrained,
+    outside_strategy,
+    source_of,
+)
 from seq2seq_online.artifact.folder import check_export_dir
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.errors import ConfigError
@@ -52,7 +59,7 @@ def export(
         model: A Keras model, a run folder or a `.keras` file. A list of them makes an ensemble,
             which is read-only.
         export_dir: Gets the folder `1`, then `2`, and so on, as TensorFlow Serving expects.
-        pretrained: In place of `model`, what `load_pretrained` takes. This needs less memory.
+        pretrained: In place of `model`, what `load_pretrained` takes. This needs less RAM.
         languages: Those of `pretrained`: source, then target.
         learner: What the signature `update` uses.
         learners: Those that get an `update_NAME` signature, beside `learner`. By default, all
@@ -79,8 +86,13 @@ def export(
     if pretrained is not None and languages is not None:
         if best:
             raise ConfigError("Only a run folder has `best` weights. Leave --best out.")
-        return _export_pretrained(
-            source_of(pretrained), languages, folder, options, memory, glossary, own_process
+        if xla:
+            raise ConfigError(_NO_XLA)
+        source, codes = source_of(pretrained), languages_of(languages)
+        check_export_dir(folder)
+        options = _with_contents(options, memory, glossary, codes)
+        return outside_strategy(
+            partial(_export_pretrained, source, codes, folder, options, own_process)
         )
 
     given: Sequence[Any] = model if isinstance(model, list | tuple) else [model]
@@ -111,29 +123,14 @@ def export(
 
 
 def _export_pretrained(
-    source: str,
-    languages: str | Iterable[str],
-    folder: Path,
-    options: ExportOptions,
-    memory: Data | None,
-    glossary: PathLike | None,
-    own_process: bool,
+    source: str, codes: Languages, folder: Path, options: ExportOptions, own_process: bool
 ) -> Path:
-    codes = languages_of(languages)
-    if options.xla:
-        raise ConfigError(_NO_XLA)
-    check_export_dir(folder)
-    options = _with_contents(options, memory, glossary, codes)
+    model = load_pretrained(source, codes, own_process=own_process)
+    from seq2seq_online.exporting.saved_model import Member, export_members
 
-    def write() -> Path:
-        model = load_pretrained(source, codes, own_process=own_process)
-        from seq2seq_online.exporting.saved_model import Member, export_members
-
-        # Nobody else has this model, so the export may freeze it, and needs no copy.
-        member = Member(source, model.network, model.codec, codes, model.recipe.spans, model.origin)
-        return export_members([member], folder, options)
-
-    return outside_strategy(write)
+    # Nobody else has this model, so the export may freeze it, and needs no copy.
+    member = Member(source, model.network, model.codec, codes, model.recipe.spans, model.origin)
+    return export_members([member], folder, options)
 
 
 def _learners_of(given: str | Iterable[str] | None, read_only: bool) -> list[str] | None:

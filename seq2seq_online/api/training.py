@@ -20,8 +20,7 @@ from seq2seq_online.api.data import (
     path_of,
     recipe_of,
 )
-from seq2seq_online.api.loading import outside_strategy
-from seq2seq_online.api.pretrained import read_pretrained, source_of
+from seq2seq_online.api.loading import outside_strategy, read_pretrained, source_of
 from seq2seq_online.config.settings import Recipe
 from seq2seq_online.config.validation import check_names
 from seq2seq_online.corpus import Pair, spool_pairs

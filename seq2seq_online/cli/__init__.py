@@ -1,6 +1,7 @@
 """The command line. A verb is a module with a docstring, `define(flags)` and `run(flags)`.
 
-A verb checks its flags and files first, and only then imports what needs TensorFlow.
+A verb checks its flags and files first, and only then imports what needs TensorFlow. To add one,
+follow corpus.py, which is the shortest, and name it in VERBS.
 """
 
 import importlib
@@ -13,7 +14,7 @@ from typing import NoReturn
 
 from absl import flags as absl_flags
 
-from seq2seq_online.cli.shared_flags import keep_repeats
+from seq2seq_online.cli.shared_flags import Flags, keep_repeats
 from seq2seq_online.config.validation import check_names
 from seq2seq_online.errors import ConfigError, Error
 from seq2seq_online.version import __version__
@@ -76,7 +77,7 @@ def _dispatch(arguments: Sequence[str]) -> None:
         return
     name, *rest = arguments
     check_names([name], VERBS, "verb")
-    verb, flags = _verb(name), absl_flags.FlagValues()
+    verb, flags = _verb(name), Flags()
     verb.define(flags)
     if _HELP.intersection(rest):
         print(f"usage: seq2seq-online {name} [--flag=value ...]\n\n{verb.__doc__}\n")

@@ -1,27 +1,24 @@
 """Report BLEU by source length and word rarity, thought vectors and attention, with pictures."""
 
-from absl import flags as absl_flags
-
+from seq2seq_online.api.data import reported
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import DATA, define_model, define_path
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.corpus import iter_pairs, read_pairs, reporting
 from seq2seq_online.experiments.analysis import analyze, count_words
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
-    define_path(flags, "data", f"a test set: {DATA}")
-    define_path(flags, "output_dir", "for report.html, its pictures and analysis.json")
-    rarity = "the training pairs, in which words are counted; else they are counted in --data"
-    define_path(flags, "train", rarity, required=False)
+def define(flags: Flags) -> None:
+    flags.add_model()
+    flags.add_data("data", "a test set", required=True)
+    flags.add_path("output_dir", "for report.html, its pictures and analysis.json", required=True)
+    flags.add_data("train", "the training pairs, to judge a word's rarity by, in place of --data")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     export = Export.find(flags.model)
-    with reporting(flags.data) as report:
-        pairs = read_pairs(flags.data, export.languages, report=report)
+    pairs = reported(read_pairs, flags.data, export.languages)
     counts = None
     if flags.train:
         with reporting(flags.train) as report:

@@ -7,27 +7,24 @@ Of a server's several language pairs, the model's is moved, and the others are c
 
 import sys
 
-from absl import flags as absl_flags
-
 from seq2seq_online.cli.learn import report_doubtful
-from seq2seq_online.cli.shared_flags import define_learner, define_path
-from seq2seq_online.config.validation import parse_overrides
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.runtime.carrying import Carry
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.state.folder import unedited_version
 from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_path(flags, "model", "the new model: an export folder, or one version")
-    define_path(flags, "state_dir", "the old state folder, which is only read")
-    define_path(flags, "output_dir", "the new state folder")
-    define_learner(flags)
+def define(flags: Flags) -> None:
+    flags.add_path("model", "the new model: an export folder, or one version", required=True)
+    flags.add_path("state_dir", "the old state folder, which is only read", required=True)
+    flags.add_path("output_dir", "the new state folder", required=True)
+    flags.add_learner()
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     export = unedited_version(flags.model)
-    learner = LearnerChoice.of(export, flags.learner, parse_overrides(flags.set))
+    learner = LearnerChoice.of(export, flags.learner, flags.overrides())
     carry = Carry(export, learner, flags.state_dir, flags.output_dir)
     if carry.is_done:
         print(f"{flags.output_dir}: carried already")

@@ -1,18 +1,16 @@
 """Count a corpus's pairs, say what was skipped and why, and convert it."""
 
-from absl import flags as absl_flags
-
-from seq2seq_online.cli.shared_flags import DATA, define_languages, define_path
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.corpus import survey
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_path(flags, "data", DATA)
-    define_languages(flags)
+def define(flags: Flags) -> None:
+    flags.add_data("data", "the pairs", required=True)
+    flags.add_languages(required=True)
     formats = "a .tmx, .tsv, .csv or .jsonl file to convert to, or a prefix for line-aligned files"
-    define_path(flags, "output", formats, required=False)
-    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed targets and rows too", flags)
+    flags.add_path("output", formats)
+    flags.add_bool("keep_unreviewed", "use unreviewed targets and rows too")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     print(survey(flags.data, flags.languages, flags.output, keep_unreviewed=flags.keep_unreviewed))

@@ -1,23 +1,20 @@
 """Fetch a pretrained model and real text, and watch the model learn from corrections."""
 
-from absl import flags as absl_flags
-
-from seq2seq_online.cli.shared_flags import define_languages, define_path, define_pretrained
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.errors import ConfigError
 
 _MODEL = "google-t5/t5-small"
 
 
-def define(flags: absl_flags.FlagValues) -> None:
+def define(flags: Flags) -> None:
     text = "for the text, the model and the plot; a second run reuses them"
-    define_path(flags, "output_dir", text, required=False, default="demo")
-    define_pretrained(flags, f"in place of {_MODEL}")
-    define_languages(flags, required=False)
-    scratch = "train a small model instead, by default for en,es and not en,fr"
-    absl_flags.DEFINE_bool("from_scratch", False, scratch, flags)
+    flags.add_path("output_dir", text, default="demo")
+    flags.add_pretrained(f"in place of {_MODEL}")
+    flags.add_languages()
+    flags.add_bool("from_scratch", "train a small model instead, by default for en,es, not en,fr")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if flags.from_scratch and flags.pretrained is not None:
         raise ConfigError("Give either --from_scratch or --pretrained.")
     from seq2seq_online.experiments.demo import pretrained_demo, training_demo  # slow to import

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from shlex import quote
 
-from absl import flags as absl_flags
-
-from seq2seq_online.cli.serve import define_models, models_by_pair, needing_server_extra
-from seq2seq_online.cli.shared_flags import define_path
+from seq2seq_online.api.loading import open_translator
+from seq2seq_online.cli.serve import models_by_pair, needing_server_extra
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.errors import ConfigError, StateError
 from seq2seq_online.runtime.results import Edit, TermChange
 from seq2seq_online.runtime.state.folder import (
@@ -27,19 +26,16 @@ from seq2seq_online.runtime.translator import Translator, check_known
 from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_models(flags)
-    define_path(flags, "state_dir", "a state folder, or a server's")
-    memory = "a memory's id, in a server's folder that has several"
-    absl_flags.DEFINE_integer("memory", None, memory, lower_bound=1, flag_values=flags)
-    id = "an id as for `undo`, undone or not"
-    absl_flags.DEFINE_multi_string("id", [], id, flag_values=flags)
-    document = "the id of a server's document, which goes with every edit made in it"
-    absl_flags.DEFINE_multi_string("document", [], document, flag_values=flags)
-    absl_flags.DEFINE_bool("all", False, "erase every edit, term and document", flags)
+def define(flags: Flags) -> None:
+    flags.add_models()
+    flags.add_path("state_dir", "a state folder, or a server's", required=True)
+    flags.add_int("memory", None, "a memory's id, in a server's folder that has several")
+    flags.add_texts("id", "an id that `history` shows, or showed before it was undone")
+    flags.add_texts("document", "a server's document, by its id, with every edit made in it")
+    flags.add_bool("all", "erase every edit, term and document")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if bool(flags.id or flags.document) == flags.all:
         raise ConfigError("Give either --id or --document, with an id to erase, or --all.")
     check_exists(flags.state_dir)
@@ -55,7 +51,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         _erase_in_plain_folder(flags)
 
 
-def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
+def _erase_in_plain_folder(flags: Flags) -> None:
     if flags.memory or flags.document or flags.model[1:]:
         raise ConfigError(
             f"{flags.state_dir} is not a server's folder. Leave out --memory, --document and "
@@ -65,8 +61,7 @@ def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
         check_known(flags.id, journal, withdrawn_too=True)
     export = version_for(flags.model[0], flags.state_dir)
 
-    start_tensorflow(own_process=True)
-    with Translator(export, None, flags.state_dir) as translator:
+    with open_translator(export, state_dir=flags.state_dir) as translator:
         erased = translator.erase_all() if flags.all else translator.erase(*flags.id)
     with read_journal(flags.state_dir) as journal:
         others = journal.changes() + journal.withdrawn_changes()
@@ -76,7 +71,7 @@ def _erase_in_plain_folder(flags: absl_flags.FlagValues) -> None:
     _report(len({each.id for each in gone}), erased.versions, [], sorted(alike))
 
 
-def _erase_in_servers_folder(flags: absl_flags.FlagValues) -> None:
+def _erase_in_servers_folder(flags: Flags) -> None:
     parts = flags.state_dir.glob(f"{MEMORIES}/*/")
     if not flags.memory and any(not part.name.startswith("1.") for part in parts):
         raise ConfigError(

@@ -2,29 +2,25 @@
 
 import json
 
-from absl import flags as absl_flags
-
 from seq2seq_online.api.evaluating import Evaluation, evaluate
-from seq2seq_online.cli.shared_flags import DATA, define_path
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.config.settings import DEFAULT_BEAM, DecodingSettings
 from seq2seq_online.errors import ConfigError
 
 FORMAT_VERSION = 1  # of the JSON
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    model = "one version, an export folder's newest, or a .keras file"
-    define_path(flags, "model", model, required=False)
-    define_path(flags, "run_dir", "the folder that `train` wrote, in its place", required=False)
-    best = "take the run's weights with the best dev BLEU, not the newest"
-    absl_flags.DEFINE_bool("best", False, best, flags)
-    define_path(flags, "data", f"the pairs: {DATA}")
+def define(flags: Flags) -> None:
+    flags.add_path("model", "a version, an export folder for its newest, or a .keras file")
+    flags.add_path("run_dir", "in place of --model, the folder that `train` wrote")
+    flags.add_bool("best", "take the run's weights with the best dev BLEU, not the newest")
+    flags.add_data("data", "the pairs", required=True)
     most = DecodingSettings().max_beam_size
-    absl_flags.DEFINE_integer("beam_size", DEFAULT_BEAM, "of the search", 1, most, flags)
-    absl_flags.DEFINE_bool("json", False, "print one JSON object", flags)
+    flags.add_int("beam_size", DEFAULT_BEAM, "hypotheses kept while searching", most=most)
+    flags.add_bool("json", "print one JSON object")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if bool(flags.model) == bool(flags.run_dir):
         raise ConfigError("Give either --model, for an export, or --run_dir, for a run.")
     model = flags.model or flags.run_dir

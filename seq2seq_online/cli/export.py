@@ -6,39 +6,27 @@ Prints the new version's folder.
 from absl import flags as absl_flags
 
 from seq2seq_online.api.exporting import export
-from seq2seq_online.cli.shared_flags import (
-    DATA,
-    define_glossary,
-    define_languages,
-    define_path,
-    define_pretrained,
-    define_set,
-)
-from seq2seq_online.config.validation import parse_overrides
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.learners import DEFAULT_LEARNER, LEARNERS
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    trained = "what `train` wrote, or a .keras file; A,B,C makes an ensemble"
-    define_path(flags, "run_dir", trained, required=False)
-    define_pretrained(flags, "in place of --run_dir, and with --languages")
-    define_languages(flags, required=False)
-    best = "take the weights with the best dev BLEU, not the newest"
-    absl_flags.DEFINE_bool("best", False, best, flags)
-    define_path(flags, "export_dir", "gets a numbered version: 1, then 2, and so on")
-    absl_flags.DEFINE_enum("learner", DEFAULT_LEARNER, list(LEARNERS), "what `update` uses", flags)
-    others = "those that get a signature too; by default all, but for a Transformer no other"
+def define(flags: Flags) -> None:
+    flags.add_path("run_dir", "what `train` wrote, or a .keras file; A,B,C makes an ensemble")
+    flags.add_pretrained("in place of --run_dir, and with --languages")
+    flags.add_languages()
+    flags.add_bool("best", "take the weights with the best dev BLEU, not the newest")
+    flags.add_path("export_dir", "gets a numbered version: 1, then 2, and so on", required=True)
+    absl_flags.DEFINE_enum("learner", DEFAULT_LEARNER, list(LEARNERS), "how it learns edits", flags)
+    others = "other learners to include; by default all, or for a Transformer none"
     absl_flags.DEFINE_list("learners", None, others, flags)
-    define_set(flags, "learning_rate=0.002")
-    define_path(flags, "memory", f"pairs that it remembers from the start: {DATA}", required=False)
-    define_glossary(flags, "terms that it obeys from the start")
-    absl_flags.DEFINE_bool("read_only", False, "leave out the update signatures", flags)
-    absl_flags.DEFINE_bool(
-        "xla", False, "faster, for hosts that have XLA; not for a Transformer", flags
-    )
+    flags.add_set("learning_rate=0.002")
+    flags.add_data("memory", "pairs that it remembers from the start")
+    flags.add_glossary("terms that it obeys from the start")
+    flags.add_bool("read_only", "leave out the signatures that learn")
+    flags.add_bool("xla", "faster, for hosts that have XLA; not for a Transformer")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     models = flags.run_dir
     if models and not models.exists():  # a folder's own name may hold a comma
         models = str(models).split(",")
@@ -49,7 +37,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         languages=flags.languages,
         learner=flags.learner,
         learners=flags.learners,
-        settings=parse_overrides(flags.set),
+        settings=flags.overrides(),
         memory=flags.memory or None,
         glossary=flags.glossary,
         read_only=flags.read_only,

@@ -10,10 +10,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from absl import flags as absl_flags
-
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import define_path
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.corpus import Report, Translation, write_pairs, write_terms
 from seq2seq_online.errors import ModelError
 from seq2seq_online.formats import aligned
@@ -26,16 +24,15 @@ from seq2seq_online.storage.permissions import written_privately
 _ESCAPED = re.compile(r"[\\\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_path(flags, "state_dir", "a state folder, which may be in use")
-    formats = "a .tmx, .tsv, .csv or .jsonl file, or a prefix for line-aligned files"
-    define_path(flags, "output", formats, required=False)
-    terms = "only the terms; with --output, write those in force as a glossary, such as a .tbx file"
-    absl_flags.DEFINE_bool("terms", False, terms, flags)
-    define_path(flags, "model", "not needed: the edits outlive their model", required=False)
+def define(flags: Flags) -> None:
+    flags.add_path("state_dir", "a state folder, which may be in use", required=True)
+    formats = "a .tmx, .tsv, .csv or .jsonl file to write, or a prefix for line-aligned files"
+    flags.add_path("output", formats)
+    flags.add_bool("terms", "only the terms; --output is then a glossary, such as a .tbx file")
+    flags.add_path("model", "not needed: the edits outlive their model")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if flags.model:
         with suppress(ModelError):  # it may be gone
             check_pair(Export.find(flags.model), flags.state_dir.absolute())

@@ -7,50 +7,40 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 
-from absl import flags as absl_flags
 from tqdm import tqdm
 
+from seq2seq_online.api.loading import open_translator
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import (
-    DATA,
-    define_glossary,
-    define_learner,
-    define_model,
-    define_path,
-    read_glossary,
-)
-from seq2seq_online.config.validation import parse_overrides
+from seq2seq_online.cli.shared_flags import Flags, read_glossary
 from seq2seq_online.corpus import Report, Translation, read_translations
 from seq2seq_online.errors import ConfigError, CorpusError, RefusedError
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 from seq2seq_online.runtime.results import Edit
 from seq2seq_online.runtime.state.folder import version_for
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags, with_state=True)
-    define_path(flags, "state_dir", "keeps the edits and terms; made if it is missing")
-    define_path(flags, "data", f"the post-edits, in order: {DATA}", required=False)
-    define_glossary(flags, "terms to store")
-    absl_flags.DEFINE_bool("keep_unreviewed", False, "use unreviewed targets too", flags)
-    absl_flags.DEFINE_bool("relearn_withdrawn", False, "learn pairs that were undone too", flags)
-    define_learner(flags)
+def define(flags: Flags) -> None:
+    flags.add_model(with_state=True)
+    flags.add_path("state_dir", "keeps the edits and terms; made if it is missing", required=True)
+    flags.add_data("data", "the post-edits, in order")
+    flags.add_glossary("terms to store")
+    flags.add_bool("keep_unreviewed", "use unreviewed targets too")
+    flags.add_bool("relearn_withdrawn", "learn pairs that were undone too")
+    flags.add_learner()
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if not (flags.data or flags.glossary):
         raise ConfigError("Give --data, with post-edits, or --glossary, with terms, or both.")
     export, report = version_for(flags.model, flags.state_dir), Report("read")
-    learner = LearnerChoice.of(export, flags.learner, parse_overrides(flags.set))
+    learner = LearnerChoice.of(export, flags.learner, flags.overrides())
     terms = read_glossary(flags.glossary, export)
     pairs = flags.data and read_translations(
         flags.data, export.languages, keep_unreviewed=flags.keep_unreviewed, report=report
     )
 
-    start_tensorflow(own_process=True)
-    with Translator(export, learner, flags.state_dir) as translator:
+    with open_translator(export, learner, flags.state_dir) as translator:
         added = translator.add_terms(terms) if terms else []
         if flags.data:
             try:
@@ -71,7 +61,7 @@ def _learn_pairs(
     pairs: Iterable[Translation],
     report: Report,
     export: Export,
-    flags: absl_flags.FlagValues,
+    flags: Flags,
 ) -> None:
     skipped: Counter[str] = Counter()
     with tqdm(desc="learning", unit="pair", delay=5, mininterval=1) as shown:

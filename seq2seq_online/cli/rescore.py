@@ -6,27 +6,25 @@ import unicodedata
 
 from absl import flags as absl_flags
 
+from seq2seq_online.api.loading import open_translator
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.scoring import scores
-from seq2seq_online.cli.shared_flags import define_model, define_path
+from seq2seq_online.cli.score import scores
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.corpus import Pair
 from seq2seq_online.errors import CorpusError
 from seq2seq_online.files import read_lines
 from seq2seq_online.formats.n_best import parse_n_best
-from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
-    define_path(flags, "input", "the sources, one a line")
-    define_path(flags, "n_best_file", "lines of `segment ||| text ||| features ||| score`")
-    weight = "the model's share in the new score"
-    absl_flags.DEFINE_float("weight", 0.5, weight, lower_bound=0, upper_bound=1, flag_values=flags)
-    absl_flags.DEFINE_bool("best", False, "print only the best text, a line a source", flags)
+def define(flags: Flags) -> None:
+    flags.add_model()
+    flags.add_path("input", "the sources, one a line", required=True)
+    flags.add_path("n_best_file", "lines of `LINE ||| TEXT ||| FEATURES ||| SCORE`", required=True)
+    absl_flags.DEFINE_float("weight", 0.5, "the model's share in the new score", 0, 1, flags)
+    flags.add_bool("best", "print only the best text, a line a source")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     export, sources = Export.find(flags.model), list(read_lines(flags.input))
     name = str(flags.n_best_file)
     listed = list(parse_n_best(read_lines(flags.n_best_file), name, len(sources)))
@@ -36,8 +34,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     composed = functools.partial(unicodedata.normalize, "NFC")  # as training data is
     pairs = [Pair(composed(sources[entry.segment]), composed(entry.text)) for entry in entries]
 
-    start_tensorflow(own_process=True)
-    with Translator(export, learner=None) as translator:
+    with open_translator(export) as translator:
         found = scores(translator, pairs, lambda index: f"{name}, line {numbers[index]}")
         rescored = [
             entry._replace(

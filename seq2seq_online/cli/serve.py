@@ -15,8 +15,9 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import define_path, define_paths
+from seq2seq_online.cli.shared_flags import Flags
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.files import expand_home
 from seq2seq_online.formats.languages import describe
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.state.folder import check_not_in_use, stored_journal
@@ -28,34 +29,30 @@ _KEY, _SECRET = "SEQ2SEQ_API_KEY", "SEQ2SEQ_WEBHOOK_SECRET"
 _OPEN_FILES = 10_240  # a loaded memory has a few and a waiting call one, so 1,024 would run out
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_models(flags)
-    define_path(flags, "state_dir", "where the edits, memories and documents are kept")
-    host = "the address to listen on; any but loopback needs an API key"
-    absl_flags.DEFINE_string("host", "127.0.0.1", host, flag_values=flags)
-    absl_flags.DEFINE_integer("port", 8045, "0 takes a free one", 0, 65535, flag_values=flags)
-    most = "the most memories that stay loaded besides the default one"
-    absl_flags.DEFINE_integer("max_memories", 128, most, lower_bound=1, flag_values=flags)
+def define(flags: Flags) -> None:
+    flags.add_models()
+    flags.add_path("state_dir", "where the edits, memories and documents are kept", required=True)
+    flags.add_text("host", "where to listen; any but loopback needs an API key", "127.0.0.1")
+    flags.add_int("port", 8045, "0 takes a free one", least=0, most=65535)
+    flags.add_int("max_memories", 128, "the most memories that stay loaded besides the default one")
     ram = "past this much RAM, idle memories are unloaded; else two thirds of the machine's"
     absl_flags.DEFINE_float("max_ram_gb", None, ram, lower_bound=0.1, flag_values=flags)
     key = f"holds the API key, which lets other accounts and machines in; else ${_KEY}"
-    define_path(flags, "api_key_file", key, required=False)
-    secret = f"holds the secret of Weblate's webhook; else ${_SECRET}"
-    define_path(flags, "webhook_secret_file", secret, required=False)
+    flags.add_path("api_key_file", key)
+    flags.add_path("webhook_secret_file", f"holds the secret of Weblate's webhook; else ${_SECRET}")
     keyless = (
         "an address or network, such as 192.168.1.0/24, from which ANYONE may read and teach "
         "memories without a key, through OPUS-CAT's routes; for Trados and memoQ"
     )
-    absl_flags.DEFINE_multi_string("unsafe_keyless_from", [], keyless, flag_values=flags)
+    flags.add_texts("unsafe_keyless_from", keyless)
     watch = "learns what is confirmed in the project files in FOLDER; FOLDER=N teaches memory N"
-    absl_flags.DEFINE_multi_string("watch", [], watch, flag_values=flags)
+    flags.add_texts("watch", watch)
     serving = "HOST:PORT of TensorFlow Serving's gRPC; --model is then the folder that it watches"
-    absl_flags.DEFINE_string("serving", None, serving, flag_values=flags)
-    name = "the model's name in Serving; else that of the --model folder"
-    absl_flags.DEFINE_string("serving_model", None, name, flag_values=flags)
+    flags.add_text("serving", serving)
+    flags.add_text("serving_model", "the model's name in Serving; else that of the --model folder")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     secrets = _secrets(flags)
     folders = [_watched(each, flags.state_dir) for each in flags.watch]
     check_not_in_use(flags.state_dir.absolute())  # before the slow imports
@@ -100,12 +97,7 @@ def run(flags: absl_flags.FlagValues) -> None:
             server.run([bound])
 
 
-def define_models(flags: absl_flags.FlagValues) -> None:
-    text = "an export folder, or one version; repeat the flag for each language pair"
-    define_paths(flags, "model", text)
-
-
-def models_by_pair(flags: absl_flags.FlagValues) -> dict[Languages, Path]:
+def models_by_pair(flags: Flags) -> dict[Languages, Path]:
     """The first is for the pair that the state folder began with, in whatever order they come."""
     models: dict[Languages, Path] = {}
     for path in flags.model:
@@ -135,7 +127,7 @@ def needing_server_extra(verb: str) -> Iterator[None]:
         ) from error
 
 
-def _connect(flags: absl_flags.FlagValues, model: Path) -> Translator:
+def _connect(flags: Flags, model: Path) -> Translator:
     name = flags.serving_model or Export.find(model).folder.absolute().parent.name
     return Translator.connect(flags.serving, name, flags.state_dir, export_dir=model)
 
@@ -143,7 +135,7 @@ def _connect(flags: absl_flags.FlagValues, model: Path) -> Translator:
 def _watched(given: str, state_dir: Path) -> tuple[Path, int]:
     found = re.fullmatch(r"(.+)=([0-9]+)", given)
     name, memory = (found[1], int(found[2])) if found else (given, 1)
-    folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (as in shared_flags.py)
+    folder = expand_home(name).resolve()
     if not (name and folder.is_dir()):
         raise ConfigError(f"--watch={given}: no such folder. Give FOLDER, or FOLDER=MEMORY_ID.")
     if state_dir.resolve().is_relative_to(folder):
@@ -153,7 +145,7 @@ def _watched(given: str, state_dir: Path) -> tuple[Path, int]:
     return folder, memory
 
 
-def _secrets(flags: absl_flags.FlagValues) -> Secrets:
+def _secrets(flags: Flags) -> Secrets:
     key, secret = _read(flags.api_key_file, _KEY), _read(flags.webhook_secret_file, _SECRET)
     if not key and not is_loopback(flags.host):
         raise ConfigError(

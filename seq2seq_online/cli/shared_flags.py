@@ -1,28 +1,31 @@
-"""Flags that several verbs take, and the kinds of flag that absl lacks."""
+"""A verb's flags: absl's, with the kinds that it lacks and those that several verbs take."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
-from absl.flags import FlagValues
 
 from seq2seq_online.artifact.folder import Export
+from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import Report, Several, paths_of, read_terms
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.files import expand_home
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.glossaries import check_takes_terms
 
 DATA = "a corpus file, a folder of them, a prefix such as manuals/train, or en.json=fr.json"
-_DATA_FLAGS = {"data", "dev", "held_out", "memory", "test", "train"}
 
 
 class _PathParser(absl_flags.ArgumentParser):
     def parse(self, argument: Any) -> Path:
         if not argument:
             raise ValueError("give a path")
-        return Path(os.path.expanduser(argument))  # noqa: PTH111 (which fails on an unknown user)
+        return expand_home(argument)
+
+
+class _DataParser(_PathParser):
+    """Marks a flag whose values add up to one corpus."""
 
 
 class _LanguagesParser(absl_flags.ArgumentParser):
@@ -31,6 +34,71 @@ class _LanguagesParser(absl_flags.ArgumentParser):
         if len(codes) != 2 or not all(codes) or codes[0] == codes[1]:
             raise ValueError("give two different language codes, source first, as in en,es")
         return codes
+
+
+class Flags(absl_flags.FlagValues):
+    """A verb's `define` adds its flags, and its `run` reads each as an attribute."""
+
+    def add_bool(self, name: str, text: str) -> None:
+        absl_flags.DEFINE_bool(name, False, text, self)
+
+    def add_int(
+        self, name: str, default: int | None, text: str, least: int = 1, most: int | None = None
+    ) -> None:
+        absl_flags.DEFINE_integer(name, default, text, least, most, self)
+
+    def add_text(self, name: str, text: str, default: str | None = None) -> None:
+        absl_flags.DEFINE_string(name, default, text, self)
+
+    def add_texts(self, name: str, text: str) -> None:
+        """A flag that may be repeated, and gives a list."""
+        absl_flags.DEFINE_multi_string(name, [], text, self)
+
+    def add_path(
+        self, name: str, text: str, required: bool = False, default: str | None = None
+    ) -> None:
+        self._add(_PathParser(), name, text, required, default)
+
+    def add_data(self, name: str, text: str, required: bool = False) -> None:
+        self._add(_DataParser(), name, f"{text}: {DATA}; repeat the flag to use several", required)
+
+    def add_languages(self, required: bool = False) -> None:
+        self._add(_LanguagesParser(), "languages", "source and target, as in en,es", required)
+
+    def add_model(self, with_state: bool = False) -> None:
+        newest = "newest that holds no other state folder's edits" if with_state else "newest"
+        self.add_path("model", f"a version, or an export folder for its {newest}", required=True)
+
+    def add_models(self) -> None:
+        text = "an export folder, or one version, for each language pair (required)"
+        serializer: Any = absl_flags.ArgumentSerializer()
+        absl_flags.DEFINE_multi(_PathParser(), serializer, "model", None, text, self, required=True)
+
+    def add_pretrained(self, purpose: str) -> None:
+        kinds = "a Hugging Face hub name, a folder in that layout, an OPUS-MT zip, or opus-mt"
+        self.add_text("pretrained", f"{purpose}: {kinds}")
+
+    def add_glossary(self, purpose: str) -> None:
+        self.add_path("glossary", f"{purpose}: TBX, a table or OmegaT's glossary")
+
+    def add_learner(self, text: str = "one of the export's learners") -> None:
+        self.add_text("learner", f"{text}; by default, the one chosen at export")
+        self.add_set("learning_rate=0.002")
+
+    def add_set(self, example: str) -> None:
+        self.add_texts("set", f"KEY=VALUE changes one setting, as in --set={example}")
+
+    def overrides(self) -> dict[str, Any]:
+        """What --set gave."""
+        return parse_overrides(self.set)
+
+    def _add(
+        self, parser: Any, name: str, text: str, required: bool, default: str | None = None
+    ) -> None:
+        text += " (required)" if required else ""
+        absl_flags.DEFINE(
+            parser, name, default, text, self, absl_flags.ArgumentSerializer(), required=required
+        )
 
 
 def keep_repeats(flag: Any) -> None:
@@ -47,7 +115,7 @@ def keep_repeats(flag: Any) -> None:
         parse_one(argument)
         if not is_repeat or flag.value == earlier:
             return
-        if flag.name not in _DATA_FLAGS:
+        if not isinstance(flag.parser, _DataParser):
             shown = ",".join(map(str, earlier)) if isinstance(earlier, tuple | list) else earlier
             raise ConfigError(
                 f"--{flag.name} is given twice, as {shown} and as {argument}. "
@@ -56,43 +124,6 @@ def keep_repeats(flag: Any) -> None:
         flag.value = Several(tuple(dict.fromkeys([*paths_of(earlier), flag.value])))
 
     flag.parse = parse
-
-
-def define_path(
-    flags: FlagValues, name: str, text: str, required: bool = True, default: str | None = None
-) -> None:
-    text += " (required)" if required else ""
-    text += "; repeat the flag to use several" if name in _DATA_FLAGS else ""
-    serializer: Any = absl_flags.ArgumentSerializer()
-    absl_flags.DEFINE(_PathParser(), name, default, text, flags, serializer, required=required)
-
-
-def define_languages(flags: FlagValues, required: bool = True) -> None:
-    text = "source and target language, as in en,es" + (" (required)" if required else "")
-    absl_flags.DEFINE(_LanguagesParser(), "languages", None, text, flags, required=required)
-
-
-def define_pretrained(flags: FlagValues, purpose: str) -> None:
-    kinds = "a name on the Hugging Face hub, a folder in that layout, an OPUS-MT zip, or opus-mt"
-    absl_flags.DEFINE_string("pretrained", None, f"{purpose}: {kinds}", flags)
-
-
-def define_model(flags: FlagValues, with_state: bool = False) -> None:
-    text = "one version, or an export folder: its newest that holds no other state folder's edits"
-    define_path(flags, "model", text if with_state else "one version, or an export folder's newest")
-
-
-def define_paths(flags: FlagValues, name: str, text: str, required: bool = True) -> None:
-    text += " (required)" if required else ""
-    serializer: Any = absl_flags.ArgumentSerializer()
-    default: Any = None if required else []
-    absl_flags.DEFINE_multi(
-        _PathParser(), serializer, name, default, text, flags, required=required
-    )
-
-
-def define_glossary(flags: FlagValues, purpose: str) -> None:
-    define_path(flags, "glossary", f"{purpose}: TBX, a table or OmegaT's glossary", required=False)
 
 
 def read_glossary(path: Path | None, export: Export) -> list[Term]:
@@ -105,14 +136,3 @@ def read_glossary(path: Path | None, export: Export) -> list[Term]:
     if report.skipped or not terms:
         print(report, file=sys.stderr)
     return terms
-
-
-def define_learner(flags: FlagValues) -> None:
-    learner = "one of the export's learners; by default, the one chosen at export"
-    absl_flags.DEFINE_string("learner", None, learner, flags)
-    define_set(flags, "learning_rate=0.002")
-
-
-def define_set(flags: FlagValues, example: str) -> None:
-    text = f"KEY=VALUE changes one setting, as in --set={example}"
-    absl_flags.DEFINE_multi_string("set", [], text, flag_values=flags)

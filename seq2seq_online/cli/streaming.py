@@ -1,4 +1,4 @@
-"""Reads input in windows, so that memory stays flat and no answer waits for more input."""
+"""Reads input in windows, so that RAM stays flat and no answer waits for more input."""
 
 import queue
 import threading

@@ -9,12 +9,13 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from absl import flags as absl_flags
 from tqdm import tqdm
 
+from seq2seq_online.api.data import reported
+from seq2seq_online.api.loading import open_translator
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import DATA, define_model, define_path
-from seq2seq_online.corpus import check_terms_output, read_translations, reporting, write_terms
+from seq2seq_online.cli.shared_flags import Flags
+from seq2seq_online.corpus import check_terms_output, read_translations, write_terms
 from seq2seq_online.corpus.reading import files_of
 from seq2seq_online.errors import ConfigError, StateError
 from seq2seq_online.formats.cells import guarded
@@ -24,7 +25,6 @@ from seq2seq_online.runtime.results import Status
 from seq2seq_online.runtime.state.folder import read_journal
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.startup import start_tensorflow
 from seq2seq_online.storage.permissions import written_privately
 
 Notes = dict[Term, dict[str, str]]
@@ -33,19 +33,16 @@ _SOURCES_AT_ONCE = 256  # between two signs of progress
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")  # would break a line, or a terminal
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags)
-    define_path(flags, "data", f"a translation memory: {DATA}", required=False)
-    define_path(flags, "state_dir", "a state folder, which may be in use", required=False)
-    written = "a .tsv, .csv or .tbx file, in place of standard output"
-    define_path(flags, "output", written, required=False)
-    least = "the fewest segments in which a phrase must have been changed"
-    absl_flags.DEFINE_integer("min_count", 2, least, lower_bound=2, flag_values=flags)
-    stored = "list the terms that the model and the state folder hold, and propose none"
-    absl_flags.DEFINE_bool("list", False, stored, flags)
+def define(flags: Flags) -> None:
+    flags.add_model()
+    flags.add_data("data", "a translation memory")
+    flags.add_path("state_dir", "a state folder, which may be in use")
+    flags.add_path("output", "a .tsv, .csv or .tbx file, in place of standard output")
+    flags.add_int("min_count", 2, "in how many segments a phrase must have been changed", least=2)
+    flags.add_bool("list", "list the terms in the model and the state folder, and propose none")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if flags.list and flags.data:
         raise ConfigError("--list proposes nothing. Leave out it or --data.")
     if not (flags.list or flags.data or flags.state_dir):
@@ -57,14 +54,12 @@ def run(flags: absl_flags.FlagValues) -> None:
             edits = [(entry.source, entry.target) for entry in journal.entries()]
             changes = journal.terms()
     if flags.data:
-        with reporting(flags.data) as report:
-            memory = read_translations(flags.data, export.languages, report=report)
+        memory = reported(read_translations, flags.data, export.languages)
         edits = [*(pair[:2] for pair in memory), *edits]
     if flags.output:
         check_terms_output(flags.output, files_of(flags.data) if flags.data else [])
 
-    start_tensorflow(own_process=True)
-    with Translator(export, None) as translator:
+    with open_translator(export) as translator:
         stored = in_force([*translator.terms(), *changes])
         if flags.list:
             notes: Notes = {term: {} for term in sorted(stored, key=lambda t: t.source.casefold())}

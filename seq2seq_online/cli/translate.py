@@ -12,47 +12,39 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from absl import flags as absl_flags
 from tqdm import tqdm
 
+from seq2seq_online.api.loading import open_translator
 from seq2seq_online.artifact.folder import Export
-from seq2seq_online.cli.shared_flags import (
-    define_glossary,
-    define_model,
-    define_path,
-    read_glossary,
-)
+from seq2seq_online.cli.shared_flags import Flags, read_glossary
 from seq2seq_online.cli.streaming import windows
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import FolderJob, Job, Reason, is_job
 from seq2seq_online.documents.plain_text import LINES_SEEN, check_name, plain_lines
 from seq2seq_online.errors import ConfigError, CorpusError
 from seq2seq_online.files import check_output, one_line, read_lines, write_packed
+from seq2seq_online.formats.n_best import Entry
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.state.folder import check_exists, is_empty, version_for
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.startup import start_tensorflow
 
 
-def define(flags: absl_flags.FlagValues) -> None:
-    define_model(flags, with_state=True)
-    define_path(flags, "state_dir", "use what this state folder has learnt", required=False)
-    define_path(flags, "input", "a file or a folder; else standard input", required=False)
-    define_path(flags, "output", "standard output by default", required=False)
-    define_glossary(flags, "terms for this run, which outrank stored ones")
+def define(flags: Flags) -> None:
+    flags.add_model(with_state=True)
+    flags.add_path("state_dir", "use what this state folder has learnt")
+    flags.add_path("input", "a file or a folder; else standard input")
+    flags.add_path("output", "a file, or a folder for a folder; else standard output")
+    flags.add_glossary("terms for this time only, which outrank stored ones")
     beam = f"hypotheses kept while searching: {DEFAULT_BEAM}, or --n_best if that is more"
-    absl_flags.DEFINE_integer("beam_size", None, beam, lower_bound=1, flag_values=flags)
+    flags.add_int("beam_size", None, beam)
     n_best = "write up to this many results a line, as `LINE ||| TEXT ||| log_prob= X ||| SCORE`"
-    absl_flags.DEFINE_integer("n_best", None, n_best, lower_bound=1, flag_values=flags)
-    plain = "take the input as a segment a line, whatever its name or its first lines suggest"
-    absl_flags.DEFINE_bool("plain", False, plain, flag_values=flags)
-    overwrite = "replace an output that exists, with the translations that it has"
-    absl_flags.DEFINE_bool("overwrite", False, overwrite, flag_values=flags)
-    copies = "take a text of the output that only repeats its source as missing"
-    absl_flags.DEFINE_bool("fill_copies", False, copies, flag_values=flags)
+    flags.add_int("n_best", None, n_best)
+    flags.add_bool("plain", "take the input as a segment a line, whatever it looks like")
+    flags.add_bool("overwrite", "replace an output that exists, and lose its translations")
+    flags.add_bool("fill_copies", "also translate where the output only repeats the source")
 
 
-def run(flags: absl_flags.FlagValues) -> None:
+def run(flags: Flags) -> None:
     if flags.state_dir and not is_empty(flags.state_dir):
         check_exists(flags.state_dir)
     export = version_for(flags.model, flags.state_dir)
@@ -64,12 +56,13 @@ def run(flags: absl_flags.FlagValues) -> None:
     terms = read_glossary(flags.glossary, export)
     if flags.glossary and flags.output:
         check_output(flags.output, [flags.glossary])
-    (_fill_job if fills else _translate_text)(flags, export, beam_size, terms)
+    if fills:
+        _fill_job(flags, export, beam_size, terms)
+    else:
+        _translate_text(flags, export, beam_size, terms)
 
 
-def _fill_job(
-    flags: absl_flags.FlagValues, export: Export, beam_size: int, terms: list[Term]
-) -> None:
+def _fill_job(flags: Flags, export: Export, beam_size: int, terms: list[Term]) -> None:
     if flags.n_best:
         raise ConfigError(f"{flags.input} has room for one translation a unit. Leave out --n_best.")
     options = {"overwrite": flags.overwrite, "fill_copies": flags.fill_copies}
@@ -82,7 +75,6 @@ def _fill_job(
     else:
         raise ConfigError(f"{flags.input} is a folder. Give --output, a folder to write in.")
 
-    start_tensorflow(own_process=True)
     with _translator(export, flags.state_dir) as translator:
         search = partial(translator.search, beam_size=beam_size, terms=terms)
         if isinstance(job, Job):
@@ -95,9 +87,7 @@ def _fill_job(
         raise CorpusError(f"{flags.output}: {count} of its files could not be written. See above.")
 
 
-def _translate_text(
-    flags: absl_flags.FlagValues, export: Export, beam_size: int, terms: list[Term]
-) -> None:
+def _translate_text(flags: Flags, export: Export, beam_size: int, terms: list[Term]) -> None:
     lines = read_lines(flags.input)
     if not flags.plain:
         if flags.input:
@@ -106,23 +96,23 @@ def _translate_text(
     if flags.output:
         check_output(flags.output, [flags.input or Path("/dev/stdin")])
     if flags.input:  # another encoding or format shows before the model is loaded
-        lines = itertools.chain(
-            list(itertools.islice(lines, LINES_SEEN if flags.input.is_file() else 1)), lines
-        )
+        first = list(itertools.islice(lines, LINES_SEEN if flags.input.is_file() else 1))
+        lines = itertools.chain(first, lines)
 
-    with write_packed(flags.output) if flags.output else nullcontext(sys.stdout.buffer) as file:
-        start_tensorflow(own_process=True)
-        with _translator(export, flags.state_dir) as translator:
-            if export.metadata["xla"]:
-                translator.warm_up()
-            for text in _translated(translator, lines, beam_size, flags.n_best, terms):
-                file.write(text.encode())
-                file.flush()
+    output = write_packed(flags.output) if flags.output else nullcontext(sys.stdout.buffer)
+    with output as file, _translator(export, flags.state_dir) as translator:
+        if export.metadata["xla"]:
+            translator.warm_up()
+        for text in _translated(translator, lines, beam_size, flags.n_best, terms):
+            file.write(text.encode())
+            file.flush()
 
 
 def _translator(export: Export, state_dir: Path | None) -> Translator:
     """An empty folder stays so: translating must not tie it to this model."""
-    return Translator(export, None, None if state_dir and is_empty(state_dir) else state_dir)
+    if state_dir and not is_empty(state_dir):
+        return open_translator(export, state_dir=state_dir)
+    return open_translator(export)
 
 
 def _translated(
@@ -145,8 +135,10 @@ def _translated(
                 for kind, message, _ in found[0].problems:
                     print(f"line {index + 1}, {kind}: {message}", file=sys.stderr)
             for text, log_prob, score, *_ in found[: n_best or 1]:
-                moses = f"{index} ||| {one_line(text)} ||| log_prob= {log_prob:.4f} ||| {score:.4f}"
-                # A remembered translation may have been wrapped over several lines.
-                output.append(moses if n_best else re.sub(r"\r?\n", " ", text))
+                if n_best:
+                    entry = Entry(index, one_line(text), f"log_prob= {log_prob:.4f}", score)
+                    output.append(str(entry))
+                else:  # a remembered translation may have been wrapped over several lines
+                    output.append(re.sub(r"\r?\n", " ", text))
         done += len(window)
         yield "".join(line + "\n" for line in output)

@@ -1,7 +1,6 @@
 """Recipes: what to train, and how. docs/training.md explains each setting."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,9 @@ from seq2seq_online.config.validation import (
     check_names,
     field_names,
     one_of,
-    parse_yaml,
+    read_named,
+    shipped_names,
+    within,
 )
 from seq2seq_online.errors import ConfigError
 
@@ -308,7 +309,7 @@ LEARNER_KINDS: dict[frozenset[str], type[AnyLearnerSettings]] = {
 
 
 def shipped_recipes() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED_RECIPES.glob("*.yaml"))
+    return shipped_names(_SHIPPED_RECIPES)
 
 
 def load_recipe(name_or_path: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
@@ -319,7 +320,7 @@ def load_recipe(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
             f"{name_or_path} has no model section, so it can only fine-tune. Give it to `train` "
             "with --pretrained or --init_from, or use a recipe such as attention_small."
         )
-    with _naming(name_or_path):
+    with within(name_or_path):
         return Recipe.from_dict(sections)
 
 
@@ -330,7 +331,7 @@ def load_fine_tuning(
     sections = _sections(name_or_path, overrides)
     if "model" in sections or "vocabulary" in sections:
         return None
-    with _naming(name_or_path):
+    with within(name_or_path):
         check_names(sections, field_names(Recipe), "section")
         return FineTuning(
             build(TrainingSettings, sections.get("training", {}), "training."),
@@ -339,30 +340,20 @@ def load_fine_tuning(
 
 
 def _sections(name_or_path: str | Path, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
-    shipped = name_or_path in shipped_recipes()
-    path = _SHIPPED_RECIPES / f"{name_or_path}.yaml" if shipped else Path(name_or_path)
-    if not path.is_file():
-        raise ConfigError(
-            f"{name_or_path} is neither a file nor a shipped recipe "
-            f"({', '.join(shipped_recipes())})."
-        )
-    sections = parse_yaml(path.read_bytes(), str(name_or_path))
+    _, sections = read_named(name_or_path, _SHIPPED_RECIPES, "recipe")
     if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
         raise ConfigError(
             f"{name_or_path}: a recipe holds only the sections model, vocabulary, training and "
             "spans, each with indented `key: value` lines."
         )
+    return overridden(sections, overrides)
+
+
+def overridden(sections: dict[str, Any], overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Writes overrides such as {"training.passes": 4} into a recipe's `sections`."""
     for name, value in (overrides or {}).items():
-        section, dot, key = name.partition(".")
+        section, dot, key = str(name).partition(".")
         if not dot:
-            raise ConfigError(f"--set={name}: name its section too, as in training.passes.")
+            raise ConfigError(f"The setting {name} needs its section too, as in training.passes.")
         sections.setdefault(section, {})[key] = value
     return sections
-
-
-@contextmanager
-def _naming(name_or_path: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"{name_or_path}: {error}") from error

@@ -1,11 +1,22 @@
-"""Frozen, typed settings from YAML mappings and `KEY=VALUE` overrides."""
+"""Frozen, typed settings from YAML mappings and `KEY=VALUE` overrides.
+
+@dataclass(frozen=True)
+class Search:
+    beam: int = between(1, 64, default=5)
+
+build(Search, {"beam": 8})   # Search(beam=8)
+build(Search, {"beam": 0})   # ConfigError: beam must be between 1 and 64, not 0.
+build(Search, {"bean": 8})   # ConfigError: unknown setting bean. Did you mean beam?
+"""
 
 import dataclasses
 import difflib
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
@@ -65,6 +76,30 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         place = f"{origin}, line {mark.line + 1}" if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise ConfigError(f"{place}: not valid YAML ({problem}).") from error
+
+
+def shipped_names(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def read_named(name_or_path: str | Path, shipped: Path, kind: str) -> tuple[Path, Any]:
+    """The path and content of a YAML file, or of the one with that name in `shipped`."""
+    names = shipped_names(shipped)
+    path = shipped / f"{name_or_path}.yaml" if name_or_path in names else Path(name_or_path)
+    if not path.is_file():
+        raise ConfigError(
+            f"{name_or_path} is neither a file nor a shipped {kind} ({', '.join(names)})."
+        )
+    return path, parse_yaml(path.read_bytes(), str(name_or_path))
+
+
+@contextmanager
+def within(place: str | Path) -> Iterator[None]:
+    """Puts `place` before the message of any ConfigError."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{place}: {error}") from error
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """What `analyze` leaves: a page, its pictures, and the numbers as JSON."""
 
-import json
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from seq2seq_online.experiments import pages
 from seq2seq_online.experiments.analysis import Analysis, Group
+from seq2seq_online.experiments.pages import Page, Table, as_json
 from seq2seq_online.metrics import bleu_signature
 from seq2seq_online.metrics.words import split_words
 from seq2seq_online.runtime.results import Attention
@@ -19,13 +19,12 @@ _LABELS = 14
 
 def write_analysis(analysis: Analysis, folder: Path) -> Path:
     """Returns the page's path."""
-    files: dict[str, bytes] = {}
-    signature = bleu_signature(analysis.languages[1])
-    parts = [pages.paragraph(f"BLEU {analysis.bleu:.1f} ({signature}), at beam 5.")]
+    page, signature = Page("Analysis"), bleu_signature(analysis.languages[1])
+    page.paragraph(f"BLEU {analysis.bleu:.1f} ({signature}), at beam 5.")
 
     def show(name: str, title: str, figure: Figure) -> None:
-        files[name] = pages.png(figure)
-        parts.extend([pages.heading(title), pages.image(files[name], title)])
+        page.heading(title)
+        page.picture(name, title, figure)
 
     corpus = "training" if analysis.counted_in_training else "test"
     rarity = f"mean frequency rank of the source's words, in the {corpus} set"
@@ -34,14 +33,14 @@ def write_analysis(analysis: Analysis, folder: Path) -> Path:
         ("bleu_by_rarity.png", "BLEU by word rarity", rarity, analysis.by_rarity),
     ):
         show(name, title, _bars(groups, key))
-        rows = [(_span(group), group.segments, f"{group.bleu:.1f}") for group in groups]
-        parts.append(pages.table([key, "segments", "BLEU"], rows))
+        rows = [(_range(group), group.segments, f"{group.bleu:.1f}") for group in groups]
+        page.table(Table([key, "segments", "BLEU"], rows))
     show("thought_vectors.png", "Thought vectors", _scatter(analysis))
     if analysis.attention:
         show("attention.png", "Attention", _heat_maps(analysis.attention))
     else:
         (folder / "attention.png").unlink(missing_ok=True)  # or it would pass for this model's
-        parts.append(pages.paragraph("This export has no attention weights to show."))
+        page.paragraph("This export has no attention weights to show.")
 
     numbers = {
         "format_version": FORMAT_VERSION,
@@ -51,12 +50,10 @@ def write_analysis(analysis: Analysis, folder: Path) -> Path:
         "explained_variance": analysis.explained_variance,
         "thought_vectors": [point._asdict() for point in analysis.points],
     }
-    files["analysis.json"] = json.dumps(numbers, indent=2).encode() + b"\n"
-    pages.write_files(folder, files | {"report.html": pages.page("Analysis", parts)})
-    return folder / "report.html"
+    return page.write(folder, {"analysis.json": as_json(numbers)})
 
 
-def _span(group: Group) -> str:
+def _range(group: Group) -> str:
     return "–".join(dict.fromkeys(f"{limit:,.0f}" for limit in (group.low, group.high)))
 
 
@@ -64,7 +61,7 @@ def _bars(groups: Sequence[Group], key: str) -> Figure:
     figure = Figure(figsize=(8.5, 3.4), layout="constrained")
     axes, places = figure.subplots(), range(len(groups))
     axes.bar_label(axes.bar(places, [group.bleu for group in groups]), fmt="%.1f")
-    axes.set_xticks(places, [f"{_span(g)}\nn = {g.segments}" for g in groups], fontsize=8)
+    axes.set_xticks(places, [f"{_range(g)}\nn = {g.segments}" for g in groups], fontsize=8)
     axes.set(xlabel=key, ylabel="BLEU")
     axes.margins(y=0.12)
     return figure
@@ -100,7 +97,7 @@ def _scatter(analysis: Analysis) -> Figure:
 
 
 def _heat_maps(maps: Sequence[Attention]) -> Figure:
-    rows = -(-len(maps) // 2)
+    rows = math.ceil(len(maps) / 2)
     figure = Figure(figsize=(10, 5 * rows), layout="constrained")
     for place, (source, target, weights) in enumerate(maps, 1):
         axes = figure.add_subplot(rows, 2, place)

@@ -2,11 +2,15 @@
 
 import gc
 import hashlib
+import re
 import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from sacrebleu.metrics import CHRF
 
 from seq2seq_online.api.data import path_of
 from seq2seq_online.api.exporting import export
@@ -15,7 +19,6 @@ from seq2seq_online.config.settings import Recipe, load_recipe
 from seq2seq_online.corpus import Pair
 from seq2seq_online.experiments import demo_data
 from seq2seq_online.experiments.demo_data import NEW_PROJECT, TRAINING_PROJECTS, Project
-from seq2seq_online.experiments.examples import Example, best_examples
 from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
 from seq2seq_online.formats.units import Languages
@@ -39,6 +42,7 @@ _QUICK = {
     "training.xla": False,
 }
 _MOST_MINUTES = 7.0
+_MOST_CHARACTERS = 75  # so that an example fits a terminal
 
 
 def pretrained_demo(folder: Path, source: str, languages: Languages) -> str:
@@ -123,6 +127,41 @@ def _post_edit(
             f"Post-edit with it yourself, on the page that this serves:\n{command}",
         ]
     )
+
+
+class Example(NamedTuple):
+    """A place where a correction visibly helped a later suggestion."""
+
+    word: str
+    corrected: int  # the segment whose correction brought the word
+    helped: int  # a later one, with another source, where only the adapted system has it
+
+
+def best_examples(simulation: Simulation, most: int) -> list[Example]:
+    """Those whose later suggestion gained the most chrF, each about another word."""
+    metric, sources = CHRF(), [pair.source for pair in simulation.pairs]
+    corrections: dict[str, int] = {}
+    gains: dict[Example, float] = {}
+    segments = zip(simulation.static, simulation.adapted, simulation.references, strict=True)
+    for index, (static, adapted, reference) in enumerate(segments):
+        if len(reference) > _MOST_CHARACTERS:
+            continue
+        wanted, suggested = _words(reference), _words(adapted)
+        for word in sorted(((wanted & suggested) - _words(static)) & corrections.keys()):
+            if sources[index].lower() not in map(str.lower, sources[:index]):
+                before, after = (metric.sentence_score(h, [reference]) for h in (static, adapted))
+                gains[Example(word, corrections[word], index)] = after.score - before.score
+        corrections = dict.fromkeys(wanted - suggested, index) | corrections
+
+    chosen: list[Example] = []
+    for example in sorted(gains, key=gains.__getitem__, reverse=True):
+        if gains[example] > 0 and not any(set(example) & set(other) for other in chosen):
+            chosen.append(example)
+    return chosen[:most]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{5,}", text.lower()))
 
 
 def _show(example: Example, simulation: Simulation) -> str:

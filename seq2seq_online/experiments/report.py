@@ -1,58 +1,62 @@
 """What a simulation leaves: a summary, its hypotheses, a JSON result, a plot and a page."""
 
-import json
 import statistics
 from collections import Counter
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from seq2seq_online.experiments import pages
-from seq2seq_online.experiments.report_plot import plot
+from seq2seq_online.experiments.pages import (
+    Marked,
+    Page,
+    Table,
+    as_json,
+    listed,
+    number,
+    write_files,
+)
 from seq2seq_online.experiments.simulate import Simulation
-from seq2seq_online.experiments.tables import Table, listed, number
 from seq2seq_online.files import one_line
-from seq2seq_online.metrics import bleu_signature
+from seq2seq_online.metrics import bleu, bleu_signature, running_bleu
 from seq2seq_online.metrics.comparison import RESAMPLES
 
 FORMAT_VERSION = 1  # keys are only ever added
-PAGE, _PLOT = "report.html", "simulation.png"
+_PLOT = "simulation.png"
 _SYSTEMS = ("static", "adapted", "reference")
 _MOST_CHANGES = 10
+_MOST_PARTS, _FEWEST_SEGMENTS = 10, 20  # BLEU over fewer segments is mostly noise
 
 
 def summary(simulation: Simulation) -> str:
-    return "\n".join(f"{label:14}{text}" for label, text in _overview(simulation))
+    return _labelled(_overview(simulation))
 
 
 def details(simulation: Simulation) -> str:
     """Every score and time, for a terminal."""
-    parts = [_scores(simulation).markdown(), _times(simulation).markdown()]
+    tables = [_scores(simulation), _times(simulation)]
     if simulation.term_use:
-        parts.insert(1, _term_shares(simulation).markdown())
-    if held_out := simulation.held_out:
-        parts.append(_forgetting(held_out).markdown())
-    return "\n\n".join([*parts, "\n".join(f"{n:14}{text}" for n, text in _signatures(simulation))])
+        tables.insert(1, _term_shares(simulation))
+    if simulation.held_out:
+        tables.append(_forgetting(simulation.held_out))
+    return "\n\n".join([*map(str, tables), _labelled(_signatures(simulation))])
 
 
 def write_report(simulation: Simulation, folder: Path) -> Path:
     """Returns the plot's path."""
     # The hypotheses come first: they took the longest, and all else follows from them.
-    pages.write_files(folder, _texts(simulation))
+    write_files(folder, _texts(simulation))
     if simulation.held_out:
-        pages.write_files(folder, _texts(simulation.held_out, "held_out_"))
+        write_files(folder, _texts(simulation.held_out, "held_out_"))
     else:
         for system in _SYSTEMS:  # or an earlier run's would pass for this one's
             (folder / f"held_out_{system}.txt").unlink(missing_ok=True)
-    picture = pages.png(plot(simulation))
-    files = {
-        "result.json": json.dumps(result(simulation), indent=2).encode() + b"\n",
-        _PLOT: picture,
-        PAGE: _page(simulation, picture),
-    }
-    pages.write_files(folder, files)
+    _page(simulation).write(folder, {"result.json": as_json(result(simulation))})
     return folder / _PLOT
 
 
@@ -108,6 +112,10 @@ def _texts(simulation: Simulation, prefix: str = "") -> dict[str, bytes]:
         f"{prefix}{name}.txt": "".join(one_line(text) + "\n" for text in texts).encode()
         for name, texts in zip(_SYSTEMS, systems, strict=True)
     }
+
+
+def _labelled(rows: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:14}{text}" for label, text in rows)
 
 
 def _overview(simulation: Simulation) -> list[tuple[str, str]]:
@@ -189,55 +197,120 @@ def _signatures(simulation: Simulation) -> list[tuple[str, str]]:
     return [(name, each.signature) for name, each in simulation.comparison.metrics.items()]
 
 
-def _page(simulation: Simulation, picture: bytes) -> bytes:
-    parts = [
-        pages.paragraph(
-            "Each segment was translated, in order, before its reference was seen. "
-            "The static system is the same model without any update."
-        ),
-        pages.table((), _overview(simulation)),
-        pages.heading("Quality"),
-        pages.table(*_scores(simulation)),
-        pages.paragraph(
-            f"Lower is better for TER alone. Intervals and p come from {RESAMPLES:,} paired "
-            "bootstrap resamples. R0 and R1 are the percentages of the references' words that a "
-            "system had at their first occurrence, and at their second."
-        ),
-        pages.heading("Along the document"),
-        pages.image(picture, "BLEU, its gain and the time per segment along the document"),
-        pages.table(*_times(simulation)),
-    ]
+def _page(simulation: Simulation) -> Page:
+    page = Page("Simulated post-editing")
+    page.paragraph(
+        "Each segment was translated, in order, before its reference was seen. "
+        "The static system is the same model without any update."
+    )
+    page.table(Table((), _overview(simulation)))
+    page.heading("Quality")
+    page.table(_scores(simulation))
+    page.paragraph(
+        f"Lower is better for TER alone. Intervals and p come from {RESAMPLES:,} paired "
+        "bootstrap resamples. R0 and R1 are the percentages of the references' words that a "
+        "system had at their first occurrence, and at their second."
+    )
+    page.heading("Along the document")
+    about = "BLEU, its gain and the time per segment along the document"
+    page.picture(_PLOT, about, _plot(simulation))
+    page.table(_times(simulation))
     if simulation.term_use:
-        about = "A term counts once in each segment that has its source, and may be inflected."
-        parts += [pages.heading("Terms"), pages.paragraph(about)]
-        parts.append(pages.table(*_term_shares(simulation)))
+        page.heading("Terms")
+        page.paragraph(
+            "A term counts once in each segment that has its source, and may be inflected."
+        )
+        page.table(_term_shares(simulation))
     if held_out := simulation.held_out:
-        about = f"{len(held_out.pairs):,} other segments, before and after all the learning."
-        parts += [pages.heading("What was forgotten"), pages.paragraph(about)]
-        parts.append(pages.table(*_forgetting(held_out)))
+        page.heading("What was forgotten")
+        page.paragraph(
+            f"{len(held_out.pairs):,} other segments, before and after all the learning."
+        )
+        page.table(_forgetting(held_out))
     if simulation.learner:
-        parts += _changes(simulation, "Segments that gained most", 1)
-        parts += _changes(simulation, "Segments that lost most", -1)
-    parts += [pages.heading("sacrebleu's signatures"), pages.table((), _signatures(simulation))]
-    return pages.page("Simulated post-editing", parts)
+        _add_changes(page, simulation, "Segments that gained most", sign=1)
+        _add_changes(page, simulation, "Segments that lost most", sign=-1)
+    page.heading("sacrebleu's signatures")
+    page.table(Table((), _signatures(simulation)))
+    return page
 
 
-def _changes(simulation: Simulation, title: str, sign: int) -> list[str]:
+def _add_changes(page: Page, simulation: Simulation, title: str, sign: int) -> None:
     saved = simulation.comparison.edits_saved
     places: dict[str, int] = {}  # a source that recurs is shown once
     for index in sorted(range(len(saved)), key=lambda index: -sign * saved[index]):
         if sign * saved[index] > 0 and len(places) < _MOST_CHANGES:
             places.setdefault(simulation.pairs[index].source, index)
     about = "By TER's count of edits. Words that the reference lacks are marked."
-    parts = [pages.heading(title), pages.paragraph(about if places else "There are none.")]
+    page.heading(title)
+    page.paragraph(about if places else "There are none.")
     for source, index in places.items():
         reference = simulation.pairs[index].target
         edits = f"edits to make: {abs(saved[index])} {'fewer' if sign > 0 else 'more'}"
         rows = [
             ("source", source),
             ("reference", reference),
-            ("static", pages.Marked(simulation.static[index], reference)),
-            ("adapted", pages.Marked(simulation.adapted[index], reference)),
+            ("static", Marked(simulation.static[index], reference)),
+            ("adapted", Marked(simulation.adapted[index], reference)),
         ]
-        parts.append(pages.table([f"№ {index + 1}", edits], rows))
-    return parts
+        page.table(Table([f"№ {index + 1}", edits], rows))
+
+
+def _plot(simulation: Simulation) -> Figure:
+    """Quality and time along the document."""
+    heights = [3, 2, 2] if simulation.learner else [3, 2]
+    figure = Figure(figsize=(8, sum(heights) + 0.5), layout="constrained")
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    _draw_quality(panels[0], simulation)
+    if simulation.learner:
+        _draw_gain(panels[1], simulation)
+    _draw_time(panels[-1], simulation)
+    for axes in panels:
+        axes.grid(alpha=0.3)
+        axes.set_axisbelow(True)
+    return figure
+
+
+def _draw_quality(axes: Axes, simulation: Simulation) -> None:
+    numbers = range(1, len(simulation.pairs) + 1)
+    settled = len(numbers) // 20  # BLEU over the first few segments swings too wildly to draw
+    systems = [("static", simulation.static, "tab:gray")]
+    if simulation.learner:
+        systems.insert(0, (f"adapted ({simulation.learner.name})", simulation.adapted, "tab:blue"))
+    for name, hypotheses, colour in systems:
+        curve = running_bleu(hypotheses, simulation.references, simulation.language)
+        label = f"{name}: {curve[-1]:.1f}"
+        axes.plot(numbers[settled:], curve[settled:], color=colour, label=label)
+    axes.set(title="Quality and time along the document", ylabel="BLEU of all segments so far")
+    axes.legend()
+
+
+def _draw_gain(axes: Axes, simulation: Simulation) -> None:
+    references, language = simulation.references, simulation.language
+    parts = max(1, min(_MOST_PARTS, len(references) // _FEWEST_SEGMENTS))
+    edges = np.linspace(0, len(references), parts + 1).round().astype(int)
+    gains = [
+        bleu(simulation.adapted[start:end], references[start:end], language)
+        - bleu(simulation.static[start:end], references[start:end], language)
+        for start, end in pairwise(edges)
+    ]
+    colours = ["tab:blue" if gain >= 0 else "tab:red" for gain in gains]
+    bars = axes.bar(edges[:-1] + 0.5, gains, np.diff(edges), align="edge", color=colours, ec="w")
+    axes.bar_label(bars, fmt="%+.1f", fontsize=9)
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.use_sticky_edges = False
+    axes.margins(y=0.2)
+    axes.set(ylabel="ΔBLEU in each part")
+
+
+def _draw_time(axes: Axes, simulation: Simulation) -> None:
+    steps = [("translate", simulation.translate_ms, "tab:green")]
+    if simulation.learner:
+        steps.append(("learn", simulation.update_ms, "tab:orange"))
+    for name, times, colour in steps:
+        label = f"{name}: median {statistics.median(times):.0f} ms"
+        numbers = range(1, len(times) + 1)
+        axes.plot(numbers, times, ".", color=colour, markersize=3, alpha=0.6, label=label)
+    axes.set(xlabel="segment", ylabel="ms per segment", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(markerscale=3)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sacrebleu.metrics.base import Metric
 
-from seq2seq_online.metrics.corpus_scores import metrics_for
+from seq2seq_online.metrics import metrics_for
 
 RESAMPLES, SEED = 1000, 12345  # sacrebleu's, so that `sacrebleu --paired-bs` gives the same p
 

@@ -23,6 +23,7 @@ from huggingface_hub.errors import (
 from huggingface_hub.utils import tqdm as hub_tqdm
 
 from seq2seq_online.errors import ModelError
+from seq2seq_online.files import expand_home
 
 HUB_CONFIG = "config.json"
 MARIAN_CONFIG = "decoder.yml"
@@ -108,7 +109,7 @@ class ModelFiles:
             with self._fetched[name].open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         # An export is handed on, so it must not tell of the folders on this machine.
-        path = Path(self.label).expanduser()
+        path = expand_home(self.label)
         name = path.resolve().name if path.name in ("", "..") else path.name
         return {"name": name, "revision": f"sha256:{digest.hexdigest()}"}
 
@@ -116,7 +117,7 @@ class ModelFiles:
 @contextmanager
 def open_source(source: str) -> Iterator[ModelFiles]:
     """What exists on disk comes before a model of the same name on the hub."""
-    path = Path(source).expanduser()
+    path = expand_home(source)
     try:
         if source and path.is_dir():
             yield ModelFiles(source, _files_in(path), path.joinpath)

@@ -85,7 +85,7 @@ def open_hub_weights(files: ModelFiles) -> Iterator[Weights]:
             raise ModelError(f"{files.label}: {name} is only a pointer. Run git lfs pull there.")
     if name == "model.safetensors":
         with files.reading(name, safetensors.SafetensorError):
-            # A mapped file would count towards the memory in use, beside the tensors taken.
+            # A mapped file would count towards the RAM in use, beside the tensors taken.
             opened = safetensors.safe_open(path, "numpy", backend="pread")
         with opened:
             yield Weights(files, name, set(opened.keys()), opened.get_tensor)

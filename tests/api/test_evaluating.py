@@ -7,7 +7,7 @@ import pytest
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from seq2seq_online import ConfigError, Translator, cli, evaluate, load_model
-from seq2seq_online.metrics.corpus_scores import corpus_scores
+from seq2seq_online.metrics import corpus_scores
 from tests import toy
 
 # Some references are wrong, so that no figure is at the end of its scale.

@@ -40,6 +40,7 @@ def test_skipped_units_are_counted_as_corpus_counts_them(
     verb = importlib.import_module(f"seq2seq_online.cli.{arguments[0]}")
     monkeypatch.setattr(verb, "start_tensorflow", interrupt, raising=False)
     monkeypatch.setattr("seq2seq_online.api.training.start_tensorflow", interrupt)
+    monkeypatch.setattr("seq2seq_online.api.loading.start_tensorflow", interrupt)
     monkeypatch.setattr(study, "run_sweep", interrupt)
     assert cli.run(arguments) == 130
     assert capsys.readouterr().err == f"poor.po\n{counts}"

@@ -23,7 +23,7 @@ def command(arguments, folder=None):
 
 
 @pytest.mark.parametrize("verb", VERBS)
-def test_help(verb):
+def test_each_verb_is_listed_and_shows_its_flags(verb):
     assert f"  {verb} " in command(["--help"]).stdout
     outcome = command([verb, "--help"])
     assert (outcome.returncode, outcome.stderr, "  --" in outcome.stdout) == (0, "", True)
@@ -72,6 +72,7 @@ def test_help(verb):
         (f"{IMPORT} --memory=missing.tsv", ["missing.tsv"]),
         (IMPORT.replace("=out/", "=good.en/"), ["good.en/es cannot be written"]),
         (IMPORT, ["missing.zip: no such file"]),
+        (IMPORT.replace("=missing", "=~nobody-of-this-name/x"), ["x.zip: no such file"]),
         ("translate --flagfile=utf16.txt", ["--flagfile", "UTF-8"]),
         ("translate --model=~nobody-of-this-name/x", ["does not exist"]),
         ("translate --model=model[1]", ["Rename the folder"]),

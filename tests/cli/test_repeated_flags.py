@@ -3,10 +3,9 @@
 import importlib
 
 import pytest
-from absl.flags import FlagValues
 
 from seq2seq_online import cli
-from seq2seq_online.cli.shared_flags import DATA
+from seq2seq_online.cli.shared_flags import DATA, Flags
 from seq2seq_online.config.validation import parse_overrides
 from seq2seq_online.corpus import read_pairs
 from seq2seq_online.errors import ConfigError
@@ -46,6 +45,13 @@ def test_a_repeat_that_would_lose_something_is_refused(tmp_path, capsys, flags, 
     assert read_pairs("old.tsv", ("en", "es")) == [OLD]
 
 
+def test_erase_refuses_two_memories_though_export_takes_two(capsys):
+    assert (
+        cli.run(["erase", "--model=m", "--state_dir=s", "--all", "--memory=1", "--memory=2"]) == 2
+    )
+    assert "--memory is given twice, as 1 and as 2" in capsys.readouterr().err
+
+
 def test_a_setting_with_two_values_is_refused():
     assert parse_overrides(["a=1.5", "a=1.5"]) == {"a": 1.5}
     with pytest.raises(ConfigError, match="a twice, as 1 and as 2"):
@@ -54,7 +60,7 @@ def test_a_setting_with_two_values_is_refused():
 
 @pytest.mark.parametrize("verb", cli.VERBS)
 def test_every_flag_that_names_data_can_be_repeated(verb):
-    flags = FlagValues()
+    flags = Flags()
     importlib.import_module(f"seq2seq_online.cli.{verb}").define(flags)
     single = [n for n in flags if DATA in flags[n].help and "repeat" not in flags[n].help]
     assert single == []

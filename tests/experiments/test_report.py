@@ -5,9 +5,9 @@ import pytest
 import sacrebleu
 
 from seq2seq_online.corpus import Pair
+from seq2seq_online.experiments.pages import as_csv
 from seq2seq_online.experiments.report import details, write_report
 from seq2seq_online.experiments.simulate import Simulation
-from seq2seq_online.experiments.tables import as_csv
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 
 MARKUP = "<script>alert('&lt;')</script>"

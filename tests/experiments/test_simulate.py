@@ -5,7 +5,7 @@ import sacrebleu
 
 from seq2seq_online import Translator
 from seq2seq_online.corpus import Pair
-from seq2seq_online.experiments.examples import Example, best_examples
+from seq2seq_online.experiments.demo import Example, best_examples
 from seq2seq_online.experiments.report import summary, write_report
 from seq2seq_online.experiments.simulate import Simulation, simulate
 from seq2seq_online.metrics import running_bleu

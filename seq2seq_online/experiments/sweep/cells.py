@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,15 @@ from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair
 from seq2seq_online.experiments.simulate import Simulation
+from seq2seq_online.experiments.sweep.grid import Limits
 from seq2seq_online.files import write_atomically
+from seq2seq_online.metrics import chrf
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 
 FORMAT_VERSION = 1
 _KEPT = ("adapted", "translate_ms", "update_ms", "truncated")
+_CHECK_EVERY, _WINDOW = 10, 20  # segments
+_HOPELESS = 2  # times max_ms, at which a cell is given up before its end
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,39 @@ class Cell:
     @property
     def file_name(self) -> str:
         return f"{self.identity['learner']}-{_digest(self.identity)[:20]}.json"
+
+
+class Verdict(StrEnum):
+    """A cell that is not OK is given up, and cannot be chosen."""
+
+    OK = "ok"
+    DIVERGED = "diverged"
+    TOO_SLOW = "too slow"
+
+
+def is_whole(simulation: Simulation) -> bool:
+    return len(simulation.adapted) == len(simulation.pairs)
+
+
+def verdict(simulation: Simulation, limits: Limits) -> Verdict:
+    """On the segments so far. It is never stored, so that other limits judge a cell afresh."""
+    done, whole = len(simulation.adapted), is_whole(simulation)
+    if "NOT_FINITE" in simulation.refused.values():
+        return Verdict.DIVERGED
+    if whole or done % _CHECK_EVERY == 0:
+        # chrF, since BLEU over so few segments is often 0 for a sound model.
+        recent = slice(max(0, done - _WINDOW), done)
+        static, adapted = (
+            chrf(hypotheses[recent], simulation.references[recent])
+            for hypotheses in (simulation.static, simulation.adapted)
+        )
+        if adapted < limits.diverged_below * static:
+            return Verdict.DIVERGED
+    # A cell may be slow at first, on a few long segments, and still meet the cap in the end.
+    allowance = 1 if whole else _HOPELESS * max(1, _WINDOW / done)
+    if limits.max_ms and simulation.mean_ms > allowance * limits.max_ms:
+        return Verdict.TOO_SLOW
+    return Verdict.OK
 
 
 def store(cell: Cell, simulation: Simulation, folder: Path) -> None:

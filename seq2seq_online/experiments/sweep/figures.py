@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from seq2seq_online.experiments.sweep.layout import Layout, layouts
-from seq2seq_online.experiments.sweep.study import Findings, Trial
-from seq2seq_online.experiments.sweep.verdicts import Verdict
-from seq2seq_online.experiments.tables import shown
+from seq2seq_online.experiments.pages import shown
+from seq2seq_online.experiments.sweep.cells import Verdict
+from seq2seq_online.experiments.sweep.study import Findings, Layout, Trial, layouts
 
 _MOST_ACROSS = 4  # panels
 _LEAST_RANGE = 2.0  # of BLEU, below zero

@@ -2,14 +2,13 @@
 
 import itertools
 import math
-import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seq2seq_online.api.data import reported
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.config.validation import (
     at_least,
@@ -17,10 +16,13 @@ from seq2seq_online.config.validation import (
     build,
     check_names,
     field_names,
-    parse_yaml,
+    read_named,
+    shipped_names,
+    within,
 )
-from seq2seq_online.corpus import Pair, read_pairs, reporting
+from seq2seq_online.corpus import Pair, read_pairs
 from seq2seq_online.errors import ConfigError
+from seq2seq_online.files import expand_home
 from seq2seq_online.runtime.learner_choice import LearnerChoice, check_learners
 
 _SHIPPED = Path(__file__).parents[2] / "recipes/sweeps"
@@ -47,14 +49,6 @@ class TaskPaths(NamedTuple):
     test: Path
 
 
-class _Plan(NamedTuple):
-    """A task as it is written, before any file is read."""
-
-    paths: TaskPaths
-    learners: dict[str, Axes]
-    limits: Limits
-
-
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -71,7 +65,7 @@ class Grid:
 
 
 def shipped_grids() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+    return shipped_names(_SHIPPED)
 
 
 def load_grid(
@@ -81,41 +75,28 @@ def load_grid(
     overrides = dict(overrides or {})
     build(Limits, overrides)  # so that a mistake here is not laid to the file
     path, sections = _read(name_or_path)
-    with _within(name_or_path):
+    with within(name_or_path):
         check_names(sections, ["learners", "tasks", *field_names(Limits)], "key")
         learners, tasks = _learners(sections.pop("learners", None)), sections.pop("tasks", None)
         limits = build(Limits, sections | overrides)
         if task:
             return Grid([_task("", task, learners, limits)], limits)
-        plans = _listed_tasks(tasks, path.parent, learners, limits).items()
+        listed = _listed_tasks(tasks, path.parent, learners, limits)
         return Grid(
-            [_task(n, p.paths, p.learners, replace(p.limits, **overrides)) for n, p in plans],
+            [
+                _task(name, paths, own_learners, replace(own_limits, **overrides))
+                for name, paths, own_learners, own_limits in listed
+            ],
             limits,
         )
 
 
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"{place}: {error}") from error
-
-
 def _read(name_or_path: str) -> tuple[Path, dict[str, Any]]:
-    shipped = name_or_path in shipped_grids()
-    path = _SHIPPED / f"{name_or_path}.yaml" if shipped else _path(name_or_path)
-    if not path.is_file():
-        names = ", ".join(shipped_grids())
-        raise ConfigError(f"{name_or_path} is neither a file nor a shipped grid ({names}).")
-    sections = parse_yaml(path.read_bytes(), name_or_path)
+    given = name_or_path if name_or_path in shipped_grids() else expand_home(name_or_path)
+    path, sections = read_named(given, _SHIPPED, "grid")
     if not isinstance(sections, dict):
         raise ConfigError(f"{name_or_path}: a grid is `key: value` lines, `learners:` among them.")
     return path, sections
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (which fails on an unknown user)
 
 
 def _learners(section: Any) -> dict[str, Axes]:
@@ -142,14 +123,14 @@ def _learners(section: Any) -> dict[str, Axes]:
 
 def _listed_tasks(
     section: Any, folder: Path, learners: dict[str, Axes], limits: Limits
-) -> dict[str, _Plan]:
-    """`learners` and `limits` are for the tasks that have none of their own."""
+) -> list[tuple[str, TaskPaths, dict[str, Axes], Limits]]:
+    """Each task's name, paths, learners and limits. Those given here are the defaults."""
     if not section or not isinstance(section, dict):
         raise ConfigError(
             "there is no task. Give --model, --dev and --test, or add `tasks:` and under it "
             "lines such as `manuals: {model: …, dev: …, test: …}`."
         )
-    tasks = {}
+    tasks = []
     for name, paths in section.items():
         if not (isinstance(name, str) and _TASK_NAME.fullmatch(name)):
             raise ConfigError(
@@ -158,15 +139,15 @@ def _listed_tasks(
             )
         paths = dict(paths) if isinstance(paths, dict) else {}  # YAML's aliases share theirs
         check_names(paths, [*TaskPaths._fields, "learners", *_LENGTHS], "key", f"tasks.{name}.")
-        with _within(f"tasks.{name}"):
+        with within(f"tasks.{name}"):
             own = _learners(paths.pop("learners")) if "learners" in paths else learners
             lengths = {key: paths.pop(key, getattr(limits, key)) for key in _LENGTHS}
             own_limits = build(Limits, vars(limits) | lengths)
         for key in TaskPaths._fields:
             if not (paths.get(key) and isinstance(paths[key], str)):
                 raise ConfigError(f"tasks.{name}.{key} must be a path, not {paths.get(key)!r}.")
-        found = TaskPaths(**{key: folder / _path(text) for key, text in paths.items()})
-        tasks[name] = _Plan(found, own, own_limits)
+        found = TaskPaths(**{key: folder / expand_home(text) for key, text in paths.items()})
+        tasks.append((name, found, own, own_limits))
     return tasks
 
 
@@ -175,15 +156,10 @@ def _task(name: str, paths: TaskPaths, learners: dict[str, Axes], limits: Limits
     check_learners(export, learners)
     choices = {}
     for learner, axes in learners.items():
-        with _within(f"learners.{learner}, for {export.folder}"):
+        with within(f"learners.{learner}, for {export.folder}"):
             for values in itertools.product(*axes.values()):
                 choice = LearnerChoice.of(export, learner, dict(zip(axes, values, strict=True)))
                 choices[repr(choice)] = choice  # a value given twice is run once
-    dev = _document(paths.dev, export)[: limits.dev_segments or None]
-    test = _document(paths.test, export)[: limits.test_segments or None]
+    dev = reported(read_pairs, paths.dev, export.languages)[: limits.dev_segments or None]
+    test = reported(read_pairs, paths.test, export.languages)[: limits.test_segments or None]
     return Task(name or "-".join(export.languages), export, dev, test, list(choices.values()))
-
-
-def _document(data: Path, export: Export) -> list[Pair]:
-    with reporting(data) as report:
-        return read_pairs(data, export.languages, report=report)

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from seq2seq_online.experiments.pages import as_csv, as_json, listed
 from seq2seq_online.experiments.report import result
 from seq2seq_online.experiments.simulate import Simulation
 from seq2seq_online.experiments.sweep.grid import Limits
-from seq2seq_online.experiments.sweep.layout import layouts
-from seq2seq_online.experiments.sweep.study import Findings, Trial
-from seq2seq_online.experiments.tables import as_csv, listed
+from seq2seq_online.experiments.sweep.study import Findings, Trial, layouts
 from seq2seq_online.runtime.learner_choice import LearnerChoice
 
 FORMAT_VERSION = 1
@@ -48,7 +47,7 @@ def record_files(study: Sequence[Findings], limits: Limits) -> dict[str, bytes]:
         "limits": asdict(limits),
         "tasks": {findings.task.name: _task_record(findings) for findings in study},
     }
-    files = {"sweep.json": json.dumps(whole, indent=2).encode() + b"\n"}
+    files = {"sweep.json": as_json(whole)}
     tables = {"dev_grid": _grid_records, "dev_cells": _cell_records, "test_scores": score_records}
     for name, records in tables.items():
         rows = [{"task": each.task.name, **record} for each in study for record in records(each)]
@@ -58,7 +57,9 @@ def record_files(study: Sequence[Findings], limits: Limits) -> dict[str, bytes]:
 
 def _scores(test: Simulation, system: str) -> Record:
     scores = {name: getattr(each, system) for name, each in test.comparison.metrics.items()}
-    return scores | {name: both[system == "adapted"].percent for name, both in test.recall.items()}
+    for name, (static, adapted) in test.recall.items():
+        scores[name] = (static if system == "static" else adapted).percent
+    return scores
 
 
 def _trial_record(trial: Trial) -> Record:

@@ -3,21 +3,23 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import quote
 
-from seq2seq_online.experiments import pages
-from seq2seq_online.experiments.report import PAGE, write_report
+from seq2seq_online.experiments.pages import (
+    PAGE,
+    Page,
+    Table,
+    listed,
+    number,
+    shown,
+)
+from seq2seq_online.experiments.report import write_report
+from seq2seq_online.experiments.sweep.cells import Verdict
 from seq2seq_online.experiments.sweep.figures import gain_figure, time_figure
 from seq2seq_online.experiments.sweep.grid import Limits
-from seq2seq_online.experiments.sweep.layout import Layout, layouts
 from seq2seq_online.experiments.sweep.records import export_flags, record_files, score_records
-from seq2seq_online.experiments.sweep.study import Findings, Trial
-from seq2seq_online.experiments.sweep.verdicts import Verdict
-from seq2seq_online.experiments.tables import Table, listed, number, shown
+from seq2seq_online.experiments.sweep.study import Findings, Layout, Trial, layouts
 from seq2seq_online.metrics import bleu_signature
 
-_TITLE = "Learning from post-edits"
 _TEST_COLUMNS = {
     "BLEU": ("BLEU", ".1f"),
     "ΔBLEU": ("gain", "+.1f"),
@@ -27,54 +29,42 @@ _TEST_COLUMNS = {
 }
 
 
-class _Part(NamedTuple):
-    markdown: str
-    html: str
-
-
 def sweep_summary(study: Sequence[Findings]) -> str:
     parts = []
     for each in study:
-        parts += [f"{each.task.name}, chosen on dev", _chosen_table(each).markdown()]
+        parts += [f"{each.task.name}, chosen on dev", str(_chosen_table(each))]
         if each.static_test:
-            parts += [f"{each.task.name}, on test", _test_table(each).markdown()]
+            parts += [f"{each.task.name}, on test", str(_test_table(each))]
         parts.append(_choice(each))
     return "\n\n".join(parts)
 
 
 def write_sweep(study: Sequence[Findings], limits: Limits, folder: Path) -> Path:
     """Returns the page's path."""
-    files = record_files(study, limits)
+    page = Page("Learning from post-edits")
     signatures = {bleu_signature(each.static_dev.language) for each in study}
-    parts = [_text(f"BLEU is sacrebleu's: {', '.join(sorted(signatures))}")]
+    page.paragraph(f"BLEU is sacrebleu's: {', '.join(sorted(signatures))}")
     if any(findings.static_test for findings in study):
-        parts += [_text("On test, with settings chosen on dev:"), _table(_overview(study))]
+        page.paragraph("On test, with settings chosen on dev:")
+        page.table(_overview(study))
     for findings in study:
         place = f"tasks/{findings.task.name}"
-        parts += [_heading(findings.task.name, 2), _text(_choice(findings))]
+        page.heading(findings.task.name)
+        page.paragraph(_choice(findings))
         if findings.static_test:
-            parts += [_heading(f"Test, {len(findings.task.test):,} segments", 3)]
-            parts.append(_table(_test_table(findings)))
+            page.heading(f"Test, {len(findings.task.test):,} segments", 3)
+            page.table(_test_table(findings))
         if findings.tests:
-            links = {learner: f"{place}/{learner}/{PAGE}" for learner in findings.tests}
-            parts.append(_links("Full reports:", links))
+            page.links("Full reports:", {name: f"{place}/{name}/{PAGE}" for name in findings.tests})
         for learner, test in findings.tests.items():
             write_report(test, folder / place / learner)
 
-        parts.append(_heading(f"Dev, {len(findings.task.dev):,} segments", 3))
-        parts.append(_table(_chosen_table(findings)))
-        for path, about, figure in (
-            (f"{place}/gain.png", "ΔBLEU", gain_figure(findings)),
-            (f"{place}/time.png", "Time per segment", time_figure(findings, limits.max_ms)),
-        ):
-            files[path] = pages.png(figure)
-            parts.append(_Part(f"![{about}]({quote(path)})", pages.image(files[path], about)))
-        parts += _dev_tables(findings)
-
-    markdown = "\n\n".join([f"# {_TITLE}", *(part.markdown for part in parts)]) + "\n"
-    page = pages.page(_TITLE, [part.html for part in parts])
-    pages.write_files(folder, files | {"tables.md": markdown.encode(), PAGE: page})
-    return folder / PAGE
+        page.heading(f"Dev, {len(findings.task.dev):,} segments", 3)
+        page.table(_chosen_table(findings))
+        page.picture(f"{place}/gain.png", "ΔBLEU", gain_figure(findings))
+        page.picture(f"{place}/time.png", "Time per segment", time_figure(findings, limits.max_ms))
+        _add_dev_tables(page, findings)
+    return page.write(folder, record_files(study, limits) | {"tables.md": page.markdown().encode()})
 
 
 def _choice(findings: Findings) -> str:
@@ -111,13 +101,11 @@ def _chosen_table(findings: Findings) -> Table:
     return Table(["system", "settings", "BLEU", "ΔBLEU", "ms"], rows)
 
 
-def _dev_tables(findings: Findings) -> list[_Part]:
-    static = findings.static_dev
-    about = (
+def _add_dev_tables(page: Page, findings: Findings) -> None:
+    page.paragraph(
         "BLEU, and the mean time per segment. A star marks each learner's choice. "
-        f"The static system has {static.static_bleu:.1f}."
+        f"The static system has {findings.static_dev.static_bleu:.1f}."
     )
-    parts = [_text(about)]
     for layout in layouts(findings):
         fixed = f" ({listed(layout.fixed)})" if layout.fixed else ""
         header = [*layout.varied, *(f"{n} iteration{'s' * (n > 1)}" for n in layout.columns)]
@@ -125,8 +113,8 @@ def _dev_tables(findings: Findings) -> list[_Part]:
             [*map(shown, values), *(_entry(row[count], layout) for count in layout.columns)]
             for values, row in layout.rows.items()
         ]
-        parts += [_heading(layout.learner + fixed, 4), _table(Table(header, rows))]
-    return parts
+        page.heading(layout.learner + fixed, 4)
+        page.table(Table(header, rows))
 
 
 def _entry(trial: Trial, layout: Layout) -> str:
@@ -136,20 +124,3 @@ def _entry(trial: Trial, layout: Layout) -> str:
     if trial.verdict != Verdict.OK:
         return f"{entry}, {trial.verdict}"
     return f"{entry} ★" if trial is layout.best else entry
-
-
-def _heading(text: str, level: int) -> _Part:
-    return _Part(f"{'#' * level} {text}", pages.heading(text, level))
-
-
-def _text(text: str) -> _Part:
-    return _Part(text, pages.paragraph(text))
-
-
-def _table(table: Table) -> _Part:
-    return _Part(table.markdown(), pages.table(*table))
-
-
-def _links(text: str, paths: dict[str, str]) -> _Part:
-    links = ", ".join(f"[{name}]({quote(path)})" for name, path in paths.items())
-    return _Part(f"{text} {links}", pages.links(text, paths))

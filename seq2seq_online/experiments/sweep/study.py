@@ -6,15 +6,26 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from seq2seq_online.api.loading import open_translator
+from seq2seq_online.experiments.pages import listed
 from seq2seq_online.experiments.simulate import Simulation
-from seq2seq_online.experiments.sweep.cells import Cell, Document, store, stored
+from seq2seq_online.experiments.sweep.cells import (
+    Cell,
+    Document,
+    Verdict,
+    is_whole,
+    store,
+    stored,
+    verdict,
+)
 from seq2seq_online.experiments.sweep.grid import Grid, Limits, Task
-from seq2seq_online.experiments.sweep.verdicts import Verdict, is_whole, verdict
-from seq2seq_online.experiments.sweep.workers import Opener, RunCells, open_translator, workers
-from seq2seq_online.experiments.tables import listed
+from seq2seq_online.experiments.sweep.workers import Opener, RunCells, workers
 from seq2seq_online.runtime.learner_choice import LearnerChoice
+
+_ACROSS = "iterations"
+_LABELS = ("learning_rate", "aggressiveness", "margin")  # for a lone row, the first that it has
 
 
 class Trial(NamedTuple):
@@ -85,9 +96,16 @@ def _study(task: Task, limits: Limits, runner: "_Runner", dev_only: bool) -> Fin
 def _trial(choice: LearnerChoice, result: Simulation, static: float, limits: Limits) -> Trial:
     bleu = result.adapted_bleu if is_whole(result) else None
     gain = None if bleu is None else bleu - static
-    counts = len(result.adapted), len(result.refused)
-    times = result.mean_ms, statistics.fmean(result.translate_ms)
-    return Trial(choice, verdict(result, limits), bleu, gain, *times, *counts)
+    return Trial(
+        choice,
+        verdict(result, limits),
+        bleu,
+        gain,
+        result.mean_ms,
+        translate_ms=statistics.fmean(result.translate_ms),
+        segments=len(result.adapted),
+        not_learnt=len(result.refused),
+    )
 
 
 def _merit(trial: Trial) -> tuple[float | None, float]:
@@ -140,3 +158,39 @@ def _outcome(result: Simulation, limits: Limits | None) -> str:
 
 def _tell(progress: str) -> None:
     print(progress, file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One learner's trials, as the thesis lays them out: iterations across, all else down."""
+
+    learner: str
+    varied: list[str]  # the settings that tell the rows apart
+    fixed: dict[str, Any]
+    columns: list[int]
+    rows: dict[tuple[Any, ...], dict[int, Trial]]
+    best: Trial | None
+
+
+def layouts(findings: Findings) -> list[Layout]:
+    learners = dict.fromkeys(trial.choice.name for trial in findings.trials)
+    return [_layout(findings, learner) for learner in learners]
+
+
+def _layout(findings: Findings, learner: str) -> Layout:
+    trials = [trial for trial in findings.trials if trial.choice.name == learner]
+    first = {key: value for key, value in trials[0].choice.settings.items() if key != _ACROSS}
+    varied = [key for key in first if any(t.choice.settings[key] != first[key] for t in trials)]
+    varied = varied or [key for key in _LABELS if key in first][:1]
+    rows: dict[tuple[Any, ...], dict[int, Trial]] = {}
+    for trial in trials:
+        settings = trial.choice.settings
+        rows.setdefault(tuple(settings[k] for k in varied), {})[settings.get(_ACROSS, 1)] = trial
+    return Layout(
+        learner,
+        varied,
+        {key: value for key, value in first.items() if key not in varied},
+        sorted({column for row in rows.values() for column in row}),
+        dict(sorted(rows.items())),
+        findings.best.get(learner),
+    )

@@ -16,25 +16,19 @@ from tqdm import tqdm
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.errors import Error
 from seq2seq_online.experiments.simulate import Simulation, post_edit, rehearse, translated
-from seq2seq_online.experiments.sweep.cells import Cell
+from seq2seq_online.experiments.sweep.cells import Cell, Verdict, verdict
 from seq2seq_online.experiments.sweep.grid import Limits
-from seq2seq_online.experiments.sweep.verdicts import Verdict, verdict
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.startup import start_tensorflow
 
 Opener = Callable[[Export], Translator]
 # Gives each cell's result as it ends. Without limits, no cell is stopped early.
 RunCells = Callable[[Sequence[Cell], Limits | None], Iterator[tuple[Cell, Simulation]]]
 
 
-def open_translator(export: Export) -> Translator:
-    start_tensorflow(own_process=True)
-    return Translator(export, None)
-
-
 class _Worker:
     def __init__(self, opener: Opener, shows_progress: bool) -> None:
-        self._open, self._hide = opener, None if shows_progress else True
+        self._open = opener
+        self._hide = None if shows_progress else True  # with None, tqdm shows only on a terminal
         self._export: Export | None = None
 
     def run(self, cell: Cell, limits: Limits | None) -> Simulation:
@@ -80,7 +74,7 @@ def workers(jobs: int, opener: Opener) -> Iterator[RunCells]:
             yield partial(_run_in_pool, pool)
         except BrokenProcessPool:
             raise Error(
-                "a worker process died, perhaps for want of memory. Run again with fewer --jobs: "
+                "a worker process died, perhaps for want of RAM. Run again with fewer --jobs: "
                 "the finished cells are kept."
             ) from None
         pool.shutdown()
