@@ -6,8 +6,8 @@ follow corpus.py, which is the shortest, and name it in VERBS.
 
 import importlib
 import os
-import re
 import sys
+import textwrap
 from collections.abc import Sequence
 from types import ModuleType
 from typing import NoReturn
@@ -80,13 +80,12 @@ def _dispatch(arguments: Sequence[str]) -> None:
     verb, flags = _verb(name), Flags()
     verb.define(flags)
     if _HELP.intersection(rest):
-        print(f"usage: seq2seq-online {name} [--flag=value ...]\n\n{verb.__doc__}\n")
-        listed = flags.get_help(include_special_flags=False)  # under the name of each module
-        print(re.sub(r"\n\S+:\n", "", listed))
+        print(f"usage: seq2seq-online {name} [--flag=value ...]\n\n{str(verb.__doc__).strip()}\n")
+        print(*(_described(flags[each]) for each in flags), sep="\n")
         return
     cure = f"See `seq2seq-online {name} --help`."
-    for flag in {flags[each] for each in flags}:
-        keep_repeats(flag)
+    for each in flags:
+        keep_repeats(flags[each])
     try:
         _, *stray = flags([name, *rest])
     except absl_flags.Error as error:
@@ -96,6 +95,14 @@ def _dispatch(arguments: Sequence[str]) -> None:
     if stray:
         raise ConfigError(f"{stray[0]} belongs to no flag. {cure}")
     verb.run(flags)
+
+
+def _described(flag: absl_flags.Flag) -> str:
+    text = f"--{flag.name}: {' '.join(flag.help.split())}"
+    text += f" (default: {flag.default})" if flag.default else ""
+    return textwrap.fill(
+        text, 80, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False
+    )
 
 
 def _verb(name: str) -> ModuleType:

@@ -11,7 +11,7 @@ FORMAT_VERSION = 1  # of the JSON
 
 
 def define(flags: Flags) -> None:
-    flags.add_path("model", "a version, an export folder for its newest, or a .keras file")
+    flags.add_path("model", "one version, an export folder to take its newest, or a .keras file")
     flags.add_path("run_dir", "in place of --model, the folder that `train` wrote")
     flags.add_bool("best", "take the run's weights with the best dev BLEU, not the newest")
     flags.add_data("data", "the pairs", required=True)

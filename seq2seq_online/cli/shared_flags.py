@@ -66,8 +66,8 @@ class Flags(absl_flags.FlagValues):
         self._add(_LanguagesParser(), "languages", "source and target, as in en,es", required)
 
     def add_model(self, with_state: bool = False) -> None:
-        newest = "newest that holds no other state folder's edits" if with_state else "newest"
-        self.add_path("model", f"a version, or an export folder for its {newest}", required=True)
+        which = "its newest without another state folder's edits" if with_state else "its newest"
+        self.add_path("model", f"one version, or an export folder to take {which}", required=True)
 
     def add_models(self) -> None:
         text = "an export folder, or one version, for each language pair (required)"
