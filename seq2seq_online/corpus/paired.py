@@ -12,7 +12,7 @@ from seq2seq_online.documents.folder_job import (
 from seq2seq_online.documents.jobs import check_declared, check_direction
 from seq2seq_online.documents.monolingual_job import MonolingualDocument
 from seq2seq_online.errors import CorpusError, OtherFormatError
-from seq2seq_online.files import extension
+from seq2seq_online.files import expand_home, extension
 from seq2seq_online.formats.kinds import MONOLINGUAL
 from seq2seq_online.formats.path_languages import other_language
 from seq2seq_online.formats.units import Languages, Reason, Skip, Unit
@@ -23,7 +23,7 @@ def sides_of(data: Path) -> list[Path]:
     source, mark, target = str(data).rpartition("=")
     if not (source and mark and target) or data.exists() or not Path(source).exists():
         return []
-    return [Path(source), Path(target).expanduser()]
+    return [Path(source), expand_home(target)]
 
 
 def read(source: Path, target: Path, languages: Languages) -> Iterator[Unit]:
