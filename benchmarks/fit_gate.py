@@ -35,8 +35,7 @@ from seq2seq_online.memory.entries import FACTS, LINKS
 from seq2seq_online.memory.gate import Gate
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.vote import cast_votes
-from seq2seq_online.models.base import lengths
-from seq2seq_online.models.forced import shifted
+from seq2seq_online.models.base import lengths, shifted
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.runs.run import Run
 

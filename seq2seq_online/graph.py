@@ -14,12 +14,42 @@ BUCKETS = (24, 64)
 
 
 def as_one_operation(function: Callable[..., Nest], *specs: Nest) -> Callable[..., Nest]:
-    """`function`, traced and stored once. A host prepares it once too, when it is first run."""
+    """`function`, traced and stored once, and never inlined.
+
+    A host optimises it when it is first run, so only those who use it wait for that.
+    """
     return tf.function(
         function,
         input_signature=specs,
         autograph=False,
         experimental_attributes={"_noinline": True},
+    )
+
+
+def once_done(operations: Nest, result: tf.Tensor) -> tf.Tensor:
+    """`result`, for which a caller has to wait until `operations` have run."""
+    with tf.control_dependencies(tf.nest.flatten(operations)):
+        return tf.identity(result)
+
+
+def in_batches(
+    batch_from: Callable[[tf.Tensor], Sequence[tf.Tensor]], rows: tf.Tensor, *dtypes: tf.DType
+) -> list[tf.Tensor]:
+    """A column [rows] of each of `dtypes`, worked out one batch at a time to spare RAM.
+
+    `batch_from` is given the first row that is left, and returns the columns of one or more rows.
+    """
+
+    def extend(*done: tf.Tensor) -> list[tf.Tensor]:
+        more = batch_from(tf.size(done[0]))
+        return [tf.concat(parts, 0) for parts in zip(done, more, strict=True)]
+
+    return tf.while_loop(
+        lambda *done: tf.size(done[0]) < rows,
+        extend,
+        [tf.zeros([0], dtype) for dtype in dtypes],
+        shape_invariants=[tf.TensorShape([None])] * len(dtypes),
+        parallel_iterations=1,
     )
 
 

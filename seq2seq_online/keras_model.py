@@ -16,13 +16,10 @@ from seq2seq_online.models import Seq2Seq, build_network, on_one_device
 from seq2seq_online.models.base import lengths
 from seq2seq_online.models.layers import Dropout, Noise, no_noise
 from seq2seq_online.models.products import products_in
-from seq2seq_online.runs.loading import load_weights
+from seq2seq_online.runs.loading import load_weights, read_vocabularies
 from seq2seq_online.runs.run import Run
-from seq2seq_online.runs.vocabularies import load_codec
 from seq2seq_online.text.codec import Codec
-from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.subwords import PAD
-from seq2seq_online.text.tokenizer import with_end
 
 FORMAT_VERSION = 2  # of its config, and so of a `.keras` file
 _STILL_TRUE = {"run", "pretrained"}  # of an origin, after `fit`
@@ -57,9 +54,7 @@ class TranslationModel(keras.Model):
     @classmethod
     def for_run(cls, run: Run) -> Self:
         """With the run's recipe and vocabularies, and fresh weights."""
-        load_codec(run)  # which names a damaged file
-        source, target = (path.read_bytes() for path in run.vocabularies)
-        return cls(run.recipe, run.languages, (source, target))
+        return cls(run.recipe, run.languages, read_vocabularies(run))
 
     @classmethod
     def from_run(cls, run: Run, best: bool = False) -> Self:
@@ -99,13 +94,14 @@ class TranslationModel(keras.Model):
         """The best translation of each source, as its export would give it before any edit."""
         if not 1 <= beam_size <= (most := DecodingSettings().max_beam_size):
             raise ConfigError(f"The beam size must be between 1 and {most}, not {beam_size!r}.")
-        rows = _in_batches(lambda texts: self._search(texts, beam_size), beam_size, sources)
+        search = self._graphs().search
+        rows = _in_batches(lambda texts: search(texts, beam_size), beam_size, sources)
         warn_if_cut([cut for _, cut in rows])
         return [text.decode() for text, _ in rows]
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[tuple[float, int]]:
         """For each pair, log p(target | source) and the count of its tokens."""
-        return _in_batches(self._score, DEFAULT_BEAM, sources, targets)
+        return _in_batches(self._graphs().score, DEFAULT_BEAM, sources, targets)
 
     def plain_network(self) -> Seq2Seq:
         """A copy with ordinary variables on one device, whatever this one was built under."""
@@ -118,7 +114,7 @@ class TranslationModel(keras.Model):
     def call(self, inputs: Sequence[tf.Tensor], training: bool = False) -> tf.Tensor:
         """log p(target | source), [B], for (sources, targets). `training` adds dropout."""
         source, target = _pair(inputs)
-        *ids, owners = self._text.ids(source, target)
+        *ids, owners = self.codec.pair_ids(source, target)
         with products_in(tf.as_dtype(self.compute_dtype)):
             log_probs = self.network(tuple(ids), noise=self._noise(training))
         return tf.math.unsorted_segment_sum(log_probs, owners, tf.size(source))
@@ -140,7 +136,7 @@ class TranslationModel(keras.Model):
 
     def predict_step(self, data: Any) -> tf.Tensor:
         """The translations of a batch of sources, or of a batch of pairs' sources."""
-        return self._search(tf.nest.flatten(data)[0], DEFAULT_BEAM)[0]
+        return self._graphs().search(tf.nest.flatten(data)[0], DEFAULT_BEAM)[0]
 
     def fit(self, *arguments: Any, **named: Any) -> keras.callbacks.History:
         """Keras's own. The run's step and dev score no longer describe the weights afterwards."""
@@ -175,7 +171,7 @@ class TranslationModel(keras.Model):
 
     def _measure(self, data: Sequence[tf.Tensor], training: bool) -> tf.Tensor:
         """Updates the metrics. Returns this replica's share of the mean loss of all tokens."""
-        source, target, _ = self._text.ids(*_pair(data))
+        source, target, _ = self.codec.pair_ids(*_pair(data))
         noise, real = self._noise(training), tf.not_equal(target, PAD)
         tokens = tf.math.count_nonzero(real, dtype=tf.float32)
         if self.loss is not None or self._compile_metrics is not None:
@@ -206,11 +202,9 @@ class TranslationModel(keras.Model):
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_variables)
 
-    def _search(self, source: tf.Tensor, beam_size: int) -> Sequence[tf.Tensor]:
-        return self._text.graphs(self.network).search(source, beam_size)
-
-    def _score(self, source: tf.Tensor, target: tf.Tensor) -> Sequence[tf.Tensor]:
-        return self._text.graphs(self.network).score(source, target)
+    def _graphs(self) -> "_Graphs":
+        self._text.graphs = self._text.graphs or _Graphs(self.network, self._text)
+        return self._text.graphs
 
 
 class _Text:
@@ -222,21 +216,7 @@ class _Text:
         self.recipe, self.vocabularies = recipe, vocabularies
         self.languages = languages[0], languages[1]
         self.codec, self.origin = Codec.of(recipe, vocabularies), dict[str, Any]()
-        self._graphs: _Graphs | None = None
-
-    def ids(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
-        """[B] pairs -> their sentences' ids, cut at an export's limits, and whose each is."""
-        codec, limits = self.codec, DecodingSettings()
-        masked = mask_pairs(codec.find_spans, source, target)
-        sides = [
-            (codec.source.tokenize(masked.source), limits.max_source_tokens),
-            (codec.target.tokenize(masked.target), limits.max_target_tokens),
-        ]
-        return [with_end(ids, tf.minimum(n, most)) for (ids, n), most in sides] + [masked.owners]
-
-    def graphs(self, network: Seq2Seq) -> "_Graphs":
-        self._graphs = self._graphs or _Graphs(network, self)
-        return self._graphs
+        self.graphs: _Graphs | None = None
 
 
 class _Graphs:
@@ -245,24 +225,18 @@ class _Graphs:
     def __init__(self, network: Seq2Seq, text: _Text) -> None:
         with tf.init_scope():
             decoder = Decoder(network, text.codec, DecodingSettings(), languages=text.languages)
-        texts = tf.TensorSpec([None], tf.string)
 
-        @tf.function(input_signature=[texts, tf.TensorSpec([], tf.int32)], autograph=False)
-        def search(source: tf.Tensor, beam_size: tf.Tensor) -> Sequence[tf.Tensor]:
-            prepared = decoder.prepare(source, tf.fill(tf.shape(source), ""))
-            found = decoder.translate(prepared, tf.fill(tf.shape(source), beam_size))
-            return found.translations[:, 0], found.truncated
-
-        @tf.function(input_signature=[texts, texts], autograph=False)
         def score(source: tf.Tensor, target: tf.Tensor) -> Sequence[tf.Tensor]:
-            *ids, owners = text.ids(source, target)
+            *ids, owners = text.codec.pair_ids(source, target)
             log_prob, tokens = (
                 tf.math.unsorted_segment_sum(values, owners, tf.size(source))
                 for values in (network.call(tuple(ids)), lengths(ids[1]))
             )
             return log_prob, tf.maximum(tokens, 1)
 
-        self.search, self.score = search, score
+        texts, size = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
+        self.search = tf.function(decoder.best, input_signature=[texts, size], autograph=False)
+        self.score = tf.function(score, input_signature=[texts, texts], autograph=False)
 
 
 def _pair(batch: Any) -> tuple[tf.Tensor, tf.Tensor]:
@@ -289,7 +263,6 @@ def _in_batches(
     rows: dict[int, Any] = {}
     for batch in batches_by_length(sizes, hypotheses):
         outputs = call(*(tf.gather(column, batch) for column in texts))
-        rows.update(
-            zip(batch, zip(*(each.numpy().tolist() for each in outputs), strict=True), strict=True)
-        )
+        results = zip(*(each.numpy().tolist() for each in outputs), strict=True)
+        rows.update(zip(batch, results, strict=True))
     return [rows[index] for index in range(len(sizes))]

@@ -3,8 +3,7 @@
 import tensorflow as tf
 
 from seq2seq_online.decoding.beam import beam_search
-from seq2seq_online.models.base import without_alignment
-from seq2seq_online.models.forced import shifted
+from seq2seq_online.models.base import shifted, without_alignment
 
 
 def stepped(model, source, target, at_once=0):

@@ -14,8 +14,8 @@ from seq2seq_online.decoding.prefix import Prefix
 from seq2seq_online.decoding.span_order import SpanOrder
 from seq2seq_online.decoding.spelling import Last, Mode, Spelling
 from seq2seq_online.graph import Nest, dimensions, under_xla
-from seq2seq_online.models.base import Step
-from seq2seq_online.models.forced import shifted
+from seq2seq_online.models.base import Step, shifted
+from seq2seq_online.models.history import of_rows
 from seq2seq_online.text.subwords import END, PAD
 
 _LONGEST_CYCLE = 24  # in tokens
@@ -72,7 +72,7 @@ class Constraints:
 
     def constrain(self, step: Step, sentences: tf.Tensor, width: Any) -> Step:
         """`step` for `width` hypotheses of each of `sentences`. Its state gains a progress."""
-        spans = SpanOrder(*(tf.gather(part, sentences) for part in self._spans))
+        spans = of_rows(self._spans, sentences)
         owners = tf.gather(sentences, tf.range(dimensions(sentences)[0] * width) // width)
         inventions = tf.gather(self._inventions, owners)
 
@@ -140,17 +140,15 @@ class Constraints:
         )
         looping = now.echoes >= tf.gather(self._most_echoes, sentence)
         looping &= ((hurried < 1) & (room > 0))[:, None]
+        penalties = self._spelling.penalties(state, tf.where(room > 0, mode, int(Mode.CAPPED)))
         allowed = _bar(
-            tf.add_n([self._penalties(state, mode, room), inventions, log_probs]),
+            tf.add_n([penalties, inventions, log_probs]),
             tf.concat([barred, tf.where(looping, now.recent, PAD)], axis=1),
         )
         if self._prefix:
             allowed = self._prefix.apply(log_probs, allowed, sentence, tokens, spelt)
         counters = tf.stack([sentence, steps, spelt, last, hurried, tail], axis=1)
         return allowed, now._replace(counters=counters, used=used)
-
-    def _penalties(self, last: tf.Tensor, mode: Any, room: tf.Tensor) -> tf.Tensor:
-        return self._spelling.penalties(last, tf.where(room > 0, mode, int(Mode.CAPPED)))
 
     def _follow_spans(self, spans: SpanOrder, used: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
         """`used` [R, P], and the span that `chosen` [R] stands for."""

@@ -72,7 +72,13 @@ class _Task(NamedTuple):
 
 
 class Decoder:
-    """Takes text that is valid UTF-8; `exporting` puts the guards in front of it."""
+    """Takes text that is valid UTF-8; `exporting` puts the guards in front of it.
+
+        prepared = decoder.prepare(source=["Open the file."], prefix=["Abr"])
+        decoder.translate(prepared, beam_size=[5]).translations  # [["Abra el archivo.", ...]]
+
+    The lists stand for tensors.
+    """
 
     def __init__(
         self,
@@ -103,9 +109,10 @@ class Decoder:
         )
 
     def as_shown(self, source: tf.Tensor) -> tf.Tensor:
-        """[B] with what the model is shown for its terms."""
-        is_shown = self.matcher and self.codec.find_spans.stand_ins
-        return self.matcher(source)[0] if self.matcher and is_shown else source
+        """`source` [B] as the model sees it: a pretrained one is shown its terms' targets."""
+        if self.matcher and self.codec.find_spans.stand_ins:
+            return self.matcher(source)[0]
+        return source
 
     def prepare(
         self,
@@ -138,6 +145,12 @@ class Decoder:
             return found._replace(term_report=tf.zeros_like(found.translations))
         report = self.matcher.report(prepared.terms, found.translations)
         return found._replace(term_report=tf.where(tf.equal(found.translations, ""), "", report))
+
+    def best(self, source: tf.Tensor, beam_size: Any = DEFAULT_BEAM) -> list[tf.Tensor]:
+        """The best translation of each of `source` [B], and whether it was cut at a limit."""
+        prepared = self.prepare(source, tf.fill(tf.shape(source), ""))
+        found = self.translate(prepared, tf.fill(tf.shape(source), beam_size))
+        return [found.translations[:, 0], found.truncated]
 
     def _translate(self, prepared: Prepared, beam_size: tf.Tensor) -> Candidates:
         pieces, prefix, most = prepared.pieces, prepared.prefix, self.settings.max_source_tokens
@@ -194,15 +207,15 @@ class Decoder:
         candidates = candidates._replace(translations=restored)
 
         sizes = tf.cast(counts, tf.float32)
-        sums = tf.math.unsorted_segment_sum(
-            tf.stack([similarity * sizes, sizes], axis=1), pieces.owners, tf.size(prepared.cut)
+        matched, total = (
+            tf.math.unsorted_segment_sum(tokens, pieces.owners, tf.size(prepared.cut))
+            for tokens in (similarity * sizes, sizes)
         )
-        match = tf.minimum(tf.math.divide_no_nan(*tf.unstack(sums, axis=1)), _BEST_FUZZY_MATCH)
+        match = tf.minimum(tf.math.divide_no_nan(matched, total), _BEST_FUZZY_MATCH)
         if not self.memory:
             return candidates._replace(match=match)
-        candidates = with_certain(
-            candidates, tf.where(prepared.fits, prepared.exact, ""), beam_size
-        )
+        certain = tf.where(prepared.fits, prepared.exact, "")
+        candidates = with_certain(candidates, certain, beam_size)
         return candidates._replace(match=tf.where(tf.equal(prepared.exact, ""), match, 1.0))
 
     def _wanted(self, prepared: Prepared, ids: tf.Tensor) -> Wanted | None:
@@ -228,9 +241,8 @@ class Decoder:
         return self._run_compiled(ids, blank._replace(used=blank.used + 1), entries).scores[0, 0]
 
     def _run_compiled(self, ids: tf.Tensor, spans: SpanOrder, entries: Entries | None) -> Any:
-        return self.compiled_search(
-            ids, spans, *([entries.padded(tf.shape(ids)[1])] if entries else [])
-        )
+        padded = [entries.padded(tf.shape(ids)[1])] if entries else []
+        return self.compiled_search(ids, spans, *padded)
 
     def _length_cap(self, source_tokens: Any, prefix_tokens: Any, reserve: Any) -> tf.Tensor:
         """The prefix, and the `reserve` that the spans need, outrank `max_target_tokens`."""
@@ -243,8 +255,8 @@ class Decoder:
         capacity = self._length_cap(tf.shape(ids)[1], 0, room_for(tf.constant(_COMPILED_SPANS)))
         caps = self._length_cap(lengths(ids) - 1, 0, room_for(spans.owed()))
         beams = tf.constant([DEFAULT_BEAM])
-        task = _Task(ids, spans, beams, caps, DEFAULT_BEAM, capacity)
-        return self._search(task._replace(entries=next(iter(entries), None)))
+        own = entries[0] if entries else None
+        return self._search(_Task(ids, spans, beams, caps, DEFAULT_BEAM, capacity, entries=own))
 
     def _search_with(self, terms: Wanted, task: _Task) -> Hypotheses:
         """Searches a second time, with steering, the pieces whose best result lacks a term."""
@@ -253,7 +265,7 @@ class Decoder:
         loose = task.spans.loose | span_characters(terms.text)
         task = task._replace(spans=task.spans._replace(loose=loose))
 
-        def attempt(pending: tf.Tensor, steered: tf.Tensor, *earlier: tf.Tensor) -> list[tf.Tensor]:
+        def attempt(pending: tf.Tensor, steered: tf.Tensor, earlier: Hypotheses) -> Nest:
             caps = tf.where(pending, task.caps, 0)
             found = self._search(task._replace(caps=caps, terms=terms.only(steered)))
             is_sound = tf.cond(
@@ -261,20 +273,19 @@ class Decoder:
                 lambda: steering.has_all(terms, found.ids) | steered[:, None],
                 lambda: tf.ones_like(found.scores, tf.bool),
             )
-            found = found._replace(scores=tf.where(is_sound, found.scores, IMPOSSIBLE))
-            ids = tf.where(pending[:, None, None], found.ids, earlier[0])
-            rest = [
-                tf.where(pending[:, None], *pair)
-                for pair in zip(found[1:], earlier[1:], strict=True)
-            ]
-            return [pending & ~is_sound[:, 0], tf.ones_like(steered), ids, *rest]
+            scores = tf.where(is_sound, found.scores, IMPOSSIBLE)
+            merged = Hypotheses(
+                ids=tf.where(pending[:, None, None], found.ids, earlier.ids),
+                log_probs=tf.where(pending[:, None], found.log_probs, earlier.log_probs),
+                scores=tf.where(pending[:, None], scores, earlier.scores),
+            )
+            return pending & ~is_sound[:, 0], tf.ones_like(steered), merged
 
         nothing = tf.fill([tf.size(task.caps), task.width], IMPOSSIBLE)
         ids = tf.zeros([tf.size(task.caps), task.width, task.capacity], tf.int32)
-        start = [task.caps > 0, steering.at_once(terms), ids, nothing, nothing]
-        shapes = [tf.TensorShape([None] * rank) for rank in (1, 1, 3, 2, 2)]
-        done = tf.while_loop(lambda pending, *_: tf.reduce_any(pending), attempt, start, shapes)
-        return Hypotheses(*done[2:])
+        start = task.caps > 0, steering.at_once(terms), Hypotheses(ids, nothing, nothing)
+        shapes = tf.nest.map_structure(lambda x: tf.TensorShape([None] * x.shape.rank), start)
+        return tf.while_loop(lambda pending, *_: tf.reduce_any(pending), attempt, start, shapes)[2]
 
     def _search(self, task: _Task) -> Hypotheses:
         ids, spans, beam_sizes, caps, width, capacity, prefix, entries, terms = task

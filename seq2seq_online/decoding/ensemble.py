@@ -7,8 +7,7 @@ import tensorflow as tf
 
 from seq2seq_online.graph import Nest
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.models.base import Begun, Encoded, Step
-from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.base import Begun, Encoded, Reading, Step
 
 
 class Ensemble:
@@ -48,7 +47,7 @@ class Ensemble:
 
     def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
         log_probs, attention = self.predict_along(source, target)
-        return Reading.of(log_probs, target, attention)
+        return Reading.of(log_probs, attention, target)
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         return tf.reduce_sum(_log_mean([-each.token_losses(*inputs) for each in self.members]), 1)

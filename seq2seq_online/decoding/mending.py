@@ -6,9 +6,10 @@ N: sentences, K: results.
 
 import tensorflow as tf
 
-from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER, nested
+from seq2seq_online.grammar.patterns import SPACE, UNSPACED, WORD_CHARACTER, nested
 from seq2seq_online.text import slots
-from seq2seq_online.text.strings import contains
+from seq2seq_online.text.plain import apostrophe_of, with_apostrophes
+from seq2seq_online.text.strings import contains, full_match, replace
 
 _OPENER, _CLOSER = f"[{slots.OPENERS}]", f"[{slots.CLOSERS}]"
 _VALUE = f"[{slots.VALUES}{slots.AFFIXES}]"
@@ -24,10 +25,9 @@ _CLOSING = rf"""[{slots.TAGS})）'"”’»\s\p{{Zs}}]*$"""
 
 def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tensor:
     """`text` [N, K], for `source` [N, 1]. `has_markup` [N, 1]: whether it is Markdown or reST."""
-    replace = tf.strings.regex_replace
     # Where the source has such marks, the search has written just as many.
     for marks, paired in _PAIRED.items():
-        is_sound = contains(source, f"[{marks}]") | tf.strings.regex_full_match(text, paired)
+        is_sound = contains(source, f"[{marks}]") | full_match(text, paired)
         without = replace(text, rf"\s*[{marks}]+\s*", " ")
         without = replace(without, r"^ +| +$| +([.,])|( ) +", r"\1\2")
         text = tf.where(is_sound | ~contains(without, r"\S"), text, without)
@@ -66,16 +66,42 @@ def mended(text: tf.Tensor, source: tf.Tensor, has_markup: tf.Tensor) -> tf.Tens
 
 def with_full_stop(text: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
     """Ends `text` as a sentence if `source` is one. Thai and Lao have no such mark."""
-    is_lost = contains(source, r"[^.]\.$") & ~contains(
-        text, rf"[{_STOPS}\p{{Thai}}\p{{Lao}}]{_CLOSING}"
-    )
+    has_stop = contains(text, rf"[{_STOPS}\p{{Thai}}\p{{Lao}}]{_CLOSING}")
+    is_lost = contains(source, r"[^.]\.$") & ~has_stop
     stop = tf.where(contains(text, r"[\p{Han}\p{Hiragana}\p{Katakana}]$"), "。", ".")
-    return tf.where(is_lost, tf.strings.regex_replace(text, r"[\s,:;]+$", "") + stop, text)
+    return tf.where(is_lost, replace(text, r"[\s,:;]+$", "") + stop, text)
+
+
+def without_stop(text: tf.Tensor) -> tf.Tensor:
+    """For the translation of a label, whose own ending is put back afterwards."""
+    return replace(text, rf"([^.:：…,;\s])[.:：…,;{SPACE}]+$", r"\1")
+
+
+def escaped_like(text: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
+    """`text` [N, K] with its apostrophes spelt as those of `source` [N] are."""
+    spelling = apostrophe_of(source)[:, None]
+    is_escaped = tf.not_equal(spelling, "'")
+    return tf.cond(
+        tf.reduce_any(is_escaped),
+        lambda: tf.where(is_escaped, with_apostrophes(text, spelling), text),
+        lambda: text,
+    )
+
+
+def safe_before_braces(text: tf.Tensor, source: tf.Tensor, is_message: tf.Tensor) -> tf.Tensor:
+    """In Java's and ICU's messages, an apostrophe would turn the syntax after it into text.
+
+    `text` [N, K] and `source` [N] have their spans here, not slots.
+    """
+    safe = replace(text, r"(\pL)'\{", r"\1’{")
+    quoted = replace(safe, r"(^|[^'])'(\{[^{}]*\}|#)'([^']|$)", r"\1“\2”\3")
+    quoted = replace(quoted, r"((?:^|[^'])(?:'')*)'([{#<]|$)", r"\1’\2")
+    is_own = contains(source, r"(?:^|[^'])'[{#<]")[:, None]
+    return tf.where(is_own, text, tf.where(is_message[:, None], quoted, safe))
 
 
 def _as_markup_needs(text: tf.Tensor) -> tf.Tensor:
     """Their marks count only with a space or the like outside them, and none inside."""
-    replace = tf.strings.regex_replace
     text = replace(replace(text, rf"\s+({_CLOSER}+)", r"\1 "), rf"({_OPENER}+)\s+", r" \1")
     may_precede = rf"""\s('"’“«¿¡/{slots.OPENERS}{UNSPACED}-"""
     may_follow = rf"""\s{_STOPS},:;)'"’”»/{slots.CLOSERS}{UNSPACED}-"""

@@ -5,31 +5,41 @@ B: segments, N: their pieces, P: places for spans, K: results.
 
 import tensorflow as tf
 
-from seq2seq_online.decoding.mending import mended, with_full_stop
+from seq2seq_online.decoding.mending import (
+    escaped_like,
+    mended,
+    safe_before_braces,
+    with_full_stop,
+    without_stop,
+)
 from seq2seq_online.grammar import labels, patterns
 from seq2seq_online.text import messages
-from seq2seq_online.text.labels import ending_in
+from seq2seq_online.text.labels import begins_with_ending, ending_after, past_ending
 from seq2seq_online.text.masking import Source, from_model, is_upper, margins, to_model
-from seq2seq_online.text.plain import apostrophe_of, with_apostrophes
 from seq2seq_online.text.sentences import MOST_PIECES, UNSPACED_END, Cuts, enumerate_pieces
 from seq2seq_online.text.spans import MOST_SPANS, SpanFinder, places
 from seq2seq_online.text.strings import (
     after,
     before,
     contains,
+    full_match,
     is_blank,
+    lstrip,
+    replace,
     starts_with,
     valid_utf8,
 )
 
 _LONGEST_UNFINISHED_SPAN = 200  # in bytes
-_ENDING_FIRST = f"^[{patterns.SPACE}]*{labels.ENDING}"
 
 
 class Pieces:
     """The lines and sentences of `source` [B], each with its part of `prefix` [B].
 
-    The first sentence of a prefix goes with the first of its source, and so on.
+    The first sentence of a prefix goes with the first of its source, and so on. Take the source
+    "Close it. Open {0} now:" and the prefix "Ciérrelo. Abra ". The first piece is `settled`, since
+    the prefix has all of it. The second's `text` has a slot for "{0}" and no colon, and its
+    `prefix` is "Abra". `translations` puts the span and the colon back.
     """
 
     def __init__(
@@ -50,8 +60,8 @@ class Pieces:
         owners, place = enumerate_pieces(self.counts)
         self.owners = owners  # [N]
         last = tf.equal(place + 1, tf.gather(self.counts, owners))
-        text = ours.pieces(source, owners, place)
-        typed = theirs.pieces(prefix, owners, place, to_end=last)
+        text, self._starts = ours.pieces(source, owners, place)
+        typed, _ = theirs.pieces(prefix, owners, place, to_end=last)
         finished = ~last & (place + 1 < tf.gather(theirs.counts(), owners))
         followed = ~last & (place + 1 < tf.gather(theirs.closed().counts(), owners))
 
@@ -64,7 +74,7 @@ class Pieces:
 
         start = tf.where(starts_with(head, typed), head, typed)
         inner = tf.where(starts_with(start, head), after(start, tf.strings.length(head)), start)
-        inner = tf.strings.regex_replace(inner, f"^[{patterns.SPACE}]+", "")
+        inner = lstrip(inner)
         masked, used = self.source.mask_translation(inner)
         awaited = tf.concat([tf.where(used, "", self.source.spans.texts), tail[:, None]], axis=1)
         masked, begun, rest = _unfinished(masked, awaited)
@@ -73,31 +83,27 @@ class Pieces:
         self._start, self.used, self.masked_prefix = start + rest, used, masked
         self._is_message = tf.gather(contains(source, patterns.SELECTOR_START), owners)
         closed_early = contains(masked, "</")
-        self._tail = tf.where(closed_early, tf.strings.regex_replace(tail, "<[^<>]*>", ""), tail)
+        self._tail = tf.where(closed_early, replace(tail, "<[^<>]*>", ""), tail)
         runs_on = tf.equal(tail, "") & contains(core, f"{UNSPACED_END}$")
         self._before_sentence = ~last & (runs_on | tf.equal(tail, " "))
 
         # What the model reads, and what it must begin with. A last space belongs to the next word.
         self._folded = self.source.shouts & is_upper(masked)
-        self._starts = ours.starts(owners, place)
         count = messages.counts(source, owners, self._starts, head)
         self.shown = self.source.masked(find, count=count)
         both = tf.concat([self.shown, masked], 0)
         self.text, spaced = tf.split(to_model(find, both, tf.tile(self._folded, [2])), 2)
-        self.prefix = tf.strings.regex_replace(spaced, " $", "")
+        self.prefix = replace(spaced, " $", "")
         self.space_follows = tf.not_equal(self.prefix, spaced)
 
         as_typed = followed | is_blank(text)
         copied = ~self.source.has_letters & starts_with(text, typed)
         # A prefix may end a label in another way than its source does.
-        ended = contains(masked, f"{labels.ENDING}$") & contains(tail, _ENDING_FIRST)
-        ended &= ~contains(core, labels.ENDING) & tf.reduce_all(
-            used | ~self.source.spans.present, 1
-        )
+        has_all_spans = tf.reduce_all(used | ~self.source.spans.present, axis=1)
+        ended = contains(masked, f"{labels.ENDING}$") & begins_with_ending(tail)
+        ended &= has_all_spans & ~contains(core, labels.ENDING)
         self.settled = as_typed | copied | finished | begun[:, -1] | ended  # these need no model
-        whole = tf.where(
-            ended, start + tf.strings.regex_replace(tail, _ENDING_FIRST, ""), self._start
-        )
+        whole = tf.where(ended, start + past_ending(tail), self._start)
         self._settled_text = tf.where(as_typed, typed, tf.where(copied, text, whole))
 
     def holding(self, owners: tf.Tensor, starts: tf.Tensor) -> tf.Tensor:
@@ -111,19 +117,15 @@ class Pieces:
         rest = valid_utf8(after(written, forced[:, None]), "ignore")  # the cap can cut a character
         rest = from_model(self._find, rest, self._folded)
         spaced = self.space_follows | tf.equal(self.prefix, "")
-        rest = tf.where(spaced[:, None], tf.strings.regex_replace(rest, "^ +", ""), rest)
-        rest = as_written = tf.strings.regex_replace(rest, " +$", "")
+        rest = tf.where(spaced[:, None], replace(rest, "^ +", ""), rest)
+        rest = as_written = replace(rest, " +$", "")
         rest = self._mended(rest) if self._find.enabled else rest
         was_mended = tf.not_equal(rest, as_written) & ~self.settled[:, None]
-        rest = self.source.unmask(self._escaped(rest), self.used)
-        rest = tf.strings.regex_replace(rest, f" ({patterns.SPACE_ENTITY})", r"\1")
-        text = self._start[:, None] + self._safe_before_braces(rest)
-        # A prefix may have the ending already, or the space before it.
-        tail = self._tail[:, None]
-        own = ending_in(self._language, tail)
-        tail = tf.where(contains(text, f"[{patterns.SPACE}]$"), tail, own)
-        has_ending = contains(text, f"{labels.ENDING}$") & tf.equal(rest, "")
-        tail = tf.where(has_ending, tf.strings.regex_replace(tail, _ENDING_FIRST, ""), tail)
+        rest = self.source.unmask(escaped_like(rest, self.source.with_slots), self.used)
+        rest = replace(rest, f" ({patterns.SPACE_ENTITY})", r"\1")
+        safe = safe_before_braces(rest, self.source.spans.joined(), self._is_message)
+        text = self._start[:, None] + safe
+        tail = ending_after(self._language, text, self._tail[:, None], tf.equal(rest, ""))
         # Whether a space follows a sentence goes by the translation's script, not the source's.
         space = tf.where(contains(text, f"(?:{UNSPACED_END}| )$"), "", " ")
         whole = text + tf.where(self._before_sentence[:, None], space, tail)
@@ -132,35 +134,12 @@ class Pieces:
     def _mended(self, rest: tf.Tensor) -> tf.Tensor:
         """What follows the prefix, [N, K], after `mending` the whole."""
         typed, source = self.masked_prefix[:, None], self.shown[:, None]
-        is_markup = tf.strings.regex_full_match(
-            self.source.spans.texts, f"{patterns.MARKUP}|(?s:.*`)"
-        )
+        is_markup = full_match(self.source.spans.texts, f"{patterns.MARKUP}|(?s:.*`)")
         text = mended(typed + rest, source, tf.reduce_any(is_markup, axis=1, keepdims=True))
         text = tf.concat([with_full_stop(text[:, :1], source), text[:, 1:]], axis=1)
-        has_ending = contains(self._tail, _ENDING_FIRST)[:, None]
-        bare = tf.strings.regex_replace(text, rf"([^.:：…,;\s])[.:：…,;{patterns.SPACE}]+$", r"\1")
-        text = tf.where(has_ending, bare, text)
+        text = tf.where(begins_with_ending(self._tail)[:, None], without_stop(text), text)
         typed += tf.zeros_like(rest)
         return tf.where(starts_with(text, typed), after(text, tf.strings.length(typed)), rest)
-
-    def _escaped(self, rest: tf.Tensor) -> tf.Tensor:
-        """[N, K] with their apostrophes spelt as the source's are."""
-        spelling = apostrophe_of(self.source.with_slots)[:, None]
-        is_escaped = tf.not_equal(spelling, "'")
-        return tf.cond(
-            tf.reduce_any(is_escaped),
-            lambda: tf.where(is_escaped, with_apostrophes(rest, spelling), rest),
-            lambda: rest,
-        )
-
-    def _safe_before_braces(self, text: tf.Tensor) -> tf.Tensor:
-        """In Java's and ICU's messages, an apostrophe would turn the syntax after it into text."""
-        replace = tf.strings.regex_replace
-        safe = replace(text, r"(\pL)'\{", r"\1’{")
-        quoted = replace(safe, r"(^|[^'])'(\{[^{}]*\}|#)'([^']|$)", r"\1“\2”\3")
-        quoted = replace(quoted, r"((?:^|[^'])(?:'')*)'([{#<]|$)", r"\1’\2")
-        is_own = contains(self.source.spans.joined(), r"(?:^|[^'])'[{#<]")[:, None]
-        return tf.where(is_own, text, tf.where(self._is_message[:, None], quoted, safe))
 
 
 def _cut_alike(find: SpanFinder, source: tf.Tensor, prefix: tf.Tensor) -> list[Cuts]:
@@ -187,14 +166,13 @@ def _written_out(prefix: tf.Tensor, source: Source) -> tf.Tensor:
     A name or a command is a span by the words before it, which a translation does not have.
     """
     texts = source.spans.texts
-    wanted = tf.strings.regex_full_match(texts, r"""(?s)[\pL'"‘“].{3,}""")
+    wanted = full_match(texts, r"""(?s)[\pL'"‘“].{3,}""")
 
     def search() -> tf.Tensor:
         starts = tf.range(tf.reduce_max(tf.strings.length(prefix)))
         rests = after(prefix[:, None] + tf.fill(tf.shape(starts), ""), starts)  # [N, L]
-        candidates = (
-            before(rests, _LONGEST_UNFINISHED_SPAN)[:, None] + tf.zeros_like(texts)[..., None]
-        )
+        rests = before(rests, _LONGEST_UNFINISHED_SPAN)
+        candidates = rests[:, None] + tf.zeros_like(texts)[..., None]
         return wanted & tf.reduce_any(starts_with(candidates, texts[:, :, None]), axis=2)
 
     is_worth_it = tf.reduce_any(wanted & tf.not_equal(prefix, "")[:, None])
@@ -217,8 +195,8 @@ def _unfinished(text: tf.Tensor, awaited: tf.Tensor) -> tuple[tf.Tensor, tf.Tens
     size, place = tf.reduce_max(overlaps, axis=1), tf.argmax(overlaps, 1, tf.int32)
 
     earlier, begun = before(text, length - size), after(text, length - size)
-    mid_word = tf.strings.regex_full_match(earlier, f"(?s).*{patterns.WORD_CHARACTER}")
-    mid_word &= tf.strings.regex_full_match(begun, f"(?s){patterns.WORD_CHARACTER}.*")
+    mid_word = full_match(earlier, f"(?s).*{patterns.WORD_CHARACTER}")
+    mid_word &= full_match(begun, f"(?s){patterns.WORD_CHARACTER}.*")
     found = contains(begun, r"[^\pL ]") & ~mid_word
     chosen = found[:, None] & tf.equal(places(awaited), place[:, None])
     whole = tf.strings.reduce_join(tf.where(chosen, awaited, ""), axis=1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.formats.languages import parse
+from seq2seq_online.models.history import of_rows
 from seq2seq_online.text import messages
 from seq2seq_online.text.labels import label_of
 from seq2seq_online.text.numbers import Separators, localised
@@ -56,9 +57,8 @@ class Segments:
 
         def restore() -> tf.Tensor:
             owners = tf.range(tf.size(translations)) // tf.shape(translations)[1]
-            label, typed, prefix, source, rewraps = tf.nest.map_structure(
-                lambda column: tf.gather(column, owners),
-                (self._label, self._typed, self.prefix, self._original, self._rewraps),
+            label, typed, prefix, source, rewraps = of_rows(
+                (self._label, self._typed, self.prefix, self._original, self._rewraps), owners
             )
             found = tf.reshape(translations, [-1])
             text = typed + after(found, tf.strings.length(prefix))

@@ -14,13 +14,18 @@ from seq2seq_online.grammar import patterns
 from seq2seq_online.models.products import batch_product
 from seq2seq_online.text.masking import Source
 from seq2seq_online.text.spans import places
+from seq2seq_online.text.strings import full_match, replace
 from seq2seq_online.text.subwords import FIRST_BYTE, PAD
 
 _MOST_PUNCTUATION = 32  # in one sentence; past that, none is owed
 
 
 class SpanOrder(NamedTuple):
-    """With `used` as 0 or 1, `used @ weights + obstacles` counts what is in each span's way."""
+    """With `used` as 0 or 1, `used @ weights + obstacles` counts what is in each span's way.
+
+    In "<b>{0}</b>", the start tag is in the way of "{0}", and both are in the way of the end tag.
+    So `obstacles` is [0, 1, 2], and writing the start tag takes 1 from each of the last two.
+    """
 
     tokens: tf.Tensor  # [B, P]: each span's slot, or PAD
     used: tf.Tensor  # [B, P]: 1 for those in the prefix, and for empty places
@@ -39,7 +44,7 @@ class SpanOrder(NamedTuple):
 
         partner = tags.partner[:, None]
         inside = (j < i) & (i <= partner)  # span i is in the pair that j opens, or closes it
-        in_turn = tf.strings.regex_full_match(spans.texts, patterns.POSITIONAL)
+        in_turn = full_match(spans.texts, patterns.POSITIONAL)
         in_turn |= tags.expects_partner & tf.equal(tags.partner, j)  # it may pair across sentences
         in_turn |= repeated(source.slots) | repeated(source.identities)
         in_turn &= present & ~tags.closes
@@ -74,10 +79,8 @@ class SpanOrder(NamedTuple):
         waits_for = tf.equal(is_quote[:, :, None], is_quote[:, None]) & earlier
         waits_for = tf.cast(waits_for & present[:, :, None], tf.float32)
         obstacles = tf.reduce_sum(waits_for, axis=2)
-        alike = (
-            tf.equal(is_quote[:, :, None], tf.equal(typed, ord('"'))[:, None])
-            & (typed > 0)[:, None]
-        )
+        alike = tf.equal(is_quote[:, :, None], tf.equal(typed, ord('"'))[:, None])
+        alike &= (typed > 0)[:, None]
         is_typed = obstacles < tf.reduce_sum(tf.cast(alike, tf.float32), axis=2)
         old, new = tf.shape(self.tokens)[1], tf.shape(ours)[1]
         weights = tf.pad(-tf.transpose(waits_for, [0, 2, 1]), [[0, 0], [old, 0], [old, 0]])
@@ -127,12 +130,10 @@ class SpanOrder(NamedTuple):
 
 def _punctuation(text: tf.Tensor) -> tf.Tensor:
     """[B, Q]: the bytes of the plain forms of each text's PUNCTUATION, and then zeros."""
-    text = tf.strings.regex_replace(
-        text, r"(\pL)\(e?s\)", r"\1"
-    )  # other languages have no "file(s)"
-    text = tf.strings.regex_replace(text, f"[^{''.join(PUNCTUATION.values())}]+", "")
+    text = replace(text, r"(\pL)\(e?s\)", r"\1")  # other languages have no "file(s)"
+    text = replace(text, f"[^{''.join(PUNCTUATION.values())}]+", "")
     for plain, forms in PUNCTUATION.items():
-        text = tf.strings.regex_replace(text, f"[{forms}]", plain)
+        text = replace(text, f"[{forms}]", plain)
     text = tf.where(tf.strings.length(text) > _MOST_PUNCTUATION, "", text)
     longest = tf.maximum(tf.reduce_max(tf.strings.length(text)), 0)
     return tf.cast(tf.io.decode_raw(text, tf.uint8, fixed_length=longest + 1), tf.int32)[:, :-1]

@@ -16,6 +16,7 @@ from seq2seq_online.decoding.units import Units
 from seq2seq_online.formats.languages import parse
 from seq2seq_online.grammar import patterns
 from seq2seq_online.text import slots
+from seq2seq_online.text.strings import full_match, replace
 from seq2seq_online.text.subwords import END, FIRST_BYTE, START
 
 
@@ -116,10 +117,8 @@ class Spelling:
         self._reward, self.units = reward, Units(spellings)
         tokens = _Tokens(spellings, protects)
         allowed = np.array([[tokens.allowed(last, mode) for last in Last] for mode in Mode])
-        penalties = np.where(allowed, reward * tokens.is_slot, IMPOSSIBLE).reshape(
-            -1, len(spellings)
-        )
-        self._penalties = tf.constant(penalties, tf.float32)
+        penalties = np.where(allowed, reward * tokens.is_slot, IMPOSSIBLE)
+        self._penalties = tf.constant(penalties.reshape(-1, len(spellings)), tf.float32)
         self._next = tf.constant(np.concatenate([tokens.next(last) for last in Last]), tf.int32)
         watched = set(SPAN_CHARACTERS) - set(free) if protects else set()
         holds = [
@@ -132,14 +131,13 @@ class Spelling:
         self.their_slots = [FIRST_BYTE + spellings[token][-1] for token in self.slot_tokens]
         # A bracket or a quotation mark is written by any token that holds just that one.
         self.always_owed = [True] * len(self.slot_tokens)
-        for token in np.flatnonzero(tokens.marks.sum(axis=1) == 1).tolist():
+        is_single = tokens.marks.sum(axis=1, keepdims=True) == 1
+        for token in np.flatnonzero(is_single).tolist():
             self.slot_tokens.append(token)
             self.their_slots.append(_MARK_SLOTS[tokens.marks[token].argmax()])
             self.always_owed.append(False)
-        is_single = tokens.marks.sum(axis=1, keepdims=True) == 1
-        self._marks = tf.constant(
-            np.where(is_single, _MARK_REWARD, IMPOSSIBLE) * (tokens.marks > 0), tf.float32
-        )
+        rewards = np.where(is_single, _MARK_REWARD, IMPOSSIBLE) * (tokens.marks > 0)
+        self._marks = tf.constant(rewards, tf.float32)
 
     def advance(self, last: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._next, last * self._size + tokens)
@@ -169,10 +167,9 @@ class Spelling:
 
 def span_characters(text: tf.Tensor) -> tf.Tensor:
     """[B] -> [B, C]: which of the characters that spans are made of each text holds."""
-    kept = tf.strings.regex_replace(text, f"[^{re.escape(SPAN_CHARACTERS.decode())}]+", "") + " "
-    held = tf.io.decode_raw(
-        kept, tf.uint8, fixed_length=tf.maximum(tf.reduce_max(tf.strings.length(kept)), 1)
-    )
+    kept = replace(text, f"[^{re.escape(SPAN_CHARACTERS.decode())}]+", "") + " "
+    longest = tf.maximum(tf.reduce_max(tf.strings.length(kept)), 1)
+    held = tf.io.decode_raw(kept, tf.uint8, fixed_length=longest)
     return tf.reduce_any(tf.equal(held[:, :, None], list(SPAN_CHARACTERS)), axis=1)
 
 
@@ -185,7 +182,7 @@ class _Tokens:
         texts = tf.constant([text.decode(errors="ignore") for text in spellings])
 
         def matches(pattern: str) -> np.ndarray:
-            return tf.strings.regex_full_match(texts, f"(?s){pattern}").numpy()
+            return full_match(texts, f"(?s){pattern}").numpy()
 
         def edges(form: str) -> np.ndarray:
             kinds = {
@@ -206,10 +203,8 @@ class _Tokens:
         self.is_slot, self.is_tag = matches(f" ?[{slots.SLOTS}]"), matches(f"[{slots.TAGS}]")
         self.is_spaced_tag = matches(f" [{slots.TAGS}]")  # only an imported vocabulary has these
         self.is_closer = matches(f" ?[{slots.CLOSERS}]")
-        self.is_opener, self.is_blank = (
-            matches(f"[{slots.WORD_STARTERS}]"),
-            matches(f"[{patterns.SPACE}]+"),
-        )
+        self.is_opener = matches(f"[{slots.WORD_STARTERS}]")
+        self.is_blank = matches(f"[{patterns.SPACE}]+")
         self.is_space, self.starts_word = matches(" "), matches(" .*")
         self.is_text = matches(r"(?:[^\p{Cc}\x{2028}\x{2029}]|\t)+") | self.is_lead
         if protects:

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from seq2seq_online.grammar import patterns
+from seq2seq_online.text.strings import full_match, replace
 
 INITIALS = string.ascii_lowercase.encode()
 _BASE = 128  # a tail is a 1 and then its ASCII characters, as the digits of one number
@@ -25,16 +26,7 @@ class Units:
 
     def __init__(self, spellings: Sequence[bytes]) -> None:
         texts = [re.sub(r"\s", " ", each.decode(errors="replace")) for each in spellings]
-        # Appending a token makes a tail `tail * scale + added`, if it is below `limit`.
-        self._steps = tf.constant(
-            [
-                [scale, _number(text) - scale, 2 * _BASE**_LONGEST // scale]
-                if text.isascii() and 0 < len(text) <= _LONGEST
-                else [0, 0, 0]
-                for text in texts
-                for scale in [_BASE ** len(text)]
-            ]
-        )
+        self._steps = tf.constant([_step(text) for text in texts])
         self._tails = tf.constant([_number(f" {symbol}") for symbol in _symbols()])
         self._initials = [INITIALS.index(ord(symbol[0].lower())) for symbol in _symbols()]
 
@@ -56,12 +48,12 @@ def founded_initials(literals: tf.Tensor) -> tf.Tensor:
     It may shorten a word that follows a span ("5 centimetres"), or be one that the source has
     elsewhere ("USD 5"). A word in another script ("5 км", "5公里") may stand for any symbol.
     """
-    words = tf.strings.regex_replace(literals[:, 1:], r"^[\p{Zs}-]+", "")
+    words = replace(literals[:, 1:], r"^[\p{Zs}-]+", "")
     last_symbol = rf"(?s)^(?:.*\b({'|'.join(_symbols())})\b)?.*$"
-    symbols = tf.strings.regex_replace(literals, last_symbol, r"\1")
+    symbols = replace(literals, last_symbol, r"\1")
     reasons = tf.strings.lower(tf.concat([words, symbols], axis=1))
     first = tf.io.decode_raw(reasons, tf.uint8, fixed_length=1)
-    in_other_script = tf.strings.regex_full_match(words, r"(?s)[^\PL\p{Latin}].*")
+    in_other_script = full_match(words, r"(?s)[^\PL\p{Latin}].*")
     founded = tf.reduce_any(tf.equal(first, list(INITIALS)), axis=1)
     return founded | tf.reduce_any(in_other_script, axis=1, keepdims=True)
 
@@ -72,6 +64,14 @@ def _symbols() -> list[str]:
     letters = (itertools.product(string.ascii_letters, repeat=n) for n in range(2, _LONGEST))
     known = filter(re.compile(patterns.UNITS).fullmatch, map("".join, itertools.chain(*letters)))
     return [symbol for symbol in known if not re.search("[aeiouy](?!B)", symbol)]
+
+
+def _step(text: str) -> list[int]:
+    """Appending `text` makes a tail `tail * scale + added`, if it is below `limit`. Gives those."""
+    if not (text.isascii() and 0 < len(text) <= _LONGEST):
+        return [0, 0, 0]
+    scale = _BASE ** len(text)
+    return [scale, _number(text) - scale, 2 * _BASE**_LONGEST // scale]
 
 
 def _number(text: str) -> int:

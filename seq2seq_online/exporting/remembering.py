@@ -5,7 +5,7 @@ B: pairs, N: their pieces, S and T: tokens.
 
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 from tqdm import tqdm
@@ -14,33 +14,22 @@ from seq2seq_online.exporting import guards
 from seq2seq_online.exporting.guards import signature
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.translating import Outputs, PairReader
+from seq2seq_online.graph import in_batches
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Change, Segments, StoredPieces
 from seq2seq_online.models.base import lengths
-from seq2seq_online.text.codec import Codec
 from seq2seq_online.text.subwords import PAD
 
 MOST_PAIRS = 256  # in one call
-# The model reads pieces of like length together, within both limits. Each token has a row of
-# logits, as long as the vocabulary.
-_BATCH_TOKENS, _BATCH_LOGITS = 2048, 2**24
+_BATCH_TOKENS = 2048  # at most: the model reads pieces of like length together
 
 Rows = Sequence[Sequence[str]]  # each a source, a target and, if it has one, a context
 
 
-class _Described(NamedTuple):
-    """Each [N]."""
-
-    text: tf.Tensor
-    notes: tf.Tensor
-    doubtful: tf.Tensor
-    loss: tf.Tensor
-
-
 class PairBatches:
-    def __init__(self, codec: Codec, memory: Memory, read_pairs: PairReader) -> None:
+    def __init__(self, memory: Memory, read_pairs: PairReader) -> None:
         self._memory, self._read_pairs = memory, read_pairs
-        self._batch_tokens = min(_BATCH_TOKENS, _BATCH_LOGITS // codec.target.size)
+        self._batch_tokens = min(_BATCH_TOKENS, memory.tokens_at_once)
 
     def update(self, state: State) -> Any:
         """The signature `update_pairs`."""
@@ -60,9 +49,8 @@ class PairBatches:
             ):
                 ids = self._read_pairs(source, target)
             with tf.control_dependencies(ids), guards.not_blank(source, target):
-                pairs, ids = tf.nest.map_structure(
-                    tf.identity, (Segments(source, target, context), ids)
-                )
+                pairs = Segments(*map(tf.identity, (source, target, context)))
+                ids = list(map(tf.identity, ids))
             change, loss, doubtful = self._consider(pairs, *ids)
             states = state.after_each(tf.stack([tf.fill([count], "pairs"), *pairs], axis=1))
 
@@ -114,41 +102,31 @@ class PairBatches:
     ) -> tuple[Change, tf.Tensor, tf.Tensor]:
         """What would store `pairs`, given their pieces. Also their losses and doubtfulness, [B]."""
         text, notes, doubtful, loss = self._describe_by_length(source, target)
-        places = self._memory.store.places_for(pairs.source, pairs.context)
-        change = self._memory.change(places, pairs, StoredPieces(text, notes, owners, ~doubtful))
+        change = self._memory.change(pairs, StoredPieces(text, notes, owners, ~doubtful))
         loss, doubts = (
-            tf.math.unsorted_segment_sum(values, owners, tf.size(places))
+            tf.math.unsorted_segment_sum(values, owners, tf.size(pairs.source))
             for values in (loss, tf.cast(doubtful, tf.int32))
         )
         return change, loss, doubts > 0
 
-    def _describe_by_length(self, source: tf.Tensor, target: tf.Tensor) -> _Described:
-        """For ids [N, S] and [N, T], in batches from the longest pieces to the shortest."""
+    def _describe_by_length(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        """The text, notes, doubtfulness and loss, each [N], of pieces with ids [N, S] and [N, T].
+
+        They are read in batches, from the longest to the shortest.
+        """
         sizes = tf.maximum(lengths(source), lengths(target))
         sizes, order = tf.math.top_k(sizes, tf.size(sizes))
 
-        def add_batch(*done: tf.Tensor) -> list[tf.Tensor]:
-            start = tf.size(done[0])
+        def batch_from(start: tf.Tensor) -> list[tf.Tensor]:
             batch = order[start : start + tf.maximum(self._batch_tokens // sizes[start], 1)]
-            more = self._describe(*(_trimmed(tf.gather(ids, batch)) for ids in (source, target)))
-            return [tf.concat(parts, 0) for parts in zip(done, more, strict=True)]
+            ours, theirs = (_trimmed(tf.gather(ids, batch)) for ids in (source, target))
+            reading = self._memory.read(ours, theirs)
+            loss = tf.reduce_sum(tf.where(tf.equal(theirs, PAD), 0.0, reading.surprise), axis=1)
+            return [*self._memory.describe(ours, theirs, reading), loss]
 
-        nothing = [tf.zeros([0], dtype) for dtype in (tf.string, tf.string, tf.bool, tf.float32)]
-        columns = tf.while_loop(
-            lambda *done: tf.size(done[0]) < tf.size(order),
-            add_batch,
-            nothing,
-            shape_invariants=[tf.TensorShape([None])] * len(nothing),
-            parallel_iterations=1,
-        )
+        columns = in_batches(batch_from, tf.size(order), tf.string, tf.string, tf.bool, tf.float32)
         back = tf.math.invert_permutation(order)
-        return _Described(*(tf.gather(column, back) for column in columns))
-
-    def _describe(self, source: tf.Tensor, target: tf.Tensor) -> _Described:
-        reading = self._memory.read(source, target)
-        text, notes, doubtful = self._memory.describe(source, target, reading)
-        loss = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, reading.surprise), axis=1)
-        return _Described(text, notes, doubtful, loss)
+        return [tf.gather(column, back) for column in columns]
 
 
 def _latest(rows: Rows) -> Rows:

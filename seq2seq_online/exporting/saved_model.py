@@ -143,16 +143,15 @@ def export_model(
     root.slots, root.terms = {}, matcher.glossary
     root.memory = memory.store if memory else tf.Module()
     if memory and options.memory:
-        PairBatches(codec, memory, read_pairs).preload(options.memory)
+        PairBatches(memory, read_pairs).preload(options.memory)
         root.preloaded = {"records": memory.store.freeze_records()}
 
     def status(ping: tf.Tensor) -> Outputs:
         values = {"step": state.step, "state": state.fingerprint, "metadata": json.dumps(metadata)}
         return {name: tf.fill(tf.shape(ping), value) for name, value in values.items()}
 
-    signatures = reading_signatures(decoder, read_pairs) | {
-        "status": signature(status, ping=tf.int32)
-    }
+    signatures = reading_signatures(decoder, read_pairs)
+    signatures["status"] = signature(status, ping=tf.int32)
     if options.xla:
         signatures["warm_up"] = _warm_up(decoder.warm_up_search)
     if isinstance(model, Seq2Seq) and memory and not options.read_only:
@@ -161,11 +160,20 @@ def export_model(
         )
         signatures["update_terms"] = update_terms(matcher, state)
         if "update_pairs" in metadata:
-            signatures["update_pairs"] = PairBatches(codec, memory, read_pairs).update(state)
+            signatures["update_pairs"] = PairBatches(memory, read_pairs).update(state)
     keep_when_saved_again(root, signatures)
-    return _write_version(
-        root, signatures, metadata, export_dir, private=bool(options.memory or options.terms)
-    )
+
+    def write(draft: Path) -> None:
+        saving = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        try:
+            tf.saved_model.save(root, str(draft), signatures, saving)
+        except tf.errors.OpError as error:
+            raise OSError(error.message) from error
+        write_metadata(draft, metadata)
+        write_warmup(draft, metadata)
+
+    is_private = bool(options.memory or options.terms)
+    return new_version(export_dir, write, is_private)
 
 
 def _suited(options: ExportOptions, model: Seq2Seq | Ensemble) -> ExportOptions:
@@ -262,22 +270,3 @@ def _warm_up(compiled: Callable[[tf.Tensor], tf.Tensor]) -> Any:
         return {"ready": tf.fill(tf.shape(ping), tf.reduce_all(tf.math.is_finite(results)))}
 
     return signature(warm_up, ping=tf.int32)
-
-
-def _write_version(
-    root: tf.Module,
-    signatures: dict[str, Any],
-    metadata: dict[str, Any],
-    export_dir: Path,
-    private: bool,
-) -> Path:
-    def write(draft: Path) -> None:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        try:
-            tf.saved_model.save(root, str(draft), signatures, options)
-        except tf.errors.OpError as error:
-            raise OSError(error.message) from error
-        write_metadata(draft, metadata)
-        write_warmup(draft, metadata)
-
-    return new_version(export_dir, write, private)

@@ -166,19 +166,18 @@ def reading_signatures(decoder: Decoder, read_pairs: PairReader) -> dict[str, An
             "target_count": tf.where(first < count, lengths(theirs), 0),
         }
 
-    alignments: Any = getattr(decoder.model, "alignments", None)
-    optional = {"attention": signature(attention, source=tf.string, target=tf.string)}
-    optional = optional if alignments else {}
-    if decoder.matcher:
-        optional |= {
-            "beam_decode_with_terms": fixing(search, context=""),
-            "beam_decode_with_terms_in_context": search,
-            "list_terms": list_terms(decoder.matcher),
-        }
-    return optional | {
+    signatures = {
         "serving_default": signature(serving_default, source=tf.string),
         "beam_decode": fixing(search, context="", terms=""),
         "beam_decode_in_context": fixing(search, terms=""),
         "score": signature(score, source=tf.string, target=tf.string),
         "encode": signature(encode, source=tf.string),
     }
+    alignments: Any = getattr(decoder.model, "alignments", None)
+    if alignments:
+        signatures["attention"] = signature(attention, source=tf.string, target=tf.string)
+    if decoder.matcher:
+        signatures["beam_decode_with_terms"] = fixing(search, context="")
+        signatures["beam_decode_with_terms_in_context"] = search
+        signatures["list_terms"] = list_terms(decoder.matcher)
+    return signatures

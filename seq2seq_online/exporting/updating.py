@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import partial
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -12,12 +13,13 @@ from seq2seq_online.exporting import guards
 from seq2seq_online.exporting.guards import signature
 from seq2seq_online.exporting.state import State
 from seq2seq_online.exporting.translating import Outputs, PairReader
+from seq2seq_online.graph import as_one_operation
 from seq2seq_online.learners.descent import Descent, Permission
 from seq2seq_online.learners.gradients import Measured, PairGradients
-from seq2seq_online.learners.margin import NOT_INLINED, Rounds
+from seq2seq_online.learners.margin import Rounds
 from seq2seq_online.memory.memory import Memory
 from seq2seq_online.memory.store import Change, Segments
-from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.base import Reading
 
 _TEXTS = dict.fromkeys(["source", "target", "expected_state", "context"], tf.string)
 
@@ -44,13 +46,8 @@ class Updates:
             # A rule without a memory stays as its paper has it.
             trust = tf.where(edit.doubtful, 0.0, 1.0) if remembers else 1.0
             assert edit.measured is not None
-            return descent(
-                edit.measured,
-                lambda w: gradients(w, *edit.ids),
-                permission,
-                trust=trust,
-                **settings,
-            )
+            differentiate = partial(gradients, source=edit.ids[0], target=edit.ids[1])
+            return descent(edit.measured, differentiate, permission, trust=trust, **settings)
 
         def measure(ids: list[tf.Tensor]) -> Measured:
             return gradients(descent.weights(), *ids)
@@ -65,9 +62,9 @@ class Updates:
         measure: Callable[..., Any],
         translate: Callable[[tf.Tensor], Outputs],
     ) -> Any:
-        @tf.function(**NOT_INLINED)
-        def own(source: tf.Tensor) -> tf.Tensor:
-            return translate(source[None])["translation"][0]
+        own = as_one_operation(
+            lambda source: translate(source[None])["translation"][0], tf.TensorSpec([], tf.string)
+        )
 
         def learn(
             edit: PostEdit, permission: Permission, hypothesis: tf.Tensor, **settings: tf.Tensor
@@ -98,9 +95,8 @@ class Updates:
             with _sound_settings(settings), state.expect(expected):
                 *pair, _ = self._read_pairs(source[None], target[None])
             with tf.control_dependencies(pair), guards.not_blank(source, target):
-                texts, ids = tf.nest.map_structure(
-                    tf.identity, (Segments(source[None], target[None], context[None]), pair)
-                )
+                texts = Segments(*(tf.identity(text[None]) for text in (source, target, context)))
+                ids = list(map(tf.identity, pair))
             measured = measure(ids) if measure else None
             reading = measured.reading if measured else None
             change, doubtful = self._for_the_memory(texts, ids, reading, remembers)
@@ -113,9 +109,8 @@ class Updates:
                     yield
 
             with tf.control_dependencies([*change, doubtful]):
-                loss = learn(
-                    PostEdit(texts.source[0], ids, doubtful, measured), permission, **settings
-                )
+                edit = PostEdit(texts.source[0], ids, doubtful, measured)
+                loss = learn(edit, permission, **settings)
             with tf.control_dependencies([loss]):
                 remembered = self._memory.store.write(change)
             with tf.control_dependencies([remembered]):

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import tensorflow as tf
 
-from seq2seq_online.graph import Nest
+from seq2seq_online.graph import Nest, as_one_operation, once_done
 from seq2seq_online.learners.gradients import Gradient, Measured
 from seq2seq_online.learners.rule import Rule
 
@@ -79,7 +79,7 @@ class Descent:
                     else self._step(group, gradients[place], scale, learning_rate)
                     for place, group in enumerate(self._groups)
                 ]
-            return _after(writes, loss)
+            return once_done(writes, loss)
 
         def another(taken: tf.Tensor, finite: tf.Tensor, changes: Nest) -> Nest:
             parts = list(zip(self._groups, rows, changes, strict=True))
@@ -92,8 +92,7 @@ class Descent:
             ]
             return taken + 1, finite & still_finite, changes
 
-        # Not inlined, so that only those who use it wait for it to be optimised.
-        @tf.function(experimental_attributes={"_noinline": True}, autograph=False)
+        @as_one_operation
         def repeatedly() -> tf.Tensor:
             changes = [
                 self._change(group, gradient, scale, learning_rate)
@@ -106,7 +105,7 @@ class Descent:
             )
             with permission(all_finite):
                 writes = list(map(_add, self._groups, rows, changes))
-            return _after(writes, loss)
+            return once_done(writes, loss)
 
         return tf.cond(iterations > 1, repeatedly, once)
 
@@ -116,13 +115,11 @@ class Descent:
         """With XLA, which needs only one pass: `_moved` of the weights that change whole."""
         if not self._compiled:
             return {}
-        dense = {
-            place: [tf.ensure_shape(values, weight.shape), *(slot.read_value() for slot in slots)]
-            for place, ((values, rows), (weight, *slots)) in enumerate(
-                zip(gradients, self._groups, strict=True)
-            )
-            if rows is None
-        }
+        dense = {}
+        for place, (weight, *slots) in enumerate(self._groups):
+            if gradients[place].rows is None:
+                gradient = tf.ensure_shape(gradients[place].values, weight.shape)
+                dense[place] = [gradient, *(slot.read_value() for slot in slots)]
         return self._compiled(dense, tf.reshape(scale, []), tf.reshape(rate, []))
 
     def _moved(self, dense: Nest, scale: tf.Tensor, rate: tf.Tensor) -> Nest:
@@ -181,8 +178,3 @@ def _add(group: list[tf.Variable], rows: tf.Tensor | None, changes: list[tf.Tens
         with tf.control_dependencies([scatter]):  # or every later read would copy the table
             writes.append(tf.raw_ops.DisableCopyOnRead(resource=variable.handle))
     return writes
-
-
-def _after(writes: Nest, result: tf.Tensor) -> tf.Tensor:
-    with tf.control_dependencies(tf.nest.flatten(writes)):
-        return tf.identity(result)

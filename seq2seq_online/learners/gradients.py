@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.graph import Nest, bucketed
+from seq2seq_online.graph import Nest, as_one_operation, bucketed
 from seq2seq_online.models import Seq2Seq
-from seq2seq_online.models.base import lengths
-from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.base import Reading, lengths
 from seq2seq_online.text.subwords import PAD
 
 
@@ -36,14 +35,8 @@ class PairGradients:
         self.compiled = (
             tf.function(self._differentiate, jit_compile=True, **options) if xla else None
         )
-        # Not inlined, so that only those who use it wait for it to be optimised.
         rows = tf.TensorSpec([None, None], tf.int32)
-        self._several = tf.function(
-            self._sum,
-            input_signature=[weights, rows, rows],
-            experimental_attributes={"_noinline": True},
-            autograph=False,
-        )
+        self._several = as_one_operation(self._sum, weights, rows, rows)
 
     def __call__(
         self, weights: Sequence[tf.Tensor], source: tf.Tensor, target: tf.Tensor

@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from seq2seq_online.graph import Nest
+from seq2seq_online.graph import Nest, as_one_operation, once_done
 from seq2seq_online.learners.descent import LONGEST_STEP, Permission
 from seq2seq_online.learners.gradients import Gradient, PairGradients
 from seq2seq_online.learners.rule import MarginRule
 
 # θ − θ₀ -> −log p(post-edit), −log p(hypothesis), and the gradient of the first less the second.
 Measure = Callable[[tf.Tensor], Sequence[tf.Tensor]]
-# Only those who use a margin rule then wait for these functions to be optimised.
-NOT_INLINED: dict[str, Any] = {"experimental_attributes": {"_noinline": True}, "autograph": False}
 
 
 class Vector:
@@ -24,7 +22,7 @@ class Vector:
         self._weights = weights
         self._sizes = [weight.shape.num_elements() for weight in weights]
         self.spec = tf.TensorSpec([sum(self._sizes)])
-        self.add = tf.function(self._add, input_signature=[self.spec], **NOT_INLINED)
+        self.add = as_one_operation(self._add, self.spec)
 
     def moved(self, shift: tf.Tensor) -> list[tf.Tensor]:
         return list(map(tf.add, self._weights, self._parts(shift)))
@@ -38,8 +36,8 @@ class Vector:
 
     def _add(self, shift: tf.Tensor) -> tf.Tensor:
         parts = zip(self._weights, self._parts(shift), strict=True)
-        with tf.control_dependencies([w.assign_add(part, read_value=False) for w, part in parts]):
-            return tf.constant(True)
+        writes = [weight.assign_add(part, read_value=False) for weight, part in parts]
+        return once_done(writes, tf.constant(True))
 
     def _parts(self, shift: tf.Tensor) -> list[tf.Tensor]:
         shapes = [weight.shape for weight in self._weights]
@@ -50,10 +48,11 @@ def ranking_loss(vector: Vector, gradients: PairGradients) -> Callable[..., Sequ
     """A `Measure`, given also the ids of the source and post-edit, and of source and hypothesis."""
     ids = tf.TensorSpec([None, None], tf.int32)
 
-    @tf.function(input_signature=[vector.spec, ids, ids], **NOT_INLINED)
-    def of_pair(shift: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> Nest:
+    def differentiate(shift: tf.Tensor, source: tf.Tensor, target: tf.Tensor) -> Nest:
         loss, each, _ = gradients(vector.moved(shift), source, target)
         return loss, vector.joined(each)
+
+    of_pair = as_one_operation(differentiate, vector.spec, ids, ids)
 
     def measure(shift: tf.Tensor, edit: Nest, hypothesis: Nest) -> Sequence[tf.Tensor]:
         (wanted, towards), (unwanted, away) = of_pair(shift, *edit), of_pair(shift, *hypothesis)
@@ -102,17 +101,9 @@ class Rounds:
         # A round's ℓ is measured by the next one. A single round has no rival, and needs none.
         turns = tf.where(iterations > 1, iterations + 1, 1)
         nothing = tf.zeros(self._vector.spec.shape)
-        *_, (shift, _, loss) = tf.while_loop(
-            lambda taken, stop, *_: (taken < turns) & ~stop,
-            another,
-            (
-                tf.constant(0),
-                tf.constant(False),
-                nothing,
-                _Kept(nothing, tf.constant(math.inf), tf.constant(0.0)),
-            ),
-        )
-        with permission(tf.norm(shift) < LONGEST_STEP):
-            written = self._vector.add(shift)
-        with tf.control_dependencies([written]):
-            return tf.identity(loss)
+        kept = _Kept(shift=nothing, loss=tf.constant(math.inf), before=tf.constant(0.0))
+        start = (tf.constant(0), tf.constant(False), nothing, kept)
+        *_, kept = tf.while_loop(lambda taken, stop, *_: (taken < turns) & ~stop, another, start)
+        with permission(tf.norm(kept.shift) < LONGEST_STEP):
+            written = self._vector.add(kept.shift)
+        return once_done(written, kept.before)

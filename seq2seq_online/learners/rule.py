@@ -19,7 +19,7 @@ class Rule(NamedTuple):
     # (gradient, slots, rate) -> what to add to the weight, then to each slot.
     change: Change
     # Optional: (weight, slots, gradient, scale, rate) does the same for `scale * gradient` with
-    # a fused kernel. An update is bound by memory traffic, and this spares most of it.
+    # a fused kernel. An update is bound by traffic to RAM, and this spares most of it.
     apply_in_place: ApplyInPlace | None = None
     # Whether the post-edit also goes into the translation memory.
     remembers: bool = False

@@ -29,10 +29,11 @@ class Trail(NamedTuple):
 
     @classmethod
     def start(cls, entries: Entries) -> "Trail":
-        return cls(*[tf.zeros_like(entries.demands)] * 2)
+        zeros = tf.zeros_like(entries.demands)
+        return cls(run=zeros, said=zeros)
 
     def then(self, follows: tf.Tensor, chosen: tf.Tensor) -> "Trail":
-        """After a token that is the one before each entry, or is the entry's own: 1 or 0."""
+        """After a token: `follows` is 1 for the entries that it precedes, `chosen` for its own."""
         run = follows * (0.3 + 0.7 * tf.pad(self.run[:, :-1], [[0, 0], [1, 0]]))
         return Trail(run, tf.maximum(chosen, 0.95 * self.said))
 
@@ -74,7 +75,8 @@ class Cues:
         by_step = tuple(tf.transpose(tf.reshape(x, shape), [1, 0, 2]) for x in (follows, chosen))
         trails = tf.scan(lambda trail, now: trail.then(*now), by_step, Trail.start(self._entries))
         rows = Trail(*(tf.reshape(tf.transpose(x, [1, 0, 2]), tf.shape(follows)) for x in trails))
-        return *self._seen(log_probs, alignment, follows, rows), Trail(*(x[-1] for x in trails))
+        cues, may_vote = self._seen(log_probs, alignment, follows, rows)
+        return cues, may_vote, Trail(trails.run[-1], trails.said[-1])
 
     def _agreement(self, previous: tf.Tensor) -> list[tf.Tensor]:
         same = tf.equal(tf.reshape(previous, [-1, 1]), self._tokens)

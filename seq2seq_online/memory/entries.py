@@ -125,8 +125,8 @@ class Entries(NamedTuple):
         )
 
     def of_sentences(self, sentences: tf.Tensor) -> "Entries":
-        stacked = (tf.gather(part, sentences, axis=1) for part in self[:3])
-        return Entries._make([*stacked, tf.gather(self.demands, sentences)])
+        ids, links, facts = (tf.gather(part, sentences, axis=1) for part in self[:3])
+        return Entries(ids, links, facts, tf.gather(self.demands, sentences))
 
     def padded(self, length: tf.Tensor) -> "Entries":
         """One sentence's, for `length` source tokens and MOST_ENTRIES."""

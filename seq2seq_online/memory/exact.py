@@ -30,7 +30,7 @@ from seq2seq_online.text.spans import (
     places,
     taken_from,
 )
-from seq2seq_online.text.strings import contains, is_blank, outer_spaces
+from seq2seq_online.text.strings import contains, full_match, is_blank, outer_spaces, replace
 
 
 def templates(find: SpanFinder, source: tf.Tensor) -> tf.Tensor:
@@ -116,7 +116,7 @@ def _refilled(
     # Or wrote words that agree with a count, which was or now is 1.
     stale |= tf.not_equal(tf.equal(old, "1"), tf.equal(new, "1"))
     # Or swapped two that are now told apart only by their order.
-    in_turn = tf.strings.regex_full_match(new, patterns.POSITIONAL) & carried
+    in_turn = full_match(new, patterns.POSITIONAL) & carried
     at = tf.argmax(matches, axis=2)
     swapped = (places(old)[:, None] < places(old)) & (at[:, :, None] > at[:, None])
     swapped &= in_turn[:, :, None] & in_turn[:, None]
@@ -134,5 +134,5 @@ def _refilled(
 def _outline(spans: Spans) -> tf.Tensor:
     """The text between the spans. Without any, their kinds: a URL is not like a number."""
     between = plain(tf.strings.reduce_join(spans.literals, axis=1))
-    kinds = tf.strings.regex_replace(spans.joined(), r"\pL+", "a")
-    return tf.where(is_blank(between), tf.strings.regex_replace(kinds, r"\pN+", "0"), between)
+    kinds = replace(spans.joined(), r"\pL+", "a")
+    return tf.where(is_blank(between), replace(kinds, r"\pN+", "0"), between)

@@ -55,7 +55,8 @@ def _of_one(store: Store, sentence: tf.Tensor) -> Neighbours:
     chosen = []
     for turn in range(NEIGHBOURS):
         gains = merit + tf.linalg.matvec(shared, weights) if turn else merit
-        chosen.append(best := tf.argmax(gains, output_type=tf.int32))  # the newest among equals
+        best = tf.argmax(gains, output_type=tf.int32)  # the newest among equals
+        chosen.append(best)
         weights *= 1 - (1 - _COVERED) * tf.gather(shared, best)
         merit = tf.where(tf.equal(rank, best) & (rank > 0), -1e9, merit)
     picks = tf.stack(chosen)

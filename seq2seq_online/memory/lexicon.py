@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.grammar.patterns import WORD_CHARACTER
-from seq2seq_online.text.strings import contains
+from seq2seq_online.text.strings import contains, full_match
 from seq2seq_online.text.tokenizer import Tokenizer
 
 HASHES = 255**2
@@ -28,8 +28,8 @@ class Lexicon:
         # A byte of a longer character counts as a letter.
         texts = [text.decode(errors="replace") for text in tokenizer.spellings.numpy()]
         letter = f"(?:{WORD_CHARACTER}|\ufffd)"
-        self._continues = tf.strings.regex_full_match(texts, f"(?s){letter}.*")  # [V]
-        self._goes_on = tf.strings.regex_full_match(texts, f"(?s).*{letter}")
+        self._continues = full_match(texts, f"(?s){letter}.*")  # [V]
+        self._goes_on = full_match(texts, f"(?s).*{letter}")
         self._has_digit = contains(texts, r"\p{Nd}")
 
     def byte_lengths(self, ids: tf.Tensor) -> tf.Tensor:

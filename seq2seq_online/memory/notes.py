@@ -12,12 +12,13 @@ import tensorflow as tf
 
 from seq2seq_online.memory.lexicon import SIGNS, Lexicon
 from seq2seq_online.memory.origins import ORIGINS, find_origins
-from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.base import Reading
 from seq2seq_online.text.subwords import PAD
 
 ATTENDED = 2
 _BASE = 255  # a field is two digits. The store keeps the byte 255 for itself.
 _UNIT = 256  # a field's steps in 1, for what is not a whole number
+# The two ids' high parts and their low parts, the measures, the attended tokens, and the origins.
 _FIELDS = (2, 2, 3 + ATTENDED, ATTENDED * len(SIGNS), ORIGINS)
 _ENTRY_BYTES = 2 * sum(_FIELDS)
 
@@ -47,8 +48,8 @@ def take_notes(
 
     starts, numbers, words = lexicons[1].words(target)
     sizes = tf.cast(tf.strings.length(words), tf.float32)
-    measures = [surprise, tf.gather(sizes, numbers)]
-    measures = tf.concat([tf.stack([*measures, tf.cast(starts, tf.float32)], 2), weights], 2)
+    measures = tf.stack([surprise, tf.gather(sizes, numbers), tf.cast(starts, tf.float32)], axis=2)
+    measures = tf.concat([measures, weights], axis=2)
     measures = tf.cast(tf.clip_by_value(tf.round(measures * _UNIT), 0, _BASE**2 - 1), tf.int32)
 
     origins = find_origins(lexicons, source, target, attention, surprise)
@@ -68,8 +69,8 @@ def read_notes(text: tf.Tensor, most: Any) -> Notes:
     fields = tf.reshape(digits[:, 0] * _BASE + digits[:, 1], [-1, count, sum(_FIELDS)])
     high, low, measures, attended, origins = tf.split(fields, _FIELDS, axis=2)
     measures = tf.cast(measures, tf.float32) / _UNIT
-    columns = tf.unstack(high * _BASE**2 + low, axis=2) + tf.unstack(
-        measures[:, :, :-ATTENDED], axis=2
-    )
+    token, guess = tf.unstack(high * _BASE**2 + low, axis=2)
+    surprise, word_bytes, starts_word = tf.unstack(measures[:, :, :-ATTENDED], axis=2)
+    attention = measures[:, :, -ATTENDED:]
     attended = tf.reshape(attended, [-1, count, ATTENDED, len(SIGNS)])
-    return Notes._make([*columns, measures[:, :, -ATTENDED:], attended, origins])
+    return Notes(token, guess, surprise, word_bytes, starts_word, attention, attended, origins)

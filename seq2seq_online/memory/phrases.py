@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from seq2seq_online.grammar.patterns import UNSPACED
+from seq2seq_online.text.strings import replace
 
 ORDERS = 3  # words, pairs of words, and triples
 _MOST_WORDS = 64
@@ -21,8 +22,8 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, text: tf.Tensor) -> "Words":
-        text = tf.strings.regex_replace(text, r"[^\pL\pM\pN]+", " ")
-        text = tf.strings.regex_replace(tf.strings.lower(text, "utf-8"), f"[{UNSPACED}]", r" \0 ")
+        text = replace(text, r"[^\pL\pM\pN]+", " ")
+        text = replace(tf.strings.lower(text, "utf-8"), f"[{UNSPACED}]", r" \0 ")
         return cls(*tf.raw_ops.StringSplitV2(input=text, sep=""))
 
     def phrases(self) -> tf.Tensor:

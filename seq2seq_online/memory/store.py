@@ -56,6 +56,10 @@ class Store(tf.Module):
     The places double whenever they run out, so no segment is ever pushed out. The table has a
     fixed size. It may lose a phrase to a collision, or lead to a place that has been written
     again, so all that it gives is compared again. Exact matches do not depend on it.
+
+        store.write(store.change(segments, templates, pieces))
+        places = store.latest(store.literal_keys, sources, contexts)  # -1 where there is none
+        sources, targets = store.segments(tf.maximum(places, 0))
     """
 
     def __init__(self, expected_segments: int) -> None:
@@ -92,15 +96,8 @@ class Store(tf.Module):
         self._read_records = read
         return frozen
 
-    def place_for(self, source: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
-        """Where one segment goes: over that source in that context, or else in a new place."""
-        same = tf.equal(self.literal_keys, key_of(source))
-        same &= tf.equal(self.context_keys, key_of(context))
-        first_free = tf.math.count_nonzero(self.stamps, dtype=tf.int32)
-        return tf.reduce_min(tf.where(same, tf.range(tf.size(same)), first_free))
-
-    def places_for(self, sources: tf.Tensor, contexts: tf.Tensor) -> tf.Tensor:
-        """[B]: what `place_for` would give for each segment, if they were written in turn.
+    def _places_for(self, sources: tf.Tensor, contexts: tf.Tensor) -> tf.Tensor:
+        """[B]: where each segment goes: over that source in that context, or else in a new place.
 
         The stored keys are read once, however many segments there are: a sieve on their last bits
         leaves the few that are worth comparing with each.
@@ -109,10 +106,8 @@ class Store(tf.Module):
         sieve = tf.scatter_nd(ours[:, None] % _SIEVE, tf.ones_like(ours), [_SIEVE]) > 0
         near = tf.where(tf.gather(sieve, tf.bitwise.bitwise_and(stored, _SIEVE - 1)))[:, 0]
 
-        def first_match(
-            source_keys: tf.Tensor, context_keys: tf.Tensor, at: tf.Tensor
-        ) -> tf.Tensor:
-            same = tf.equal(ours[:, None], source_keys)
+        def first_match(keys: tf.Tensor, context_keys: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
+            same = tf.equal(ours[:, None], keys)
             same &= tf.equal(key_of(contexts)[:, None], context_keys)
             return tf.reduce_min(tf.where(same, at, tf.int32.max), axis=1)
 
@@ -126,10 +121,9 @@ class Store(tf.Module):
         new = first_free + tf.gather(tf.cumsum(opens_place, exclusive=True), first_row)
         return tf.where(is_new, new, old)
 
-    def change(
-        self, places: tf.Tensor, segments: Segments, templates: tf.Tensor, pieces: StoredPieces
-    ) -> Change:
-        """What would put `segments` in `places` [B], as if they were written in turn."""
+    def change(self, segments: Segments, templates: tf.Tensor, pieces: StoredPieces) -> Change:
+        """What would store `segments` [B], as if they were written in turn."""
+        places = self._places_for(segments.source, segments.context)
         owners = pieces.owners
         sides = tf.strings.join(["", pieces.text, pieces.notes], _FENCE)
         joined = tf.strings.unsorted_segment_join(sides, owners, tf.size(places))

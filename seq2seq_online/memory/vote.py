@@ -14,8 +14,7 @@ from seq2seq_online.graph import Nest, dimensions
 from seq2seq_online.memory.cues import Cues, Trail
 from seq2seq_online.memory.entries import Entries
 from seq2seq_online.memory.gate import Gate
-from seq2seq_online.models.base import Step
-from seq2seq_online.models.forced import shifted
+from seq2seq_online.models.base import Step, shifted
 from seq2seq_online.text.subwords import PAD
 
 _TINY = 1e-36  # keeps a logarithm finite
@@ -27,9 +26,9 @@ def with_vote(aligning: Step, entries: Entries, gate: Gate, width: Any, vocabula
     Like the model's step, it gives the attention too.
     """
     cues, weigh = Cues(entries, width, vocabulary), gate.weigher(entries.facts, width)
-    cells, has_entries = cues.cells[0], tf.reduce_any(tf.not_equal(entries.ids[0], PAD))
+    cells, tokens = cues.cells[0], entries.ids[0]
+    has_entries = tf.reduce_any(tf.not_equal(tokens, PAD))
     # Entries with one token pool their votes, in the place of the first.
-    tokens = entries.ids[0]
     firsts = tf.argmax(tf.equal(tokens[:, :, None], tokens[:, None]), 2, output_type=tf.int32)
     rows = tf.range(dimensions(cells)[0])
     pools = tf.gather(firsts, rows // width) + rows[:, None] * dimensions(cells)[1]

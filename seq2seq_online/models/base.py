@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import AdapterSettings, ModelSettings
 from seq2seq_online.graph import Nest, dimensions
-from seq2seq_online.models.forced import Reading
 from seq2seq_online.models.layers import Embedding, Noise, no_noise
 from seq2seq_online.models.products import Matrix, as_rows, permuted, with_bias
 from seq2seq_online.models.softmax import cross_entropy
@@ -24,6 +23,20 @@ Step = Callable[[tf.Tensor, Nest], tuple[tf.Tensor, Nest]]  # (input, state) -> 
 class Encoded(NamedTuple):
     state: tuple[tf.Tensor, ...]  # each [B, H]: the sentence as a vector
     context: Nest  # whatever else its steps need, the same for all of a sentence's hypotheses
+
+
+class Reading(NamedTuple):
+    """What a model makes of a target that is already known."""
+
+    guess: tf.Tensor  # [B, T]: the token that it thought likeliest
+    surprise: tf.Tensor  # [B, T]: −log p of the true one
+    attention: tf.Tensor  # [B, T, S], or zeros
+
+    @classmethod
+    def of(cls, log_probs: tf.Tensor, attention: tf.Tensor, target: tf.Tensor) -> "Reading":
+        """From what `predict_along` gives for the ids `target`."""
+        guess = tf.argmax(log_probs, axis=-1, output_type=tf.int32)
+        return cls(guess, -tf.gather(log_probs, target, batch_dims=2), attention)
 
 
 class Begun(NamedTuple):
@@ -41,7 +54,11 @@ class Begun(NamedTuple):
 
 
 class Seq2Seq(keras.Model):
-    """Owns the embeddings and the softmax. An architecture adds `encode`, `stepper` and `force`."""
+    """Owns the embeddings and the softmax. An architecture adds `encode`, `stepper` and `force`.
+
+    One that attends gives `aligning_stepper` in the place of `stepper`.
+    examples/new_architecture.py has a whole small one.
+    """
 
     attends = False  # whether it has an `aligning_stepper` and a `force_aligned` of its own
     has_frozen_base = False  # whether its export learns in parts that `freeze_base` adds
@@ -135,8 +152,7 @@ class Seq2Seq(keras.Model):
             embedded = self._previous(tf.transpose(target))
             (features, alignment), state = self._advance_along(embedded, encoded)
             log_probs = tf.nn.log_softmax(logits(as_rows(permuted(features, [1, 0, 2]))))
-            shape = [*dimensions(target), log_probs.shape[1]]
-            return (tf.reshape(log_probs, shape), _by_sentence(alignment, source, target)), state
+            return (by_token(log_probs, target), _by_sentence(alignment, source, target)), state
 
         return Begun(self.first_state(encoded), step_for, along)
 
@@ -213,8 +229,8 @@ class Seq2Seq(keras.Model):
 
     def _previous(self, labels: tf.Tensor) -> tf.Tensor:
         """[T, B] ids -> [T, B, E]: the embedding of the token before each."""
-        shifted = tf.pad(labels[:-1], [[1, 0], [0, 0]], constant_values=START)
-        return self.target_embedding.apply(shifted)
+        before = tf.pad(labels[:-1], [[1, 0], [0, 0]], constant_values=START)
+        return self.target_embedding.apply(before)
 
     def _features_along(self, source: tf.Tensor, target: tf.Tensor, noise: Noise) -> tf.Tensor:
         """[T·B, F]: what the softmax reads at each target id."""
@@ -227,8 +243,7 @@ class Seq2Seq(keras.Model):
         embedded, length = self._previous(tf.transpose(target)), tf.reduce_max(lengths(target))
         features, attention = self.force_aligned(embedded, length, self.encode(source))
         logits = self._logits(as_rows(permuted(features, [1, 0, 2])))
-        shape = [*dimensions(target), logits.shape[1]]
-        return [tf.reshape(logits, shape), _by_sentence(attention, source, target)]
+        return [by_token(logits, target), _by_sentence(attention, source, target)]
 
     def _advance_along(self, embedded: tf.Tensor, encoded: Encoded) -> tuple[Nest, Nest]:
         """Steps over tokens [T, B, E]: (features [T, B, F], attention or None), and the state."""
@@ -283,3 +298,13 @@ def _by_sentence(attention: tf.Tensor | None, source: tf.Tensor, target: tf.Tens
 def lengths(ids: tf.Tensor) -> tf.Tensor:
     """[B, L] ids -> [B] counts of those that are not padding."""
     return tf.reduce_sum(tf.cast(tf.not_equal(ids, PAD), tf.int32), axis=1)
+
+
+def by_token(rows: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """[B·T, V] -> [B, T, V]."""
+    return tf.reshape(rows, [*dimensions(target), rows.shape[1]])
+
+
+def shifted(target: tf.Tensor) -> tf.Tensor:
+    """[B, T]: the id before each."""
+    return tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=START)

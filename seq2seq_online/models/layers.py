@@ -123,15 +123,26 @@ class Embedding(Part):
 
 
 class LayerNorm(Part):
-    def __init__(self, width: int, name: str) -> None:
-        super().__init__(name=name)
-        self.gain = self.add_weight((width,), "ones", name="gain")
-        self.bias = self.add_weight((width,), "zeros", name="bias")
+    """On the last axis. Unless it `centres`, it is RMSNorm, which has no bias."""
 
-    def apply(self, x: tf.Tensor) -> tf.Tensor:
-        centred = x - tf.reduce_mean(x, -1, keepdims=True)
-        variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
-        return centred * tf.math.rsqrt(variance + 1e-5) * self.gain.value + self.bias.value
+    def __init__(self, width: int, name: str, epsilon: float = 1e-5, centres: bool = True) -> None:
+        super().__init__(name=name)
+        self._epsilon = epsilon
+        self.gain = self.add_weight((width,), "ones", name="gain")
+        self.bias = self.add_weight((width,), "zeros", name="bias") if centres else None
+
+    def bound(self) -> Map:
+        """The map, with the weights read now."""
+        gain = tf.convert_to_tensor(self.gain.value)
+        bias = None if self.bias is None else tf.convert_to_tensor(self.bias.value)
+
+        def apply(x: tf.Tensor) -> tf.Tensor:
+            if bias is not None:
+                x -= tf.reduce_mean(x, -1, keepdims=True)
+            x *= tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + self._epsilon)
+            return x * gain if bias is None else x * gain + bias
+
+        return apply
 
 
 def reverse(sequences: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:

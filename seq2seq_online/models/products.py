@@ -21,6 +21,7 @@ from seq2seq_online.graph import dimensions, under_xla
 
 Map = Callable[[tf.Tensor], tf.Tensor]
 
+IGNORED = -1e9  # an attention score that `softmax` turns into exactly 0
 _PANEL = 16  # columns: one cache line
 _SLOW_WIDTH = 1024  # oneDNN takes twice as long over a matrix whose width is a multiple of this
 _PRECISION = ContextVar("precision", default=tf.float32)

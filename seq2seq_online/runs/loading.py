@@ -1,7 +1,6 @@
-"""Reads the weights in a run's checkpoints."""
+"""Reads a run's vocabularies, and the weights in its checkpoints."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import tensorflow as tf
@@ -9,8 +8,24 @@ import tensorflow as tf
 from seq2seq_online.errors import ModelError
 from seq2seq_online.models import Seq2Seq, build_network, on_one_device
 from seq2seq_online.runs.run import Run
-from seq2seq_online.runs.vocabularies import load_codec
-from seq2seq_online.text.codec import Codec
+from seq2seq_online.text.codec import Codec, tokenizer_of
+
+_DAMAGE = OSError, RuntimeError, ValueError, LookupError, TypeError, tf.errors.OpError
+
+
+def read_vocabularies(run: Run) -> tuple[bytes, bytes]:
+    """The source's and the target's. Each is tried on its own, to name a damaged one."""
+    for path in dict.fromkeys(run.vocabularies):
+        try:
+            tokenizer_of(run.recipe.vocabulary, path.read_bytes())
+        except _DAMAGE as error:
+            raise ModelError(f"{path} is missing or damaged. Restore it from a backup.") from error
+    source, target = run.vocabularies
+    return source.read_bytes(), target.read_bytes()
+
+
+def load_codec(run: Run) -> Codec:
+    return Codec.of(run.recipe, read_vocabularies(run))
 
 
 def load_model(run: Run, best: bool = False) -> tuple[Seq2Seq, Codec]:
@@ -28,12 +43,17 @@ def load_weights(model: Seq2Seq, run: Run, best: bool) -> None:
 
 
 def restore(checkpoint: tf.train.Checkpoint, run: Run, folder: Path) -> None:
-    with _reading(folder):
+    try:
         newest = tf.train.latest_checkpoint(folder)
         if newest is None:
             raise ValueError("its files are missing")
         _check_vocabularies(run, checkpoint.weights, dict(tf.train.list_variables(newest)))
         checkpoint.read(newest).expect_partial().assert_existing_objects_matched()
+    except (tf.errors.OpError, ValueError, AssertionError, IndexError) as error:
+        raise ModelError(
+            f"The newest checkpoint in {folder} is damaged, or does not fit the run's "
+            f"recipe and vocabulary ({first_line(error)}). Restore the run from a backup."
+        ) from error
 
 
 def _check_vocabularies(
@@ -49,17 +69,6 @@ def _check_vocabularies(
                     f"{path} does not fit the checkpoint: it has {size:,} entries, and the model "
                     f"was trained with {trained:,}. Restore the vocabulary from a backup."
                 )
-
-
-@contextmanager
-def _reading(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (tf.errors.OpError, ValueError, AssertionError, IndexError) as error:
-        raise ModelError(
-            f"The newest checkpoint in {folder} is damaged, or does not fit the run's "
-            f"recipe and vocabulary ({first_line(error)}). Restore the run from a backup."
-        ) from error
 
 
 def first_line(error: Exception) -> str:

@@ -188,6 +188,11 @@ class Run:
             return "call `train` again with the same data and run_dir."
         return shlex.join(["seq2seq-online", "train", f"--run_dir={self.folder}"])
 
+    def write_vocabularies(self, vocabularies: Sequence[bytes]) -> None:
+        for path, vocabulary in dict(zip(self.vocabularies, vocabularies, strict=True)).items():
+            with write_atomically(path) as file:
+                file.write(vocabulary)
+
     def write_held_out(self, pairs: Sequence[Pair]) -> None:
         _write_pairs(pairs, self.held_out)
 

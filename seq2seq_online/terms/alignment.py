@@ -31,12 +31,13 @@ def align(pairs: Sequence[tuple[Sentence, Sentence]]) -> Iterator[Links]:
             distance = abs((i + 0.5) / len(source) - (j + 0.5) / len(target))
             is_alike = word[:_ALIKE_LETTERS] == other[:_ALIKE_LETTERS]
             merits[i, j] = dice * math.exp(-_TENSION * distance) * _ALIKE_WEIGHT**is_alike
-        yield _best_first({link: merit for link, merit in merits.items() if merit >= _LEAST_MERIT})
+        yield best_first(merits, _LEAST_MERIT)
 
 
-def _best_first(merits: dict[tuple[int, int], float]) -> Links:
+def best_first(merits: dict[tuple[int, int], float], least: float) -> Links:
+    """Links with at least the merit `least`, of which no word has more than one."""
     partners: dict[int, int] = {}
     for i, j in sorted(merits, key=merits.__getitem__, reverse=True):
-        if i not in partners and j not in partners.values():
+        if merits[i, j] >= least and i not in partners and j not in partners.values():
             partners[i] = j
     return set(partners.items())

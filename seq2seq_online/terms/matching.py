@@ -10,11 +10,21 @@ import tensorflow as tf
 
 from seq2seq_online.grammar.terms import USE
 from seq2seq_online.graph import as_one_operation
+from seq2seq_online.models.history import of_rows
 from seq2seq_online.terms.glossary import Glossary, Rows, Table
 from seq2seq_online.terms.stems import language_of
 from seq2seq_online.terms.words import Words, rewritten
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import after, between, contains, filler, hashed, valid_utf8
+from seq2seq_online.text.strings import (
+    after,
+    between,
+    contains,
+    filler,
+    full_match,
+    hashed,
+    replace,
+    valid_utf8,
+)
 
 _MOST_WORDS = 24  # of a term. In Chinese and Japanese, each character is one.
 _MOST_FOUND = 4096  # in one call; the work on them grows with the square of this
@@ -37,7 +47,7 @@ class Found(NamedTuple):
         return cls(*[tf.zeros([0], tf.int32)] * 2, *[tf.zeros([0], tf.string)] * 5)
 
     def only(self, chosen: tf.Tensor) -> "Found":
-        return Found(*(tf.gather(column, tf.where(chosen)[:, 0]) for column in self))
+        return of_rows(self, tf.where(chosen)[:, 0])
 
 
 class Matcher:
@@ -68,9 +78,9 @@ class Matcher:
 
         def lines() -> tf.Tensor:
             count, width = tf.shape(translations)[0], tf.shape(translations)[1]
-            unmarked = tf.strings.regex_replace(tf.gather(translations, found.owners), "[&_~]", "")
+            unmarked = replace(tf.gather(translations, found.owners), "[&_~]", "")
             words = Words.of(tf.reshape(unmarked, [-1]), self.theirs)
-            keys = Words.of(tf.strings.regex_replace(found.form, "[&_~]", ""), self.theirs).stems
+            keys = Words.of(replace(found.form, "[&_~]", ""), self.theirs).stems
             keys = tf.reshape(keys[:, None] + tf.zeros_like(unmarked), [-1, 1])
             written = tf.reshape(tf.reduce_any(words.begin(keys), [1, 2]), [-1, width])  # [X, K]
             is_use = tf.equal(found.kind, USE)[:, None]
@@ -84,7 +94,7 @@ class Matcher:
             line += tf.where(tf.equal(written, is_use), "\t1\n", "\t0\n")
             line = tf.where(tf.equal(rank, best), line, "")
             joined = tf.strings.unsorted_segment_join(line, found.owners, count)
-            return tf.strings.regex_replace(joined, "\n$", "")
+            return replace(joined, "\n$", "")
 
         return tf.cond(tf.size(found.owners) > 0, lines, lambda: tf.zeros_like(translations))
 
@@ -107,10 +117,8 @@ class Matcher:
         which, lines = (tf.concat(parts, 0) for parts in zip(stored, given, strict=True))
         is_own = tf.cast(tf.range(tf.size(which)) >= tf.size(stored[0]), tf.int32)
         order = tf.math.top_k(-which, tf.minimum(tf.size(which), _MOST_FOUND)).indices
-        which, lines, is_own = (tf.gather(column, order) for column in (which, lines, is_own))
-        owners, first, last, stems = (
-            tf.gather(each, which) for each in (owners, first, last, stems)
-        )
+        which, lines, is_own = of_rows((which, lines, is_own), order)
+        owners, first, last, stems = of_rows((owners, first, last, stems), which)
 
         def examine() -> tuple[tf.Tensor, Found]:
             starts, ends = of_word(words.starts, first), of_word(words.ends, last)
@@ -135,12 +143,12 @@ class Matcher:
         keeps_case = tf.equal(rows.source, rows.target) | contains(rows.source, f"^{_ACRONYM}$")
         keeps_case &= contains(rows.source, r"\p{Lu}")
         fits = ~keeps_case | contains(shown, r"\p{Lu}")
-        fits &= ~tf.strings.regex_full_match(rows.source, r"\p{Lu}+") | contains(shown, _ACRONYM)
+        fits &= ~full_match(rows.source, r"\p{Lu}+") | contains(shown, _ACRONYM)
         longer = tf.strings.length(shown) - tf.strings.length(rows.source)
         if self.ours.lengthens:
             fits &= longer >= 0
         if self.theirs.infinitive:  # "assigns" is no plural of "assign"
-            is_verb = tf.strings.regex_full_match(rows.target, f"(?i:{self.theirs.infinitive})")
+            is_verb = full_match(rows.target, f"(?i:{self.theirs.infinitive})")
             fits &= ~(is_verb & _is_plural(rows.source, shown) & tf.equal(rows.kind, USE))
         return fits
 
@@ -163,15 +171,14 @@ class Matcher:
         both = contains(rows.source, r"^\p{Lu}\p{Ll}") & contains(form, r"^\p{Lu}[^\p{Lu}]*$")
         if not self.theirs.capitalises_nouns:
             form = tf.where(both & ~is_capital, tf.strings.lower(form, "utf-8"), form)
-        is_title = (
-            is_capital & ~opens & ~contains(rows.source, r"^\p{Lu}") & ~contains(form, r"\p{Lu}")
-        )
+        is_small = ~contains(rows.source, r"^\p{Lu}") & ~contains(form, r"\p{Lu}")
+        is_title = is_capital & ~opens & is_small
         form = tf.where(is_title, capitalised(form), form)
         return tf.where(tf.equal(rows.source, rows.target), shown, form)
 
 
 def capitalised(text: tf.Tensor) -> tf.Tensor:
-    first = tf.strings.regex_replace(text, "(?s)^(.?).*", r"\1")
+    first = replace(text, "(?s)^(.?).*", r"\1")
     raised = tf.strings.upper(first, "utf-8") + after(text, tf.strings.length(first))
     return tf.where(contains(text, r"^\p{Ll}+\p{Lu}"), text, raised)  # as "iPhone" never is
 

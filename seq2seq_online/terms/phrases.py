@@ -10,7 +10,7 @@ from seq2seq_online.terms.languages import LANGUAGES, Language
 from seq2seq_online.terms.stems import words_of
 
 Phrase = tuple[str, ...]  # the stems of its full words
-Run = tuple[int, int]  # from one full word up to another
+Extent = tuple[int, int]  # from one full word up to another
 
 # All other words are full. These are no terms, and begin or end none; nor do a language's articles.
 _SMALL_WORDS = {
@@ -50,35 +50,35 @@ class Text:
         self.words = [self._all[place] for place in self._places]  # the full ones
         self.stems: Phrase = tuple(word.stem for word in self.words)
 
-    def runs(self, most: int) -> Iterator[Run]:
+    def extents(self, most: int) -> Iterator[Extent]:
         for first in range(len(self.words)):
             for end in range(first + 1, min(first + most, len(self.words)) + 1):
                 yield first, end
 
-    def phrase(self, run: Run) -> Phrase:
-        return self.stems[slice(*run)]
+    def phrase(self, extent: Extent) -> Phrase:
+        return self.stems[slice(*extent)]
 
-    def wording(self, run: Run) -> str:
+    def wording(self, extent: Extent) -> str:
         """With the small words inside it. "" if it crosses a sign or a span, or cuts a word."""
-        first, last = self.words[run[0]], self.words[run[1] - 1]
+        first, last = self.words[extent[0]], self.words[extent[1] - 1]
         start, end = first.start, last.start + len(last.text)
         if _HYPHEN.match(self._text, end) or (start and _HYPHEN.match(self._text, start - 1)):
             return ""
         text = self._text[start:end]
         return text if _WHOLE.fullmatch(text) and len(text.encode()) <= MOST_TERM_BYTES else ""
 
-    def is_compound(self, run: Run) -> bool:
+    def is_compound(self, extent: Extent) -> bool:
         """True of `layer mask` and `table of contents`, but not of `select the layer`."""
-        following = (place + 1 for place in self._places[run[0] : run[1] - 1])
+        following = (place + 1 for place in self._places[extent[0] : extent[1] - 1])
         return all(at in self._places or self._all[at].text.lower() in _LINKS for at in following)
 
-    def as_a_term(self, run: Run, common: set[str]) -> str:
+    def as_a_term(self, extent: Extent, common: set[str]) -> str:
         """Without the capital that opens a sentence, or that a title gives to `common` stems."""
-        wording, place = self.wording(run), self._places[run[0]]
+        wording, place = self.wording(extent), self._places[extent[0]]
         if self._language.capitalises_nouns:
             return wording
         opens = place == 0 or self._all[place - 1].text in ".!?:"
-        for word in self.words[slice(*run)]:
+        for word in self.words[slice(*extent)]:
             if word.text.istitle() and (opens or word.stem in common):
                 wording = wording.replace(word.text, word.text.lower())
             opens = False

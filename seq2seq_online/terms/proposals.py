@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.grammar.terms import USE, Term
 from seq2seq_online.terms.alignment import Links, align
-from seq2seq_online.terms.phrases import Phrase, Run, Text
+from seq2seq_online.terms.phrases import Extent, Phrase, Text
 from seq2seq_online.terms.stems import language_of
 
 _MOST_SOURCE_WORDS, _MOST_TARGET_WORDS = 3, 4  # full words
@@ -118,16 +118,16 @@ def _changes_in(segment: _Segment, before: Links, after: Links) -> Iterator[_Cha
     had = set(map(_unaccented, machine.stems))
     new = {at for at, stem in enumerate(edited.stems) if not _has_form(had, _unaccented(stem))}
     spare = new - {j for _, j in after}
-    for run in source.runs(_MOST_SOURCE_WORDS):
-        linked = _counterpart(run, after)
-        if not (linked and source.wording(run) and source.is_compound(run)):
+    for extent in source.extents(_MOST_SOURCE_WORDS):
+        linked = _counterpart(extent, after)
+        if not (linked and source.wording(extent) and source.is_compound(extent)):
             continue
-        old = _counterpart(run, before)
+        old = _counterpart(extent, before)
         is_gone = old and not set(machine.phrase(old)) <= set(edited.stems)
         replaced = machine.wording(old) if old and is_gone else ""
         for target in _widened(linked, spare):
             if new.intersection(range(*target)) and edited.wording(target):
-                yield _Change(segment, source.phrase(run), edited.phrase(target), replaced)
+                yield _Change(segment, source.phrase(extent), edited.phrase(target), replaced)
 
 
 def _unaccented(stem: str) -> str:
@@ -140,9 +140,9 @@ def _has_form(stems: set[str], stem: str) -> bool:
     return stem in stems or any(each[:size] == stem[:size] for each, size in sizes)
 
 
-def _counterpart(run: Run, links: Links) -> Run | None:
-    """The words that stand for those of `run`, if they are together and stand for no other."""
-    first, end = run
+def _counterpart(extent: Extent, links: Links) -> Extent | None:
+    """The words that stand for those of `extent`, if they are together and stand for no other."""
+    first, end = extent
     inside = [(i, j) for i, j in links if first <= i < end]
     if not inside:
         return None
@@ -150,9 +150,9 @@ def _counterpart(run: Run, links: Links) -> Run | None:
     return (start, stop) if sum(start <= j < stop for _, j in links) == len(inside) else None
 
 
-def _widened(run: Run, spare: set[int]) -> Iterator[Run]:
+def _widened(extent: Extent, spare: set[int]) -> Iterator[Extent]:
     """Itself, and with a `spare` word on either side, since one word may become several."""
-    first, end = run
+    first, end = extent
     for start in first, *{first - 1} & spare:
         stops = end, *{place + 1 for place in {end} & spare}
         yield from ((start, stop) for stop in stops if stop - start <= _MOST_TARGET_WORDS)
@@ -193,17 +193,17 @@ class _Occurrences:
     def __init__(self, texts: Sequence[Text], phrases: set[Phrase]) -> None:
         self._texts = texts
         self._common = {word.stem for text in texts for word in text.words if word.text.islower()}
-        self._runs: dict[Phrase, dict[int, Run]] = defaultdict(dict)
+        self._extents: dict[Phrase, dict[int, Extent]] = defaultdict(dict)
         for number, text in enumerate(texts):
-            for run in text.runs(_MOST_TARGET_WORDS):
-                if (phrase := text.phrase(run)) in phrases and text.wording(run):
-                    self._runs[phrase][number] = run
+            for extent in text.extents(_MOST_TARGET_WORDS):
+                if (phrase := text.phrase(extent)) in phrases and text.wording(extent):
+                    self._extents[phrase][number] = extent
 
     def of(self, phrase: Phrase) -> set[int]:
-        return set(self._runs[phrase])
+        return set(self._extents[phrase])
 
     def base_form(self, phrase: Phrase, numbers: set[int]) -> str:
         """Its shortest wording in these segments: the singular, which stands for the plural too."""
-        runs = self._runs[phrase]
-        forms = Counter(self._texts[n].as_a_term(runs[n], self._common) for n in sorted(numbers))
+        extents = self._extents[phrase]
+        forms = Counter(self._texts[n].as_a_term(extents[n], self._common) for n in sorted(numbers))
         return min(forms, key=lambda form: (len(form), -forms[form]))

@@ -16,12 +16,13 @@ import tensorflow as tf
 from seq2seq_online.grammar.patterns import UNSPACED, WORD_CHARACTER
 from seq2seq_online.graph import Nest
 from seq2seq_online.models.base import Step
+from seq2seq_online.models.history import of_rows
 from seq2seq_online.models.products import batch_product
 from seq2seq_online.terms.languages import Language
 from seq2seq_online.terms.wanted import Wanted
 from seq2seq_online.terms.words import Words
 from seq2seq_online.text.codec import Codec
-from seq2seq_online.text.strings import contains, valid_utf8
+from seq2seq_online.text.strings import contains, full_match, valid_utf8
 from seq2seq_online.text.subwords import END
 
 # In nats. It is finite, so that a search which cannot obey still ends, and says so.
@@ -85,7 +86,7 @@ class Steering:
         spellings = valid_utf8(codec.target.spellings)
 
         def matches(pattern: str) -> tf.Tensor:
-            return tf.strings.regex_full_match(spellings, pattern)
+            return full_match(spellings, pattern)
 
         articles = "|".join(self._language.articles.split()) or r"\pL\pL?"
         begins_word = matches(r" (?:\pL.*)?") & ~matches(f"(?i: (?:{articles})['’]?)")
@@ -108,17 +109,16 @@ class Steering:
     def has_all(self, wanted: Wanted, ids: tf.Tensor) -> tf.Tensor:
         """[N, K]: whether results [N, K, L] have each term to use, as often as its source."""
         owners = tf.repeat(tf.range(tf.shape(ids)[0]), tf.shape(ids)[1])
-        rows = Wanted(*(tf.gather(each, owners) for each in wanted))
+        rows = of_rows(wanted, owners)
         written, _ = self._written(tf.reshape(self._codec.target.spell(ids), [-1]), rows)
         return tf.reshape(~_any(rows.to_use & (written < rows.times)), tf.shape(ids)[:2])
 
-    def start(self, wanted: Wanted, head: tf.Tensor | None = None) -> _Progress:
-        """Before the first token, or before the last of a prefix's `head` [N, T]."""
+    def start(self, wanted: Wanted, head: tf.Tensor) -> _Progress:
+        """Before the last token of a prefix's `head` [N, T], or if T is 0, before the first."""
         zeros = tf.zeros_like(wanted.sizes)
-        read = zeros[:, :0] if head is None else head[:, :-1]
-        steps = zeros[:, 0] + (0 if head is None else tf.shape(head)[1])
+        text, steps = self._codec.target.spell(head[:, :-1]), zeros[:, 0] + tf.shape(head)[1]
         none = tf.cast(zeros, tf.float32)
-        return _Progress(self._codec.target.spell(read), steps, zeros, none, zeros, none, 0 * steps)
+        return _Progress(text, steps, zeros, none, zeros, none, 0 * steps)
 
     def steer(
         self, aligning: Step, wanted: Wanted, typed: tf.Tensor, deadlines: tf.Tensor, width: Any
@@ -128,8 +128,7 @@ class Steering:
         Nothing is changed within the `typed` bytes [N]. All is written by the `deadlines` [N].
         """
         owners = tf.range(tf.size(typed) * width) // width
-        rows = tf.nest.map_structure(lambda x: tf.gather(x, owners), (wanted, typed, deadlines))
-
+        rows = of_rows((wanted, typed, deadlines), owners)
         has_terms = tf.reduce_any(tf.not_equal(rows[0].keys, ""), axis=1)
 
         def step(previous: tf.Tensor, carried: Nest) -> tuple[tf.Tensor, Nest]:
@@ -182,9 +181,8 @@ class Steering:
         turn = tf.math.divide_no_nan(turn, _sum(turn))
         masses = batch_product(tf.exp(log_probs)[None], self._by_token)[0]
         begun = taken * tf.where(ending.touches, masses[:, 1:2], masses[:, :1])
-        begun += (
-            turn * pull.stranded * tf.where(wanted.stops_inside, masses[:, 2:3], masses[:, 3:4])
-        )
+        would_end = tf.where(wanted.stops_inside, masses[:, 2:3], masses[:, 3:4])
+        begun += turn * pull.stranded * would_end
         if self._language.elides:
             begun *= tf.where(tf.where(wanted.vowel, ending.unelided, ending.elided), _UNSURE, 1.0)
         to_write = _sum(tf.where(owed, tf.reduce_max(wanted.lengths, axis=2), 0))
@@ -226,10 +224,8 @@ class Steering:
         idle = tf.where(is_busy[:, 0], 0, before.idle + 1)
         # What one hypothesis gets must not depend on whether others still need these steps.
         is_done = before.idle >= _AFTERMATH
-        steered, idle = (
-            tf.where(is_done[:, None], log_probs, steered),
-            tf.where(is_done, _AFTERMATH, idle),
-        )
+        steered = tf.where(is_done[:, None], log_probs, steered)
+        idle = tf.where(is_done, _AFTERMATH, idle)
         return steered, _Progress(text, before.steps + 1, token, sure, cursor, held, idle)
 
     def _written(self, text: tf.Tensor, wanted: Wanted) -> tuple[tf.Tensor, tf.Tensor]:

@@ -39,23 +39,16 @@ class Wanted(NamedTuple):
         """For sentences with `ids` [N, S]."""
         zeros = tf.zeros_like(ids[:, :1])
         no, floats, texts = zeros > 0, tf.cast(zeros, tf.float32), tf.zeros_like(zeros, tf.string)
-        lengths = zeros[:, :, None] + [0, 0, 0]
-        places = tf.zeros_like(ids[:, None], tf.float32)
-        tokens = lengths[..., None]
         return cls(
-            texts,
-            zeros,
-            tokens,
-            lengths,
-            no,
-            no,
-            floats[..., None],
-            places,
-            floats,
-            no,
-            no,
-            texts[:, 0],
-            no,
+            keys=texts,
+            sizes=zeros,
+            ids=tf.tile(zeros[:, :, None, None], [1, 1, 3, 1]),
+            lengths=tf.tile(zeros[:, :, None], [1, 1, 3]),
+            rivals=floats[..., None],
+            places=tf.zeros_like(ids[:, None], tf.float32),
+            times=floats,
+            text=texts[:, 0],
+            **dict.fromkeys(["to_use", "forbidden", "is_all", "vowel", "stops_inside"], no),
         )
 
     def only(self, sentences: tf.Tensor) -> "Wanted":

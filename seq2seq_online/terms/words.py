@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from seq2seq_online.terms.languages import Language, Rules
 from seq2seq_online.terms.stems import WORD
-from seq2seq_online.text.strings import split
+from seq2seq_online.text.strings import replace, split
 
 
 class Words(NamedTuple):
@@ -20,7 +20,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, text: tf.Tensor, language: Language) -> "Words":
-        parts = split(tf.strings.regex_replace(text, WORD, b"\xfe\\0\xfe"), b"\xfe")
+        parts = split(replace(text, WORD, b"\xfe\\0\xfe"), b"\xfe")
         lengths, words = tf.strings.length(parts), parts[:, 1::2]
         ends, present = tf.cumsum(lengths, axis=1)[:, 1::2], tf.not_equal(words, "")
         stems = rewritten(tf.strings.lower(words, "utf-8"), language.stems)
@@ -50,5 +50,5 @@ class Words(NamedTuple):
 
 def rewritten(text: tf.Tensor, rules: Rules) -> tf.Tensor:
     for pattern, rewrite in rules:
-        text = tf.strings.regex_replace(text, pattern, rewrite)
+        text = replace(text, pattern, rewrite)
     return text

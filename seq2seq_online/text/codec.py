@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seq2seq_online.config.settings import Recipe, VocabularySettings
+import tensorflow as tf
+
+from seq2seq_online.config.settings import DecodingSettings, Recipe, VocabularySettings
 from seq2seq_online.corpus import Pair, spread
 from seq2seq_online.grammar.patterns import unreadable_words
 from seq2seq_online.text.imported import SourceTokenizer, readable_letters
+from seq2seq_online.text.pairs import mask_pairs
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.text.subwords import FIRST_SUBWORD, learn_subwords
-from seq2seq_online.text.tokenizer import Tokenizer
+from seq2seq_online.text.tokenizer import Tokenizer, with_end
 from seq2seq_online.text.words import WordTokenizer, learn_words
 
 _MOST_PAIRS_FOR_SUBWORDS = 100_000  # SentencePiece holds all that it is given
@@ -36,6 +39,15 @@ class Codec(NamedTuple):
         unreadable = unreadable_words(filter(str.isalpha, set(ours + theirs)))
         apostrophe = "’" if "’" in ours and "'" not in ours else "'"
         return cls(source, target, SpanFinder(recipe.spans, False, unreadable, apostrophe))
+
+    def pair_ids(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
+        """[B] pairs -> their pieces' ids, cut at an export's usual limits, and whose each is."""
+        masked, limits = mask_pairs(self.find_spans, source, target), DecodingSettings()
+        sides = [
+            (self.source.tokenize(masked.source), limits.max_source_tokens),
+            (self.target.tokenize(masked.target), limits.max_target_tokens),
+        ]
+        return [with_end(ids, tf.minimum(n, most)) for (ids, n), most in sides] + [masked.owners]
 
 
 def tokenizer_of(settings: VocabularySettings, vocabulary: bytes) -> Tokenizer:

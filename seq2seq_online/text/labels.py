@@ -8,7 +8,15 @@ from seq2seq_online.grammar import labels
 from seq2seq_online.grammar.patterns import SPACE, UNSPACED
 from seq2seq_online.text.plain import simplified
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import after, before, contains, filler
+from seq2seq_online.text.strings import (
+    after,
+    before,
+    contains,
+    filler,
+    lstrip,
+    outer_spaces,
+    replace,
+)
 
 _MARKS = f"[{labels.MARKS}]"
 _LAST = rf"[{SPACE}]*{labels.ENDING}"
@@ -17,7 +25,7 @@ _COLONS = {"fr": "\xa0:", "zh": "："}
 
 
 class Label(NamedTuple):
-    """Each [B]. A text that is no label has "" for the last two."""
+    """Each [B]. "Save &As" is ("Save As", "&", "A"). What is no label has "" for the last two."""
 
     text: tf.Tensor  # without its mark
     mark: tf.Tensor
@@ -25,7 +33,6 @@ class Label(NamedTuple):
 
     def unmarked(self, translation: tf.Tensor) -> tf.Tensor:
         """A translation [B], or the start of one, without its own such mark."""
-        replace = tf.strings.regex_replace
         text = replace(translation, labels.APPENDED, "")
         is_whole = tf.equal(text, translation)
         for mark, pattern in labels.IN_TRANSLATION.items():
@@ -39,7 +46,7 @@ class Label(NamedTuple):
 
         It goes on the source's letter if there is one, at best where that begins a word.
         """
-        replace, spans = tf.strings.regex_replace, find(text, None)
+        spans = find(text, None)
         # As long in bytes as `text`: small ASCII letters and digits, "." for all else.
         hidden = tf.strings.lower(spans.joined(filler(".", spans.texts)))
         hidden = filler(".", before(hidden, start)) + after(hidden, start)
@@ -78,14 +85,13 @@ def label_of(find: SpanFinder, text: tf.Tensor) -> Label:
 
 
 def _taken_apart(text: tf.Tensor) -> Label:
-    replace, length = tf.strings.regex_replace, tf.strings.length
-    core = replace(text, f"^[{SPACE}]+", "")
-    indent, core = length(text) - length(core), replace(core, f"[{SPACE}]+$", "")
+    length = tf.strings.length
+    indent, core, _ = outer_spaces(text)
     at = tf.fill(tf.shape(text), -1)
     for forms in reversed(labels.LABELS.values()):
         pattern = f"^(?:{'|'.join(forms)})$"
         head = replace(core, pattern, "".join(rf"\{n + 1}" for n in range(len(forms))))
-        at = tf.where(tf.not_equal(head, core), indent + length(head), at)
+        at = tf.where(tf.not_equal(head, core), length(indent) + length(head), at)
     at = tf.where(contains(text, labels.NO_LABEL), -1, at)
     is_appended = contains(text, labels.APPENDED)
     rest = tf.where(at >= 0, after(text, tf.maximum(at, 0)), "")
@@ -100,13 +106,24 @@ def _taken_apart(text: tf.Tensor) -> Label:
 
 def split_ending(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The text before its last colon or ellipsis and the space before that, and the ending."""
-    bare = tf.strings.regex_replace(text, rf"([^{SPACE}.:…]){_LAST}$", r"\1")
-    ending = after(text, tf.strings.length(bare))
-    return bare, tf.strings.regex_replace(ending, f"^[{SPACE}]+", "")
+    bare = replace(text, rf"([^{SPACE}.:…]){_LAST}$", r"\1")
+    return bare, lstrip(after(text, tf.strings.length(bare)))
 
 
 def ending_in(language: str, ending: tf.Tensor) -> tf.Tensor:
     """`ending`, which may go on with other text, as `language` writes it."""
-    return tf.strings.regex_replace(
-        ending, f"^[{SPACE}]*[:：]([^:]|$)", _COLONS.get(language, ":") + r"\1"
-    )
+    return replace(ending, f"^[{SPACE}]*[:：]([^:]|$)", _COLONS.get(language, ":") + r"\1")
+
+
+def begins_with_ending(tail: tf.Tensor) -> tf.Tensor:
+    return contains(tail, f"^{_LAST}")
+
+
+def past_ending(tail: tf.Tensor) -> tf.Tensor:
+    return replace(tail, f"^{_LAST}", "")
+
+
+def ending_after(language: str, text: tf.Tensor, tail: tf.Tensor, is_typed: tf.Tensor) -> tf.Tensor:
+    """A source's `tail`, for `text`. A prefix may have its ending already, or the space before."""
+    tail = tf.where(contains(text, f"[{SPACE}]$"), tail, ending_in(language, tail))
+    return tf.where(is_typed & contains(text, f"{labels.ENDING}$"), past_ending(tail), tail)

@@ -28,8 +28,12 @@ from seq2seq_online.text.strings import (
     between,
     contains,
     filler,
+    full_match,
     interleave,
     is_blank,
+    lstrip,
+    replace,
+    rstrip,
     split,
 )
 
@@ -52,17 +56,15 @@ def margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor | bool = Tru
 
     That is tags, emoji, a file filter, and a colon or an ellipsis at the end.
     """
-    each = tf.zeros_like(text, tf.bool) | with_tags
-    return find.shared(lambda *both: _margins(find, *both), tf.TensorSpec([None], tf.bool))(
-        text, each
-    )
+    shared = find.shared(lambda *both: _margins(find, *both), tf.TensorSpec([None], tf.bool))
+    return shared(text, tf.zeros_like(text, tf.bool) | with_tags)
 
 
 def _margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor) -> Margins:
     spans = find(text)
     tags, blank = pair_tags(spans), is_blank(spans.literals)
     outside_the_sentence = f"{patterns.BLOCK_TAG}|{patterns.EMOJI}|{patterns.FILE_FILTER}"
-    movable = tags.expects_partner | tf.strings.regex_full_match(spans.texts, outside_the_sentence)
+    movable = tags.expects_partner | full_match(spans.texts, outside_the_sentence)
     movable &= tf.reshape(with_tags, [-1, 1])
 
     def from_the_ends(allowed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -74,13 +76,9 @@ def _margins(find: SpanFinder, text: tf.Tensor, with_tags: tf.Tensor) -> Margins
     leading, trailing = from_the_ends(movable & tags.of_partner(leading | trailing))
     blanked = spans.joined(tf.where(leading | trailing, *(filler(c, spans.texts) for c in " x")))
     length = tf.strings.length(text)
-    start = length - tf.strings.length(
-        tf.strings.regex_replace(blanked, f"^[{patterns.SPACE}]+", "")
-    )
-    blanked = tf.strings.regex_replace(blanked, f"[{patterns.SPACE}]+$", "")
-    end = tf.maximum(
-        start, tf.strings.length(split_ending(blanked)[0] if find.enabled else blanked)
-    )
+    start = length - tf.strings.length(lstrip(blanked))
+    bare = split_ending(rstrip(blanked))[0] if find.enabled else rstrip(blanked)
+    end = tf.maximum(start, tf.strings.length(bare))
     return Margins(before(text, start), between(text, start, end), after(text, end))
 
 
@@ -112,10 +110,10 @@ class Source:
             shown += tf.where(tf.equal(hints, ""), "", marks)
         text = self.spans.joined(tf.where(chosen, shown, self.spans.texts))
         if not find.enabled:
-            return tf.strings.regex_replace(text, r"\p{Zs}", " ")
+            return replace(text, r"\p{Zs}", " ")
         text = plain(text, find.apostrophe)
         # A pretrained model takes what straight ones hold for code, and leaves it untranslated.
-        return tf.strings.regex_replace(text, '"([^"]*)"', r"“\1”") if find.stand_ins else text
+        return replace(text, '"([^"]*)"', r"“\1”") if find.stand_ins else text
 
     def mask_translation(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """`text` with slots for the spans that it shares with the source, and which those are."""
@@ -132,14 +130,14 @@ class Source:
             return tf.gather(values, tf.range(tf.size(masked)) // tf.shape(masked)[1])
 
         flat = tf.reshape(masked, [-1])
-        parts = split(tf.strings.regex_replace(flat, f"[{slots.SLOTS}]", b"\xff\\0\xff"), b"\xff")
+        parts = split(replace(flat, f"[{slots.SLOTS}]", b"\xff\\0\xff"), b"\xff")
         offered = for_each_translation(tf.where(used, "", self.slots))
         matches = counterparts(offered, parts[:, 1::2])
         filled = taken_from(for_each_translation(self.spans.texts), matches)
         # A pair that is still empty gets the source's own words.
         inside = tf.where(self.tags.opens, self.spans.literals[:, 1:], "")
         is_empty = tf.equal(parts[:, 2::2], "") & tf.pad(
-            tf.strings.regex_full_match(parts[:, 3::2], f"[{slots.CLOSERS}]"), [[0, 0], [0, 1]]
+            full_match(parts[:, 3::2], f"[{slots.CLOSERS}]"), [[0, 0], [0, 1]]
         )
         filled += tf.where(is_empty, taken_from(for_each_translation(inside), matches), "")
         return tf.reshape(interleave(parts[:, ::2], filled), tf.shape(masked))
@@ -148,13 +146,13 @@ class Source:
 def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
     """The spans of each kind take its slots in turn, and start again when those run out."""
     word = patterns.WORD_CHARACTER
-    matches, following = tf.strings.regex_full_match, spans.literals[:, 1:]
-    precedes = matches(following, f"(?s){word}.*")
-    touches = precedes | matches(spans.literals[:, :-1], f"(?s).*{word}")
+    following = spans.literals[:, 1:]
+    precedes = full_match(following, f"(?s){word}.*")
+    touches = precedes | full_match(spans.literals[:, :-1], f"(?s).*{word}")
     # A few small letters are an ending, as in "%dpx", and not a word.
-    leads = matches(following, r"(?s)(?:\pL{4}|\p{Lu}\pL).*")
-    leads &= matches(spans.texts, r"(?s)[<&%{$\[].*\D")
-    leads = precedes & (leads | tags.is_tag | matches(spans.texts, patterns.SPACE_ENTITY))
+    leads = full_match(following, r"(?s)(?:\pL{4}|\p{Lu}\pL).*")
+    leads &= full_match(spans.texts, r"(?s)[<&%{$\[].*\D")
+    leads = precedes & (leads | tags.is_tag | full_match(spans.texts, patterns.SPACE_ENTITY))
 
     def turns(members: tf.Tensor) -> tf.Tensor:
         return tf.cumsum(tf.cast(members, tf.int32), axis=1, exclusive=True)
@@ -177,16 +175,16 @@ def _slots(spans: Spans, tags: Tags) -> tf.Tensor:
 
 def _hints(spans: Spans, their_slots: tf.Tensor, count: tf.Tensor | None) -> tf.Tensor:
     """[N, P]: for each amount, a number that is read as it is. "" for other spans."""
-    matches, texts = tf.strings.regex_full_match, spans.texts
-    hints = tf.where(matches(texts, patterns.ANY_AMOUNT), slots.MANY, "")
-    hints = tf.where(matches(texts, patterns.YEAR), slots.YEAR, hints)
-    small = tf.strings.regex_replace(texts, f"^{patterns.SMALL_AMOUNT}$", r"\1")
-    hints = tf.where(matches(texts, patterns.SMALL_AMOUNT), small, hints)
-    is_count = matches(texts, patterns.ANY_COUNT)
-    hints = tf.where(is_count & matches(spans.literals[:, 1:], _SINGULAR), "1", hints)
+    texts = spans.texts
+    hints = tf.where(full_match(texts, patterns.ANY_AMOUNT), slots.MANY, "")
+    hints = tf.where(full_match(texts, patterns.YEAR), slots.YEAR, hints)
+    small = replace(texts, f"^{patterns.SMALL_AMOUNT}$", r"\1")
+    hints = tf.where(full_match(texts, patterns.SMALL_AMOUNT), small, hints)
+    is_count = full_match(texts, patterns.ANY_COUNT)
+    hints = tf.where(is_count & full_match(spans.literals[:, 1:], _SINGULAR), "1", hints)
     if count is not None:
         hints = tf.where(is_count & tf.not_equal(count, "")[:, None], count[:, None], hints)
-    return tf.where(matches(their_slots, f"[{slots.HINTED}]"), hints, "")
+    return tf.where(full_match(their_slots, f"[{slots.HINTED}]"), hints, "")
 
 
 def is_upper(masked: tf.Tensor) -> tf.Tensor:
@@ -203,14 +201,14 @@ def to_model(find: SpanFinder, masked: tf.Tensor, folded: tf.Tensor) -> tf.Tenso
     lowered = first + tf.strings.lower(after(masked, tf.strings.length(first)), "utf-8")
     masked = tf.where(folded, lowered, masked)
     if find.stand_ins:
-        return tf.strings.regex_replace(masked, f"([{slots.WORD_STARTERS}]+) ?", r"\1 ")
-    return tf.strings.regex_replace(masked, f"(?:^| )([{slots.WORD_STARTERS}]+) ?", r"\1 ")
+        return replace(masked, f"([{slots.WORD_STARTERS}]+) ?", r"\1 ")
+    return replace(masked, f"(?:^| )([{slots.WORD_STARTERS}]+) ?", r"\1 ")
 
 
 def from_model(find: SpanFinder, text: tf.Tensor, folded: tf.Tensor) -> tf.Tensor:
     """The reverse of `to_model`, for [N, K] texts."""
     text = tf.where(folded[:, None], tf.strings.upper(text, "utf-8"), text)
-    replace, starters = tf.strings.regex_replace, f"[{slots.WORD_STARTERS}]+"
+    starters = f"[{slots.WORD_STARTERS}]+"
     if find.stand_ins:
         word = f"(?:{patterns.WORD_CHARACTER}|[{slots.VALUES}{slots.AFFIXES}])"
         text = replace(text, f" +([{slots.CLOSERS}])", r"\1")

@@ -25,7 +25,7 @@ from seq2seq_online.grammar.patterns import (
 )
 from seq2seq_online.graph import as_one_operation
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import after, before, contains, split
+from seq2seq_online.text.strings import after, before, contains, full_match, replace, split
 
 _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 # A number of each category, in the languages that tell it from "other".
@@ -74,7 +74,6 @@ class _Selector(NamedTuple):
 
     @classmethod
     def first_in(cls, message: tf.Tensor) -> "_Selector":
-        replace = tf.strings.regex_replace
         fenced = replace(message, _FIRST, b"\\1\xff\\2\xff\\3\xff\\4\xff\\5")
         # The fences at the end give every row all its columns.
         parts = split(tf.where(tf.equal(fenced, message), "", fenced) + b"\xff" * 4, b"\xff")
@@ -104,14 +103,12 @@ class _Selector(NamedTuple):
         added = tf.where(is_plural, cardinal, tf.where(is_ordinal, ordinal, ""))
         is_kept = ~(is_plural | is_ordinal) | contains(self.keys, "=")
         # "One file" is no text for 0 or for 21, so it gets a branch for exactly 1.
-        one, other = tf.unstack(
-            self.of_key(self.texts, _rows(self.head, ["one", "other"])), 2, axis=1
-        )
+        both = self.of_key(self.texts, _rows(self.head, ["one", "other"]))
+        one, other = tf.unstack(both, 2, axis=1)
         in_words = ~contains(one, "[#{]") & contains(other, "[#{]") & (not forms.one_is_alone)
         in_words = in_words[:, None] & is_plural
-        exact = tf.where(
-            in_words & ~_has(self.keys, "=1") & ~contains(self.head, "offset")[:, None], "=1", ""
-        )
+        lacks_exact = ~_has(self.keys, "=1") & ~contains(self.head, "offset")[:, None]
+        exact = tf.where(in_words & lacks_exact, "=1", "")
         kept = tf.where(is_kept, self.keys, "")
         like = [kept, _rows(self.head, ["one"]), tf.where(in_words, "other", added)]
         return self.with_branches(tf.concat([kept, exact, added], 1), tf.concat(like, 1))
@@ -124,7 +121,7 @@ class _Selector(NamedTuple):
 
     def rewritten(self, message: tf.Tensor, whole_sentences: tf.Tensor | bool) -> tf.Tensor:
         """`message` with this selector done. Where asked, the text round it moves inside."""
-        replace, length = tf.strings.regex_replace, tf.strings.length
+        length = tf.strings.length
         lead = replace(self.before, rf"(?s)^(?:.*{_DONE})?\s*", "")
         trail = replace(self.after, rf"(?s)\s*(?:{_DONE}.*)?$", "")
         has_next = contains(trail, SELECTOR_START)
@@ -161,11 +158,10 @@ def for_language(
         selector = _Selector.first_in(text)
         selector = selector.with_forms(forms) if forms else selector
         syntax = find(prefix).texts
-        has_key = tf.strings.regex_full_match(syntax, SELECTOR) & contains(syntax, r"\{$")
-        keys = tf.strings.regex_replace(syntax, rf"(?s).*?({BRANCH_KEY})\s*\{{$", r"\1")
-        is_followed = ~contains(text, _DONE) & ~contains(
-            prefix, f"(?:{SELECTOR_START}(?s:.*)){{2}}"
-        )
+        has_key = full_match(syntax, SELECTOR) & contains(syntax, r"\{$")
+        keys = replace(syntax, rf"(?s).*?({BRANCH_KEY})\s*\{{$", r"\1")
+        has_several = contains(prefix, f"(?:{SELECTOR_START}(?s:.*)){{2}}")
+        is_followed = ~contains(text, _DONE) & ~has_several
         selector = selector.as_typed(tf.where(has_key & is_followed[:, None], keys, ""))
         return [selector.rewritten(text, ~contains(prefix, r"^\s*[^\s{]")), prefix]
 
@@ -177,7 +173,7 @@ def alike(source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
 
     def step(source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
         ours, theirs = _Selector.first_in(source), _Selector.first_in(target)
-        agree = tf.equal(*(tf.strings.regex_replace(s.head, r"\s", "") for s in (ours, theirs)))
+        agree = tf.equal(*(replace(s.head, r"\s", "") for s in (ours, theirs)))
         # The reverse of `with_forms`: a branch without the count translates one without it.
         like = tf.where(tf.equal(theirs.keys, "=1") & ~_has(ours.keys, "=1"), "one", theirs.keys)
         counted = contains(theirs.texts, "#") & ~contains(ours.of_key(ours.texts, like), "[#{]")
@@ -198,10 +194,10 @@ def counts(
     plurals = tf.where(contains(messages, SELECTOR_START), messages, "")
     text = before(tf.gather(plurals, owners), starts + tf.strings.length(heads))
     key = "|".join([*_CATEGORIES, r"=\d\d?"])
-    found = tf.strings.regex_replace(text, rf"(?s)^.*[\s,}}]({key})\s*\{{.*$|^.*$", r"\1")
+    found = replace(text, rf"(?s)^.*[\s,}}]({key})\s*\{{.*$|^.*$", r"\1")
     same = tf.equal(found[:, None], list(_EXAMPLES))
     example = tf.strings.reduce_join(tf.where(same, list(_EXAMPLES.values()), ""), axis=1)
-    return example + tf.strings.regex_replace(found, r"^(?:=|\pL+)", "")
+    return example + replace(found, r"^(?:=|\pL+)", "")
 
 
 def _until_done(step: Callable[..., list[tf.Tensor]], texts: list[tf.Tensor]) -> list[tf.Tensor]:
@@ -220,7 +216,7 @@ def _until_done(step: Callable[..., list[tf.Tensor]], texts: list[tf.Tensor]) ->
         shape_invariants=[tf.TensorShape([]), *[tf.TensorShape([None])] * len(texts)],
         maximum_iterations=_MOST_SELECTORS,
     )
-    return [tf.where(is_message, tf.strings.regex_replace(t, _DONE, ""), t) for t in done]
+    return [tf.where(is_message, replace(t, _DONE, ""), t) for t in done]
 
 
 def _rows(like: tf.Tensor, row: list[str]) -> tf.Tensor:

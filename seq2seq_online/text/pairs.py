@@ -43,9 +43,10 @@ def mask_pairs(
         agree = tf.equal(ours, theirs) & (ours <= MOST_PIECES)
         cuts = Cuts(tf.where(tf.tile(agree, [2]), finer.marked, cuts.marked))
     owners, places = enumerate_pieces(cuts.counts())
-    head, core, _ = margins(find, cuts.pieces(both, owners, places))
+    pieces, starts = cuts.pieces(both, owners, places)
+    head, core, _ = margins(find, pieces)
     source, target = tf.split(core, 2)
-    count = tf.split(messages.counts(both, owners, cuts.starts(owners, places), head), 2)[1]
+    count = tf.split(messages.counts(both, owners, starts, head), 2)[1]
 
     sentence = Source(find, source)
     masked_target, shared = sentence.mask_translation(target)
@@ -67,6 +68,5 @@ def _taken_apart(find: SpanFinder, source: tf.Tensor, target: tf.Tensor) -> list
         return tf.where(lines < line_count(source), joined, target)
 
     was_wrapped = tf.reduce_any(lines < line_count(source))
-    return messages.alike(
-        label.text, label.unmarked(tf.cond(was_wrapped, unwrapped, lambda: target))
-    )
+    translation = tf.cond(was_wrapped, unwrapped, lambda: target)
+    return messages.alike(label.text, label.unmarked(translation))

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from seq2seq_online.grammar import patterns
 from seq2seq_online.text.spans import SpanFinder, Spans
-from seq2seq_online.text.strings import contains, hashed, split
+from seq2seq_online.text.strings import contains, hashed, replace, split
 
 _INVISIBLE = r"[\xad\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"  # a joiner changes what is shown
 _COMBINING = r"[\x{300}-\x{36f}\x{653}-\x{655}\x{3099}\x{309a}\x{1161}-\x{11c2}]"
@@ -43,7 +43,7 @@ def simplified(find: SpanFinder, text: tf.Tensor) -> tf.Tensor:
 
     Spans stay as they are, and so does a text without letters.
     """
-    replace, wanted = tf.strings.regex_replace, contains(text, f"{_INVISIBLE}|{_COMBINING}|\n")
+    wanted = contains(text, f"{_INVISIBLE}|{_COMBINING}|\n")
 
     def simplify() -> tf.Tensor:
         spans = find(text, None)
@@ -58,16 +58,16 @@ def simplified(find: SpanFinder, text: tf.Tensor) -> tf.Tensor:
 
 
 def line_count(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.length(tf.strings.regex_replace(text, "[^\n]+", "")) + 1
+    return tf.strings.length(replace(text, "[^\n]+", "")) + 1
 
 
 def on_one_line(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_replace(text, rf"(\S){_BREAK}(\S)", r"\1 \2")
+    return replace(text, rf"(\S){_BREAK}(\S)", r"\1 \2")
 
 
 def wrapped_like(find: SpanFinder, text: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
     """[B]: breaks the lines that would not fit a terminal, as `source` breaks its first."""
-    replace, spans = tf.strings.regex_replace, find(text, None)
+    spans = find(text, None)
     whole = spans.joined(replace(spans.texts, " ", _KEPT))
     whole = replace(whole, f"(?m).{{1,{_COLUMNS}}}$|.{{1,{_COLUMNS}}} ", rf"\0{_WRAP}")
     whole = replace(replace(whole, rf" {_WRAP}(\pL)", _WRAP * 2 + r"\1"), _KEPT, " ")
@@ -81,13 +81,13 @@ def wrapped_like(find: SpanFinder, text: tf.Tensor, source: tf.Tensor) -> tf.Ten
 def plain(masked: tf.Tensor, apostrophe: str = "'") -> tf.Tensor:
     """With plain punctuation and spaces, which is what a model has seen most of."""
     for simple, pattern in {**_TYPOGRAPHY, apostrophe: f"{_ESCAPED_APOSTROPHE}|['‘’ʼ]"}.items():
-        masked = tf.strings.regex_replace(masked, pattern, simple)
+        masked = replace(masked, pattern, simple)
     return masked
 
 
 def with_apostrophes(text: tf.Tensor, spelling: tf.Tensor) -> tf.Tensor:
     """`text` with each apostrophe, escaped or not, as `spelling`, which broadcasts to it."""
-    fenced = tf.strings.regex_replace(text, f"{_ESCAPED_APOSTROPHE}|'", b"\xff'\xff")
+    fenced = replace(text, f"{_ESCAPED_APOSTROPHE}|'", b"\xff'\xff")
     parts = split(tf.reshape(fenced, [-1]), b"\xff")
     each = tf.reshape(spelling + tf.zeros_like(text), [-1, 1])
     joined = tf.strings.reduce_join(tf.where(tf.equal(parts, "'"), each, parts), axis=1)
@@ -96,14 +96,14 @@ def with_apostrophes(text: tf.Tensor, spelling: tf.Tensor) -> tf.Tensor:
 
 def apostrophe_of(masked: tf.Tensor) -> tf.Tensor:
     """How each text escapes its apostrophes, or else "'"."""
-    escaped = tf.strings.regex_replace(masked, f"(?s)^.*?({_ESCAPED_APOSTROPHE}).*$|^.*$", r"\1")
+    escaped = replace(masked, f"(?s)^.*?({_ESCAPED_APOSTROPHE}).*$|^.*$", r"\1")
     return tf.where(tf.equal(escaped, ""), "'", escaped)
 
 
 def _composed(text: tf.Tensor) -> tf.Tensor:
     """Unicode's NFC, by a table. The operation for it is in a library that hosts don't link."""
     keys, characters = map(tf.constant, _compositions())
-    fenced = tf.strings.regex_replace(tf.reshape(text, [-1]), f".{_COMBINING}+", b"\xff\\0\xff")
+    fenced = replace(tf.reshape(text, [-1]), f".{_COMBINING}+", b"\xff\\0\xff")
     parts = split(fenced, b"\xff")
     hashes = tf.reshape(hashed(parts), [-1])
     at = tf.minimum(tf.searchsorted(keys, hashes), tf.size(keys) - 1)

@@ -11,7 +11,7 @@ import tensorflow as tf
 from seq2seq_online.grammar import patterns
 from seq2seq_online.grammar.patterns import SPACE
 from seq2seq_online.text.spans import SpanFinder
-from seq2seq_online.text.strings import between, contains, filler, split
+from seq2seq_online.text.strings import between, contains, filler, full_match, replace, split
 
 MOST_PIECES = 256  # of one segment
 
@@ -28,7 +28,11 @@ _SENTENCE_END = rf"([.!?؟۔।]{_CLOSING} +)({_OPENING}{_FIRST}|$)|({UNSPACED_E
 
 
 class Cuts(NamedTuple):
-    """A skeleton with a mark at each cut. One at its very end starts an empty piece."""
+    """A skeleton with a mark at each cut. One at its very end starts an empty piece.
+
+    cuts = Cuts.none(find, text).at_lines().at_sentences().closed()
+    pieces, starts = cuts.pieces(text, *enumerate_pieces(cuts.counts()))
+    """
 
     marked: tf.Tensor  # [B]
 
@@ -36,18 +40,16 @@ class Cuts(NamedTuple):
     def none(cls, find: SpanFinder, text: tf.Tensor) -> "Cuts":
         # A translator may write "five" as "5", or "5%" as "5 %", and still be in the same sentence.
         spans = find.without_units(text, most=None)
-        matches, stand_in = tf.strings.regex_full_match, filler(_VALUE, spans.texts)
+        stand_in = filler(_VALUE, spans.texts)
         for pattern, character in ((patterns.TAG, _TAG), (patterns.BLOCK_TAG, "\n")):
-            stand_in = tf.where(
-                matches(spans.texts, pattern), filler(character, stand_in), stand_in
-            )
+            is_such = full_match(spans.texts, pattern)
+            stand_in = tf.where(is_such, filler(character, stand_in), stand_in)
         # These may be part of a list's mark. In a message, "#" is a count.
         is_message = contains(text, patterns.SELECTOR_START)[:, None]
-        is_shown = matches(spans.texts, r"\d|\*|\[[ xX]\]") | (
-            matches(spans.texts, "#+") & ~is_message
-        )
+        is_shown = full_match(spans.texts, r"\d|\*|\[[ xX]\]")
+        is_shown |= full_match(spans.texts, "#+") & ~is_message
         stand_in = tf.where(is_shown, spans.texts, stand_in)
-        literals = tf.strings.regex_replace(spans.literals, f"[{_VALUE}-{_ROUGH_CUT}]", "_")
+        literals = replace(spans.literals, f"[{_VALUE}-{_ROUGH_CUT}]", "_")
         return cls(spans._replace(literals=literals).joined(stand_in))
 
     def at_lines(self) -> "Cuts":
@@ -79,31 +81,32 @@ class Cuts(NamedTuple):
         spans = self._rewritten(f"[^{_VALUE}{_TAG}{_CUT}]+", "")
         return tf.strings.length(split(spans.marked, _CUT.encode()))
 
-    def starts(self, owners: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        """[N]: the byte at which piece `places` of segment `owners` begins."""
-        lengths = tf.strings.length(split(self.marked, _CUT.encode()))
-        at = tf.stack([owners, tf.minimum(places, tf.shape(lengths)[1] - 1)], axis=1)
-        return tf.gather_nd(tf.cumsum(lengths, 1, exclusive=True), at)
-
     def pieces(
         self,
         text: tf.Tensor,
         owners: tf.Tensor,
         places: tf.Tensor,
         to_end: tf.Tensor | bool = False,
-    ) -> tf.Tensor:
-        """Piece `places` [N] of segment `owners` [N]; where `to_end`, with all that follow it."""
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Piece `places` [N] of segment `owners` [N], and the byte at which it begins there.
+
+        Where `to_end`, it has all that follows it too.
+        """
+        lengths = tf.strings.length(split(self.marked, _CUT.encode()))
+        starts, last = tf.cumsum(lengths, 1, exclusive=True), tf.shape(lengths)[1] - 1
+        start, end = (
+            tf.gather_nd(starts, tf.stack([owners, tf.minimum(place, last)], axis=1))
+            for place in (places, places + 1)
+        )
         text = tf.gather(text, owners)
-        end = tf.where(to_end, tf.strings.length(text), self.starts(owners, places + 1))
-        return between(text, self.starts(owners, places), end)
+        return between(text, start, tf.where(to_end, tf.strings.length(text), end)), start
 
     def _rewritten(self, pattern: str, rewrite: str) -> "Cuts":
-        return Cuts(tf.strings.regex_replace(self.marked, pattern, rewrite))
+        return Cuts(replace(self.marked, pattern, rewrite))
 
 
 def enumerate_pieces(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """[B] -> for each piece, its segment and its place there."""
-    at = tf.cast(
-        tf.where(tf.range(tf.maximum(tf.reduce_max(counts), 0)) < counts[:, None]), tf.int32
-    )
+    places = tf.range(tf.maximum(tf.reduce_max(counts), 0))
+    at = tf.cast(tf.where(places < counts[:, None]), tf.int32)
     return at[:, 0], at[:, 1]

@@ -10,7 +10,15 @@ from seq2seq_online.config.settings import SpanSettings
 from seq2seq_online.errors import ConfigError
 from seq2seq_online.grammar import patterns
 from seq2seq_online.graph import as_one_operation
-from seq2seq_online.text.strings import after, before, interleave, split, valid_utf8
+from seq2seq_online.text.strings import (
+    after,
+    before,
+    full_match,
+    interleave,
+    replace,
+    split,
+    valid_utf8,
+)
 
 MOST_SPANS = 128  # in one sentence; the work on them grows with the square of this
 
@@ -18,7 +26,10 @@ _FENCE = b"\xff"  # never part of UTF-8
 
 
 class Spans(NamedTuple):
-    """Text is the first literal, the first span, the second literal, and so on."""
+    """Text is the first literal, the first span, the second literal, and so on.
+
+    "Open {0} now" has the literals "Open " and " now", and the text "{0}".
+    """
 
     literals: tf.Tensor  # [N, P + 1]
     texts: tf.Tensor  # [N, P], "" where there is none
@@ -78,10 +89,9 @@ class SpanFinder:
 
     def _fenced(self, text: tf.Tensor) -> tf.Tensor:
         """With a fence on each side of each span. Values that touch, as in `%d%%`, are one."""
-        replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
         parts = split(replace(text, self._pattern, _FENCE + rb"\0" + _FENCE), _FENCE)
         literals, found = parts[:, ::2], parts[:, 1::2]
-        is_value = ~matches(found, self._apart)
+        is_value = ~full_match(found, self._apart)
         touch = is_value[:, :-1] & is_value[:, 1:] & tf.equal(literals[:, 1:-1], "")
         opening = tf.where(tf.pad(touch, [[0, 0], [1, 0]]), "", _FENCE)
         closing = tf.where(tf.pad(touch, [[0, 0], [0, 1]]), "", _FENCE)
@@ -96,10 +106,9 @@ class SpanFinder:
             joined = tf.strings.reduce_join(cells[:, 0:4:2] + spans, axis=1)
             return tf.where(in_context, tf.reshape(joined, tf.shape(found)), fenced)
 
-        in_context = matches(found, "|".join(patterns.IN_CONTEXT))
-        return interleave(
-            literals, tf.cond(tf.reduce_any(in_context), without_context, lambda: fenced)
-        )
+        in_context = full_match(found, "|".join(patterns.IN_CONTEXT))
+        spans = tf.cond(tf.reduce_any(in_context), without_context, lambda: fenced)
+        return interleave(literals, spans)
 
 
 def _unless_none(function: Callable[[Spans], Any], spans: Spans, otherwise: Any) -> Any:
@@ -118,12 +127,11 @@ def _with_units(spans: Spans) -> Spans:
 
     One pattern cannot do this: RE2 has no look-ahead, and would find "5 m" in "5 más".
     """
-    replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
     literals, texts = spans
-    before_number = tf.pad(matches(texts, r"(?s)[-+]?\p{Nd}.*"), [[0, 0], [0, 1]])
+    before_number = tf.pad(full_match(texts, r"(?s)[-+]?\p{Nd}.*"), [[0, 0], [0, 1]])
     signs = tf.where(before_number, replace(literals, patterns.REST_AND_SIGN, r"\2"), "")
     literals = before(literals, tf.strings.length(literals) - tf.strings.length(signs))
-    after_number = tf.pad(matches(texts, r"(?s).*[\p{Nd}°]"), [[0, 0], [1, 0]])
+    after_number = tf.pad(full_match(texts, r"(?s).*[\p{Nd}°]"), [[0, 0], [1, 0]])
     units = tf.where(after_number, replace(literals, patterns.UNIT_AND_REST, r"\1"), "")
     literals = after(literals, tf.strings.length(units))
     return Spans(literals, signs[:, :-1] + texts + units[:, 1:])
@@ -131,7 +139,7 @@ def _with_units(spans: Spans) -> Spans:
 
 def _check(pattern: str) -> None:
     try:
-        matches_nothing = tf.strings.regex_full_match("", pattern)
+        matches_nothing = full_match("", pattern)
     except tf.errors.InvalidArgumentError as error:
         reason = error.message.rpartition("error: ")[2].partition(" [Op:")[0]
         raise ConfigError(
@@ -172,12 +180,12 @@ def pair_tags(spans: Spans) -> Tags:
 
 def _pair_tags(spans: Spans) -> Tags:
     def matches(pattern: str) -> tf.Tensor:
-        return tf.strings.regex_full_match(spans.texts, pattern)
+        return full_match(spans.texts, pattern)
 
     is_element = matches(patterns.ELEMENT) & ~matches("(?s).*/>")
     is_delimiter, is_bracket = matches(patterns.DELIMITER), matches(patterns.LINK_START)
     is_bracket |= matches(patterns.LINK_END)
-    names = tf.strings.regex_replace(spans.texts, r"(?s)^[<\[]/?([^\s/>=\]]+).*", r"\1")
+    names = replace(spans.texts, r"(?s)^[<\[]/?([^\s/>=\]]+).*", r"\1")
     names = tf.where(is_bracket, "[", tf.where(matches(patterns.BACKTICK), "`", names))
     sign = tf.where(is_element | is_bracket, tf.where(matches(r"(?s)(?:[<\[]/|\]).*"), -1, 1), 0)
     sign = tf.where(is_delimiter, _direction(spans, names), sign)
@@ -203,16 +211,15 @@ def _direction(spans: Spans, names: tf.Tensor) -> tf.Tensor:
 
     What is round it tells. Where that does not, they open and close in turn.
     """
-    matches, place = tf.strings.regex_full_match, places(names)
+    place = places(names)
     is_last = ~tf.pad(spans.present[:, 1:], [[0, 0], [0, 1]])
     left = tf.where(place > 0, "", " ") + spans.literals[:, :-1]
     right = spans.literals[:, 1:] + tf.where(is_last, " ", "")
     earlier = tf.equal(names[:, :, None], names[:, None]) & (place < place[:, None])
     in_turn = 1 - 2 * (tf.reduce_sum(tf.cast(earlier, tf.int32), axis=2) % 2)
-    may_open, may_close = ~matches(right, r"(?s)\s.*"), ~matches(left, r"(?s).*\s")
-    return tf.where(
-        may_open & may_close, in_turn, tf.cast(may_open, tf.int32) - tf.cast(may_close, tf.int32)
-    )
+    may_open, may_close = ~full_match(right, r"(?s)\s.*"), ~full_match(left, r"(?s).*\s")
+    by_spaces = tf.cast(may_open, tf.int32) - tf.cast(may_close, tf.int32)
+    return tf.where(may_open & may_close, in_turn, by_spaces)
 
 
 def identities(spans: Spans, tags: Tags) -> tf.Tensor:
@@ -220,7 +227,7 @@ def identities(spans: Spans, tags: Tags) -> tf.Tensor:
 
     "50 %" is the same span as "50%".
     """
-    texts = tf.strings.regex_replace(spans.texts, r"(\p{Nd})\p{Zs}", r"\1")
+    texts = replace(spans.texts, r"(\p{Nd})\p{Zs}", r"\1")
     return tf.where(tags.closes, tags.of_partner(texts) + texts, texts)
 
 
@@ -229,9 +236,8 @@ def counterparts(ours: tf.Tensor, theirs: tf.Tensor) -> tf.Tensor:
 
     def ordinals(keys: tf.Tensor) -> tf.Tensor:
         earlier = places(keys) < places(keys)[:, None]
-        return tf.reduce_sum(
-            tf.cast(tf.equal(keys[:, :, None], keys[:, None]) & earlier, tf.int32), 2
-        )
+        same = tf.equal(keys[:, :, None], keys[:, None])
+        return tf.reduce_sum(tf.cast(same & earlier, tf.int32), axis=2)
 
     same = tf.equal(ours[:, :, None], theirs[:, None]) & tf.not_equal(theirs[:, None], "")
     return same & tf.equal(ordinals(ours)[:, :, None], ordinals(theirs)[:, None])

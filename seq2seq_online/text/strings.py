@@ -4,6 +4,8 @@ import tensorflow as tf
 
 from seq2seq_online.grammar.patterns import SPACE
 
+replace, full_match = tf.strings.regex_replace, tf.strings.regex_full_match
+
 
 def valid_utf8(text: tf.Tensor, errors: str = "replace") -> tf.Tensor:
     return tf.raw_ops.UnicodeTranscode(
@@ -13,11 +15,11 @@ def valid_utf8(text: tf.Tensor, errors: str = "replace") -> tf.Tensor:
 
 def is_blank(text: tf.Tensor) -> tf.Tensor:
     """True for what Python's `str.strip` would leave empty."""
-    return tf.strings.regex_full_match(text, f"[{SPACE}]*")
+    return full_match(text, f"[{SPACE}]*")
 
 
 def contains(text: tf.Tensor, pattern: str) -> tf.Tensor:
-    return tf.strings.regex_full_match(text, f"(?s:.*)(?:{pattern})(?s:.*)")
+    return full_match(text, f"(?s:.*)(?:{pattern})(?s:.*)")
 
 
 def hashed(text: tf.Tensor) -> tf.Tensor:
@@ -43,17 +45,25 @@ def after(text: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
     return between(text, tf.minimum(start, length), length)
 
 
+def lstrip(text: tf.Tensor) -> tf.Tensor:
+    return replace(text, f"^[{SPACE}]+", "")
+
+
+def rstrip(text: tf.Tensor) -> tf.Tensor:
+    return replace(text, f"[{SPACE}]+$", "")
+
+
 def outer_spaces(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The white space at the start, what `str.strip` would leave, and that at the end."""
-    rest = tf.strings.regex_replace(text, f"^[{SPACE}]+", "")
-    core = tf.strings.regex_replace(rest, f"[{SPACE}]+$", "")
+    rest = lstrip(text)
+    core = rstrip(rest)
     head = before(text, tf.strings.length(text) - tf.strings.length(rest))
     return head, core, after(rest, tf.strings.length(core))
 
 
 def filler(character: str, text: tf.Tensor) -> tf.Tensor:
     """An ASCII `character` for each byte of `text`."""
-    return tf.strings.regex_replace(text, r"\C", character)
+    return replace(text, r"\C", character)
 
 
 def split(text: tf.Tensor, separator: bytes, most: int = -1) -> tf.Tensor:

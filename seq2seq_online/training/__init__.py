@@ -1,1 +1,1 @@
-"""From a corpus to a run folder. Only `run` can be imported without TensorFlow."""
+"""From a corpus to a run folder. `cluster` can be imported without TensorFlow."""

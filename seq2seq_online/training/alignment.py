@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from seq2seq_online.corpus import spread
+from seq2seq_online.terms.alignment import best_first
 
 Link = tuple[int, int]  # a place in the source, and one in the target
 
@@ -44,9 +45,4 @@ class Aligner:
                     continue
                 distance = abs((i + 0.5) / len(source) - (j + 0.5) / len(target))
                 scores[i, j] = dice * math.exp(-2 * distance)
-
-        links: dict[int, int] = {}
-        for i, j in sorted(scores, key=scores.__getitem__, reverse=True):
-            if scores[i, j] >= _WEAKEST and i not in links and j not in links.values():
-                links[i] = j
-        return sorted(links.items())
+        return sorted(best_first(scores, _WEAKEST))

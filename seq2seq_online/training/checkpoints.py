@@ -9,7 +9,6 @@ from seq2seq_online.errors import TrainingError
 from seq2seq_online.keras_model import TranslationModel
 from seq2seq_online.runs.loading import first_line, restore
 from seq2seq_online.runs.run import Run
-from seq2seq_online.runs.vocabularies import write_vocabularies
 
 
 class PassLoss(NamedTuple):
@@ -112,7 +111,7 @@ class Checkpoints:
 
 def save_start(run: Run, model: TranslationModel) -> None:
     """Gives a new run all that it needs of a pretrained model, for every worker to read."""
-    write_vocabularies(run, model.vocabularies)
+    run.write_vocabularies(model.vocabularies)
     weights = tf.train.Checkpoint(weights=model.network.named_variables())
     _save(tf.train.CheckpointManager(weights, run.start, max_to_keep=1), 0)
 

@@ -6,13 +6,10 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from seq2seq_online.config.settings import DEFAULT_BEAM
 from seq2seq_online.corpus import Pair, spread
 from seq2seq_online.decoding.decoder import Decoder
 from seq2seq_online.metrics import bleu, bleu_tokenizer
 from seq2seq_online.models.base import lengths
-from seq2seq_online.text.pairs import mask_pairs
-from seq2seq_online.text.tokenizer import with_end
 
 _BATCH = 32
 
@@ -46,13 +43,7 @@ class DevScorer:
         return {"dev_loss": loss / max(tokens, 1), "dev_bleu": score}
 
     def _on_batch(self, source: tf.Tensor, target: tf.Tensor) -> list[tf.Tensor]:
-        decoder, codec, limits = self._decoder, self._decoder.codec, self._decoder.settings
-        job = decoder.prepare(source, tf.fill(tf.shape(source), ""))
-        found = decoder.translate(job, tf.fill(tf.shape(source), DEFAULT_BEAM))
-        masked = mask_pairs(codec.find_spans, source, target)
-        ids, counts = codec.source.tokenize(masked.source)
-        source_ids = with_end(ids, tf.minimum(counts, limits.max_source_tokens))
-        ids, counts = codec.target.tokenize(masked.target)
-        target_ids = with_end(ids, tf.minimum(counts, limits.max_target_tokens))
-        loss = -tf.reduce_sum(decoder.model.call((source_ids, target_ids)))
-        return [found.translations[:, 0], loss, tf.reduce_sum(lengths(target_ids))]
+        best, _ = self._decoder.best(source)
+        source_ids, target_ids, _ = self._decoder.codec.pair_ids(source, target)
+        loss = -tf.reduce_sum(self._decoder.model.call((source_ids, target_ids)))
+        return [best, loss, tf.reduce_sum(lengths(target_ids))]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seq2seq_online.corpus import Pair, spool_pairs
+from seq2seq_online.runs.loading import load_codec, read_vocabularies
 from seq2seq_online.runs.run import Part, Run
-from seq2seq_online.runs.vocabularies import copy_vocabularies, learn_vocabularies, load_codec
+from seq2seq_online.text.codec import vocabularies_of
 from seq2seq_online.text.spans import SpanFinder
 from seq2seq_online.training.batches import Batcher
 from seq2seq_online.training.devices import Team
@@ -40,10 +41,11 @@ def prepare(
         if held:
             run.write_held_out(held)
         if run.init_from:
-            copy_vocabularies(run, Run.open(run.init_from))
+            run.write_vocabularies(read_vocabularies(Run.open(run.init_from)))
         elif not run.imported_from:
             seen = masked(_VOCABULARY_SEED, None)
-            learn_vocabularies(run, seen[0] if len(seen) == 1 else spool_pairs(chain(*seen)))
+            joined = seen[0] if len(seen) == 1 else spool_pairs(chain(*seen))
+            run.write_vocabularies(vocabularies_of(recipe.vocabulary, joined))
     team.chiefs()
 
     codec = load_codec(run)

@@ -77,7 +77,7 @@ class TrainingStep:
 
         sums = of_share(replica)
         for earlier in range(1, self._settings.accumulation):
-            with tf.control_dependencies(sums):  # one share in memory at a time
+            with tf.control_dependencies(sums):  # one share in RAM at a time
                 more = of_share(replica + earlier * replicas)
             sums = list(map(tf.add, sums, more))
         loss, *gradients = context.all_reduce("SUM", sums) if replicas > 1 else sums

@@ -8,8 +8,7 @@ import pytest
 import tensorflow as tf
 
 from seq2seq_online.models.base import lengths
-from seq2seq_online.runs.loading import load_model
-from seq2seq_online.runs.vocabularies import load_codec
+from seq2seq_online.runs.loading import load_codec, load_model
 from seq2seq_online.text.tokenizer import with_end
 from tests import equations, toy
 from tests.stepping import searched

@@ -14,8 +14,7 @@ from seq2seq_online.memory.lexicon import Lexicon
 from seq2seq_online.memory.notes import read_notes, take_notes
 from seq2seq_online.memory.store import Segments, Store, StoredPieces
 from seq2seq_online.memory.vote import vote_along, with_vote
-from seq2seq_online.models.base import without_alignment
-from seq2seq_online.models.forced import shifted
+from seq2seq_online.models.base import shifted, without_alignment
 from seq2seq_online.runs.loading import load_model
 from seq2seq_online.text.subwords import START
 from seq2seq_online.text.tokenizer import with_end
@@ -24,8 +23,7 @@ from seq2seq_online.text.tokenizer import with_end
 def write(store, source, target, context=""):
     segments = Segments(*(tf.constant([text]) for text in (source, target, context)))
     pieces = StoredPieces(segments.source, segments.target, tf.constant([0]), tf.constant([True]))
-    place = store.place_for(source, context)
-    store.write(store.change(place[None], segments, segments.source, pieces))
+    store.write(store.change(segments, segments.source, pieces))
 
 
 @pytest.mark.parametrize("frozen_at", [None, 12])
@@ -99,10 +97,8 @@ def test_the_vote_is_a_mixture_that_sums_to_one():
     def model(previous, state):
         return (tf.math.log(own), tf.constant([[0.5, 0.5]])), state
 
-    step, state = (
-        without_alignment(with_vote(model, entries, gate, 1, vocabulary)),
-        ((), Trail.start(entries)),
-    )
+    step = without_alignment(with_vote(model, entries, gate, 1, vocabulary))
+    state = (), Trail.start(entries)
     mixed = np.exp(step(tf.constant([START]), state)[0][0])
 
     votes = np.exp(gate.output @ np.maximum(weights @ facts[:, 0], 0))[0, :4]
@@ -131,10 +127,8 @@ def test_the_vote_along_a_known_target_is_that_of_its_steps():
     def model(previous, t):
         return (log_probs[:, t], attention[:, t]), t + 1
 
-    step, state = (
-        without_alignment(with_vote(model, entries, gate, 1, size)),
-        (0, Trail.start(entries)),
-    )
+    step = without_alignment(with_vote(model, entries, gate, 1, size))
+    state = 0, Trail.start(entries)
     found, trail = vote_along(log_probs, attention, target, entries, gate)
     for t in range(length):
         mixed, state = step(shifted(target)[:, t], state)

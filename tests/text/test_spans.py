@@ -52,7 +52,7 @@ def spans_of(text, find=FIND):
 def sentences_of(text, most_words=60):
     text = tf.constant([text])
     cuts = Cuts.none(FIND, text).at_lines().at_sentences().at_length(most_words).closed()
-    return decoded(cuts.pieces(text, *enumerate_pieces(cuts.counts())))
+    return decoded(cuts.pieces(text, *enumerate_pieces(cuts.counts()))[0])
 
 
 def masked(source, target):
@@ -151,7 +151,7 @@ def test_any_text_survives_cutting_and_masking():
     whole = tf.constant(texts)
     cuts = Cuts.none(FIND, whole).at_lines().at_sentences().at_length(6).closed()
     owners, places = enumerate_pieces(cuts.counts())
-    head, core, tail = margins(FIND, cuts.pieces(whole, owners, places))
+    head, core, tail = margins(FIND, cuts.pieces(whole, owners, places)[0])
     source = Source(FIND, core)
     restored = source.unmask(source.with_slots[:, None], ~source.spans.present)[:, 0]
     joined = tf.strings.unsorted_segment_join(head + restored + tail, owners, len(texts))

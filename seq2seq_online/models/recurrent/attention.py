@@ -11,12 +11,10 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import AttentionSettings
 from seq2seq_online.graph import Nest, dimensions
-from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths, without_alignment
+from seq2seq_online.models.base import Encoded, Seq2Seq, Step, lengths
 from seq2seq_online.models.layers import LayerNorm, Linear, Noise, Part, no_noise, reverse
-from seq2seq_online.models.products import Matrix, dot_last, softmax
+from seq2seq_online.models.products import IGNORED, Matrix, dot_last, softmax
 from seq2seq_online.models.recurrent.fast_path import scan
-
-_IGNORED = -1e9  # an alignment score that the softmax turns into exactly 0
 
 
 class GruWeights(NamedTuple):
@@ -61,7 +59,7 @@ class DecoderWeights(NamedTuple):
     query: Matrix  # W
     keys: tf.Tensor  # U h_j: [B, 1, S, A]
     energy: tf.Tensor  # v: [B, A]; XLA is slow to sum its gradient over sentences in a loop
-    padding: tf.Tensor  # [B, 1, S]: 0, or _IGNORED
+    padding: tf.Tensor  # [B, 1, S]: 0, or IGNORED
     to_gru: Matrix  # the annotations' share in the GRU's input: [B, S, 3H]
     to_readout: Matrix  # and in the maxout's: [B, S, 2M]
     after_attention: GruWeights
@@ -75,26 +73,20 @@ def attend(weights: DecoderWeights, state: tf.Tensor) -> tf.Tensor:
     return softmax(tf.reshape(energies + weights.padding, [-1, positions]))
 
 
-def transition(
-    weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The next state, and the context's share in the readout."""
-    state, attended, _ = _transition(weights, state, projected)
-    return state, attended
-
-
-def _aligned_transition(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
-    state, *outputs = _transition(weights, state, projected)
-    return state, outputs
-
-
-def _transition(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
+def transition(weights: DecoderWeights, state: tf.Tensor, projected: tf.Tensor) -> Nest:
+    """The next state, and (the context's share in the readout, the attention)."""
     if weights.before_attention:
         state = gru(weights.before_attention, state, projected)
     alignment = attend(weights, state)
     context = weights.to_gru(alignment)
     inputs = context if weights.before_attention else projected + context
-    return gru(weights.after_attention, state, inputs), weights.to_readout(alignment), alignment
+    return gru(weights.after_attention, state, inputs), (weights.to_readout(alignment), alignment)
+
+
+def _without_attention(*arguments: Nest) -> Nest:
+    """For training, whose loop need not collect it."""
+    state, (attended, _) = transition(*arguments)
+    return state, attended
 
 
 class AttentionModel(Seq2Seq):
@@ -102,7 +94,7 @@ class AttentionModel(Seq2Seq):
     attends = True
 
     def __init__(self, settings: AttentionSettings, source_size: int, target_size: int) -> None:
-        embedding, decoder, pieces = settings.embedding, settings.decoder, 2 * settings.maxout
+        embedding, decoder, linear = settings.embedding, settings.decoder, 2 * settings.maxout
         annotation = 2 * settings.encoder
         # Tables are drawn at the scale that a softmax wants, and inputs scaled up to variance 1.
         scale = 1.0 if settings.paper_init else embedding**0.5
@@ -123,9 +115,9 @@ class AttentionModel(Seq2Seq):
             self.context_gru = Gru(annotation, decoder, "context_gru")
         else:
             self.context_projection = Linear(annotation, 3 * decoder, "context_projection")
-        self.readout_state = Linear(decoder, pieces, "readout_state", bias="zeros")
-        self.readout_embedding = Linear(embedding, pieces, "readout_embedding")
-        self.readout_context = Linear(annotation, pieces, "readout_context")
+        self.readout_state = Linear(decoder, linear, "readout_state", bias="zeros")
+        self.readout_embedding = Linear(embedding, linear, "readout_embedding")
+        self.readout_context = Linear(annotation, linear, "readout_context")
         if settings.layer_norm:
             self.annotation_norm = LayerNorm(annotation, "annotation_norm")
             self.readout_norm = LayerNorm(settings.maxout, "readout_norm")
@@ -140,7 +132,7 @@ class AttentionModel(Seq2Seq):
         backward = reverse(self.backward_gru.read(reverse(embedded, counts), longest), counts)
         annotations = tf.transpose(tf.concat([forward, backward], -1), [1, 0, 2])  # [B, S, C]
         if self.settings.layer_norm:
-            annotations = self.annotation_norm.apply(annotations)
+            annotations = self.annotation_norm.bound()(annotations)
         annotations = noise(annotations)
 
         real = tf.sequence_mask(counts, dimensions(source)[1], tf.float32)  # [B, S]
@@ -161,9 +153,6 @@ class AttentionModel(Seq2Seq):
             to_readout=Matrix(tf.gather(context.to_readout.value, sentences)),
         )
 
-    def stepper(self, context: Nest) -> Step:
-        return without_alignment(self.aligning_stepper(context))
-
     def aligning_stepper(self, context: Nest) -> Step:
         weights = tf.nest.map_structure(
             lambda leaf: leaf.for_search() if isinstance(leaf, Matrix) else leaf, context
@@ -172,7 +161,7 @@ class AttentionModel(Seq2Seq):
         project, from_state, from_embedding = (layer.for_search() for layer in layers)
 
         def step(embedded: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
-            hidden, attended, alignment = _transition(weights, state[0], project(embedded))
+            hidden, (attended, alignment) = transition(weights, state[0], project(embedded))
             features = self._maxout(from_state(hidden) + from_embedding(embedded) + attended)
             return (features, alignment), (hidden,)
 
@@ -182,7 +171,8 @@ class AttentionModel(Seq2Seq):
         self, embedded: tf.Tensor, length: tf.Tensor, encoded: Encoded, noise: Noise
     ) -> tf.Tensor:
         projected = self.decoder_gru.projection.apply(embedded)
-        hidden, attended = scan(transition, encoded.context, encoded.state[0], projected, length)
+        (state,), context = encoded
+        hidden, attended = scan(_without_attention, context, state, projected, length)
         return self._read_out(hidden, embedded, attended)
 
     def force_aligned(
@@ -190,9 +180,7 @@ class AttentionModel(Seq2Seq):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         (state,), context = encoded
         projected = self.decoder_gru.projection.apply(embedded)
-        hidden, (attended, alignments) = scan(
-            _aligned_transition, context, state, projected, length
-        )
+        hidden, (attended, alignments) = scan(transition, context, state, projected, length)
         return self._read_out(hidden, embedded, attended), alignments
 
     def alignments(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -200,8 +188,8 @@ class AttentionModel(Seq2Seq):
         return self._aligned_logits(source, target)[1]
 
     def _read_out(self, hidden: tf.Tensor, embedded: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
-        pieces = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
-        return self._maxout(pieces + attended)
+        linear = self.readout_state.apply(hidden) + self.readout_embedding.apply(embedded)
+        return self._maxout(linear + attended)
 
     def _draw_as_published(self) -> None:
         """Appendix B.1 of the paper. Recurrent matrices stay orthogonal, and biases 0."""
@@ -224,15 +212,15 @@ class AttentionModel(Seq2Seq):
             query=self.query.matrix(),
             keys=tf.expand_dims(self.keys.apply(annotations), 1),
             energy=tf.tile(self.energy.value[None], [dimensions(real)[0], 1]),
-            padding=tf.expand_dims((1 - real) * _IGNORED, 1),
+            padding=tf.expand_dims((1 - real) * IGNORED, 1),
             to_gru=Matrix(to_gru.apply(annotations)),
             to_readout=Matrix(self.readout_context.apply(annotations)),
             after_attention=after,
         )
 
-    def _maxout(self, pieces: tf.Tensor) -> tf.Tensor:
-        features = tf.maximum(*tf.split(pieces, 2, axis=-1))
-        return self.readout_norm.apply(features) if self.settings.layer_norm else features
+    def _maxout(self, linear: tf.Tensor) -> tf.Tensor:
+        features = tf.maximum(*tf.split(linear, 2, axis=-1))
+        return self.readout_norm.bound()(features) if self.settings.layer_norm else features
 
 
 def _normal(deviation: float) -> Any:

@@ -86,10 +86,8 @@ class StandIns:
         claimed, total = tf.split(looks, 2, axis=2)
         flat = tf.reshape(log_probs, [-1])
         first = tf.reshape(tf.range(sentences * rows) * size, [sentences, rows, 1])
-        cells, lenders = (
-            first + self._cells[:, None],
-            first + tf.tile(self._native, [1, 2])[:, None],
-        )
+        cells = first + self._cells[:, None]
+        lenders = first + tf.tile(self._native, [1, 2])[:, None]
         wanted = tf.gather(flat, lenders) + tf.math.log(tf.maximum(claimed, _UNCLAIMED) / total)
         changes = tf.where(self._is_new, wanted - tf.gather(flat, cells), 0.0)
         flat = tf.tensor_scatter_nd_add(flat, cells[..., None], changes)

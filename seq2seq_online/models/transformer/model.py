@@ -10,14 +10,12 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import AdapterSettings, TransformerSettings
 from seq2seq_online.graph import Nest, dimensions
-from seq2seq_online.models.base import Encoded, Seq2Seq, Step, without_alignment
-from seq2seq_online.models.forced import Reading
+from seq2seq_online.models.base import Encoded, Reading, Seq2Seq, Step, by_token
 from seq2seq_online.models.history import ABSENT, History
 from seq2seq_online.models.layers import Noise, no_noise
-from seq2seq_online.models.products import permuted, with_bias
+from seq2seq_online.models.products import IGNORED, permuted
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.stack import (
-    IGNORED,
     Attended,
     BoundStack,
     Earlier,
@@ -92,9 +90,6 @@ class Transformer(Seq2Seq):
         source = tf.nest.map_structure(lambda x: tf.gather(x, sentences), context.source)
         return context._replace(source=source)
 
-    def stepper(self, context: Nest) -> Step:
-        return without_alignment(self.aligning_stepper(context))
-
     def aligning_stepper(self, context: Nest) -> Step:
         sentences = dimensions(context.source.padding)[0]
 
@@ -126,22 +121,19 @@ class Transformer(Seq2Seq):
 
     def read_along(self, source: tf.Tensor, target: tf.Tensor) -> Reading:
         log_probs, alignment = self.predict_along(source, target)
-        return Reading.of(log_probs, target, alignment)
+        return Reading.of(log_probs, alignment, target)
 
     def alignments(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
         """The aligning head's attention for ids [B, S] and [B, T], as [B, T, S]."""
-        return self.read_along(source, target).attention
+        return self.predict_along(source, target)[1]
 
     def predict_along(
         self, source: tf.Tensor, target: tf.Tensor, noise: Noise = no_noise
     ) -> list[tf.Tensor]:
         """Log-probabilities [B, T, V] for each place in `target`, and the alignment [B, T, S]."""
         read = self._read(source, target, noise)
-        log_probs = tf.nn.log_softmax(
-            with_bias(self._output(), self._output_bias())(noise(read.rows))
-        )
-        shape = [*dimensions(target), log_probs.shape[1]]
-        return [tf.reshape(log_probs, shape), self._alignment(read)]
+        log_probs = tf.nn.log_softmax(self._logits(noise(read.rows)))
+        return [by_token(log_probs, target), self._alignment(read)]
 
     def _advance_along(self, embedded: tf.Tensor, encoded: Encoded) -> tuple[Nest, Nest]:
         by_sentence = permuted(embedded, [1, 0, 2])

@@ -12,12 +12,11 @@ import tensorflow as tf
 
 from seq2seq_online.config.settings import TransformerSettings
 from seq2seq_online.graph import dimensions, under_xla
-from seq2seq_online.models.layers import Linear, Noise, Part
+from seq2seq_online.models.layers import LayerNorm, Linear, Noise, Part
 from seq2seq_online.models.products import Map, batch_product, permuted, softmax
 from seq2seq_online.models.transformer.adapters import Adapters
 from seq2seq_online.models.transformer.positions import Distances, sines
 
-IGNORED = -1e9  # an attention score that the softmax turns into exactly 0
 _ACTIVATIONS: dict[str, Map] = {
     "relu": tf.nn.relu,
     "swish": lambda x: x * tf.sigmoid(x),
@@ -69,26 +68,6 @@ class Pass(NamedTuple):
     attention: list[tf.Tensor]  # each layer's to the source: [B, H, Q, K]
 
 
-class Norm(Part):
-    def __init__(self, settings: TransformerSettings, name: str) -> None:
-        super().__init__(name=name)
-        width, self._epsilon = settings.embedding, settings.norm_epsilon
-        self.gain = self.add_weight((width,), "ones", name="gain")
-        self.bias = None if settings.rms_norm else self.add_weight((width,), "zeros", name="bias")
-
-    def bound(self) -> Map:
-        gain = tf.convert_to_tensor(self.gain.value)
-        bias = None if self.bias is None else tf.convert_to_tensor(self.bias.value)
-
-        def apply(x: tf.Tensor) -> tf.Tensor:
-            if bias is not None:
-                x -= tf.reduce_mean(x, 1, keepdims=True)
-            x *= tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + self._epsilon)
-            return x * gain if bias is None else x * gain + bias
-
-        return apply
-
-
 class Stack(Part):
     def __init__(self, settings: TransformerSettings, name: str) -> None:
         """`name` is "encoder" or "decoder"."""
@@ -114,7 +93,9 @@ class Stack(Part):
             for role, shape in shapes.items()
         ]
         names = [f"{name}_{layer}_{role}" for layer in range(self.depth) for role in norms]
-        self.norms = [Norm(settings, each) for each in names + [f"{name}_norm"] * settings.pre_norm]
+        names += [f"{name}_norm"] if settings.pre_norm else []
+        epsilon, centres = settings.norm_epsilon, not settings.rms_norm
+        self.norms = [LayerNorm(width, each, epsilon, centres) for each in names]
         self.distances = None
         if settings.positions == "relative":
             self.distances = Distances(settings, not self.is_decoder, f"{name}_distances")
