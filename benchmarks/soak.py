@@ -34,8 +34,8 @@ from tqdm import tqdm, trange
 from seq2seq_online import Translator
 from seq2seq_online.artifact.folder import Export, versions
 from seq2seq_online.artifact.graph_file import VARIABLES
-from seq2seq_online.runtime.hosts import local_replica
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.replicas import local_replica
 from seq2seq_online.startup import start_tensorflow
 
 WORDS = ["open", "close", "save", "the", "file", "menu", "report", "new", "small", "now"]

@@ -9,7 +9,7 @@ import tensorflow as tf
 from seq2seq_online.artifact.variables import state_variables
 from seq2seq_online.runtime.hosts import in_process, shared_graph
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
 
 
 class Reloading:

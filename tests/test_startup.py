@@ -69,7 +69,7 @@ FREEING = """
 from seq2seq_online.startup import return_freed_memory, start_tensorflow
 start_tensorflow(own_process=True, for_clients=True)
 import tensorflow as tf
-from seq2seq_online.server.pool import resident_bytes
+from seq2seq_online.server.store.pool import resident_bytes
 tensors = [tf.fill([1_000_000], float(n)) for n in range(50)]
 before = resident_bytes()
 del tensors[:-1]

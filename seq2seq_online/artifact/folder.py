@@ -51,7 +51,7 @@ def check_export_dir(export_dir: Path) -> None:
 
 
 def new_version(
-    export_dir: Path, write: Callable[[Path], None], private: bool = True, is_swap: bool = False
+    export_dir: Path, write: Callable[[Path], object], private: bool = True, is_swap: bool = False
 ) -> Path:
     """Adds the next version, which `write` makes at the path that it is given.
 

@@ -84,9 +84,9 @@ def _erase_in_servers_folder(flags: Flags) -> None:
         raise StateError(f"{error} A running server erases at {route}.") from error
     (_, model), *others = models_by_pair(flags).items()
     with needing_server_extra("erase"):
-        from seq2seq_online.server.access import Secrets
-        from seq2seq_online.server.memories import DEFAULT
+        from seq2seq_online.server.incoming.access import Secrets
         from seq2seq_online.server.services import open_services
+        from seq2seq_online.server.store.memories import DEFAULT
 
     load = partial(Translator.load, model)
     loads = {languages: partial(Translator.load, path) for languages, path in others}

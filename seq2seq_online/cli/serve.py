@@ -22,7 +22,7 @@ from seq2seq_online.formats.languages import describe
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.state.folder import check_not_in_use, stored_journal
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.access import Secrets, can_tell_accounts, is_loopback
+from seq2seq_online.server.incoming.access import Secrets, can_tell_accounts, is_loopback
 from seq2seq_online.startup import start_tensorflow
 
 _KEY, _SECRET = "SEQ2SEQ_API_KEY", "SEQ2SEQ_WEBHOOK_SECRET"
@@ -60,7 +60,7 @@ def run(flags: Flags) -> None:
     if others and flags.serving:
         raise ConfigError("--serving takes one --model. Run a server for each language pair.")
     with needing_server_extra("serve"):
-        from seq2seq_online.server.listening import bind, http_server, url_of
+        from seq2seq_online.server.app import bind, http_server, url_of
         from seq2seq_online.server.services import open_services
         from seq2seq_online.server.watching.folders import watching
 

@@ -24,9 +24,9 @@ from seq2seq_online.files import write_atomically
 from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.glossaries import check_takes_terms, in_force
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
-from seq2seq_online.runtime.hosts.replica import in_calls
 from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.replica import halving, in_calls
 from seq2seq_online.runtime.state.folder import (
     CARRIED,
     CARRYING,
@@ -51,7 +51,7 @@ _log = logging.getLogger(__name__)
 
 
 class Carried(NamedTuple):
-    """What became of one memory."""
+    """What became of one state folder, or of one part of a server's memory."""
 
     folder: Path  # the new one
     edits: int
@@ -61,7 +61,7 @@ class Carried(NamedTuple):
     terms: int  # in force
 
 
-class _Memory(NamedTuple):
+class _Part(NamedTuple):
     place: Path  # inside the whole folder: "." for the default one
     changes: list[Entry]
     past: Past
@@ -83,7 +83,7 @@ class Carry:
             pairs = {folder: "" if folder == old else pair_of(folder) for folder in folders}
             self._pair = self._pair_among(pairs) if any(pairs.values()) else ""
             own = [folder for folder in folders if pairs[folder] == self._pair]
-            self._memories = [memory for folder in own if (memory := self._read(folder))]
+            self._parts = [part for folder in own if (part := self._read(folder))]
             self.copied = [folder.relative_to(old) for folder in folders if folder not in own]
             if self._has_records:
                 check_database(old / RECORDS)
@@ -99,7 +99,7 @@ class Carry:
             self._check_new()
             if _read_mark(self._new / CARRYING) != self._mark:
                 self._start_afresh()
-            carried = [self._carry(memory) for memory in self._memories]
+            carried = [self._carry(part) for part in self._parts]
             for place in self.copied:
                 self._copy(place)
             if self._has_records:
@@ -141,7 +141,7 @@ class Carry:
         for path in [*copies, new, new.parent]:
             sync(path)
 
-    def _read(self, folder: Path) -> _Memory | None:
+    def _read(self, folder: Path) -> _Part | None:
         with kept_still(folder), stored_journal(folder) as journal:
             if not journal:
                 return None
@@ -161,7 +161,7 @@ class Carry:
             if any(entry.kind for entry in changes):
                 check_takes_terms(self._export)
             place = folder.relative_to(self._old)
-            return _Memory(place, changes, journal.past())
+            return _Part(place, changes, journal.past())
 
     def _mark_now(self) -> dict[str, str]:
         """Tells this job from one with another folder or model, or whose folder has gone on."""
@@ -188,24 +188,24 @@ class Carry:
             mark.write(json.dumps(self._mark).encode())
         sync(self._new)
 
-    def _carry(self, memory: _Memory) -> Carried:
-        gc.collect()  # the last memory's model, which is full of cycles
-        path, refused = self._new / memory.place, []
+    def _carry(self, part: _Part) -> Carried:
+        gc.collect()  # the last part's model, which is full of cycles
+        path, refused = self._new / part.place, []
         with (
             closing(StateFolder(path, self._export, is_claimed=path == self._new)) as folder,
             closing(LocalReplica(self._export, folder)) as replica,
         ):
-            missing = _missing(memory.changes, folder.journal.changes())
+            missing = _missing(part.changes, folder.journal.changes())
             entries = list(map(self._entry_for, missing))
             olds = dict(zip(entries, missing, strict=True))
             with tqdm(None, str(path), len(entries), unit="edit", delay=5, mininterval=1) as shown:
                 for call in in_calls(entries, self._export):
                     refused += [(olds[entry], error) for entry, error in _learn(replica, call)]
                     shown.update(len(call))
-            folder.journal.inherit(memory.past, [entry for entry, _ in refused])
+            folder.journal.inherit(part.past, [entry for entry, _ in refused])
             edits, terms = folder.journal.entries(), in_force(folder.journal.terms())
         doubtful = [entry for entry in edits if entry.doubtful]
-        withdrawn = sum(not entry.kind for entry in memory.past.withdrawn)
+        withdrawn = sum(not entry.kind for entry in part.past.withdrawn)
         return Carried(path, len(edits), withdrawn, refused, doubtful, len(terms))
 
     def _entry_for(self, old: Entry) -> Entry:
@@ -217,14 +217,12 @@ class Carry:
 
 def _learn(replica: LocalReplica, call: list[Entry]) -> Iterator[tuple[Entry, RefusedError]]:
     """Learns the entries of one update, and yields those that are refused."""
-    try:
-        replica.update(lambda: [entry for entry in call if not replica.repeats(entry)])
-    except RefusedError as error:
-        if half := len(call) // 2:
-            yield from _learn(replica, call[:half])
-            yield from _learn(replica, call[half:])
-        else:
-            yield call[0], error
+
+    def attempt(entries: list[Entry]) -> list[tuple[Entry, RefusedError]]:
+        replica.update(lambda: [entry for entry in entries if not replica.repeats(entry)])
+        return []
+
+    return halving(call, attempt, lambda entry, error: (entry, error))
 
 
 def _missing(edits: Sequence[Entry], learnt: Sequence[Entry]) -> list[Entry]:

@@ -23,12 +23,12 @@ from seq2seq_online.runtime.arguments import (
     storable,
 )
 from seq2seq_online.runtime.glossaries import CallTerms, check_takes_terms, entries_for, removals
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
-from seq2seq_online.runtime.hosts.replica import Replica, prepare_update
-from seq2seq_online.runtime.hosts.served_replica import ServedReplica, served_export
 from seq2seq_online.runtime.hosts.stopping import check_stopped
 from seq2seq_online.runtime.importing import Import
 from seq2seq_online.runtime.learner_choice import LearnerChoice
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.replica import Replica, prepare_update
+from seq2seq_online.runtime.replicas.served_replica import ServedReplica, served_export
 from seq2seq_online.runtime.results import (
     AppliedTerm,
     Attention,
@@ -74,7 +74,7 @@ class Translator:
     ) -> Self:
         """Opens one version of an export, or the newest in an export folder.
 
-        Edits are kept in `state_dir`, or else in memory only. With a `state_dir`, versions that
+        Edits are kept in `state_dir`, or else in RAM only. With a `state_dir`, versions that
         hold another state folder's edits are passed over, unless `model` names one. `learn` uses
         the learner and settings chosen at export, unless others are given here.
         """
@@ -217,13 +217,12 @@ class Translator:
         if not self.has_attention:
             raise ModelError(f"{self._export.folder} has no attention weights to show.")
         (row,) = self._call_in_batches("attention", 1, source=[source], target=[target])
-        ours, theirs = (
+        read, written = (
             [token.decode() for token in row[f"{side}_tokens"][: row[f"{side}_count"]]]
             for side in ("source", "target")
         )
-        return Attention(
-            ours, theirs, [each[: len(ours)] for each in row["weights"][: len(theirs)]]
-        )
+        weights = [each[: len(read)] for each in row["weights"][: len(written)]]
+        return Attention(read, written, weights)
 
     def learn(self, source: str, target: str, id: str | None = None, context: str = "") -> Edit:
         """Learns one post-edit. With a state folder it is on disk on return, and has an `id`.
@@ -429,9 +428,8 @@ def _candidates(source: str, row: dict[str, Any]) -> list[Candidate]:
     texts = row["translations"][: row["count"]]
     reports = row.get("term_report", [b""] * len(texts))
     found = zip(texts, row["log_probs"], row["scores"], reports, strict=False)
+    truncated, match = row["truncated"], row.get("match", 0.0)
     return [
-        Candidate(text.decode(), log_prob, score, row["truncated"], row.get("match", 0.0)).of(
-            source, _applied(report)
-        )
+        Candidate(text.decode(), log_prob, score, truncated, match).of(source, _applied(report))
         for text, log_prob, score, report in found
     ]

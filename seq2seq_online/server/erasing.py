@@ -16,14 +16,15 @@ from seq2seq_online.errors import StateError, UnknownEditError
 from seq2seq_online.metrics.words import UNSPACED, script_of
 from seq2seq_online.runtime.results import Erased
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.documents import Documents
-from seq2seq_online.server.edits import Edits, asked_id
-from seq2seq_online.server.glossaries import Glossaries
-from seq2seq_online.server.history import as_learnt
-from seq2seq_online.server.import_jobs import Imports
-from seq2seq_online.server.memories import Memories, Memory, is_glossary, whole_of
-from seq2seq_online.server.records import Records, Row
+from seq2seq_online.server.editing.documents import Documents
+from seq2seq_online.server.editing.history import History, as_learnt
 from seq2seq_online.server.replies import RequestError
+from seq2seq_online.server.store.edits import Edits, asked_id
+from seq2seq_online.server.store.glossaries import Glossaries
+from seq2seq_online.server.store.import_jobs import Imports
+from seq2seq_online.server.store.journals import Journals
+from seq2seq_online.server.store.memories import Memories, Memory, is_glossary, memory_of
+from seq2seq_online.server.store.records import Records, Row
 
 _IN_MEMORY = "document IN (SELECT id FROM documents WHERE memory = ?)"
 _log = logging.getLogger(__name__)
@@ -53,12 +54,15 @@ class Eraser:
         self,
         memories: Memories,
         records: Records,
+        journals: Journals,
+        history: History,
         documents: Documents,
         imports: Imports,
         glossaries: Glossaries,
     ) -> None:
         self._memories, self._records, self._glossaries = memories, records, glossaries
-        self._documents, self._history, self._imports = documents, documents.history, imports
+        self._documents, self._history, self._imports = documents, history, imports
+        self._journals = journals
         try:
             records.scrub()
             for row in records("SELECT id FROM deleted_memories"):
@@ -95,7 +99,7 @@ class Eraser:
         first, *others = self._memories.parts_of(memory)
         plan, ids_left, documents_left = {}, set(ids), set(documents)
         for part in [first, *others] if others else []:
-            known = self._history.journals.ids(part) | {text.id for text in self._recorded(part)}
+            known = self._journals.ids(part) | {text.id for text in self._recorded(part)}
             own_ids = sorted({*known, *map(asked_id, known)}.intersection(ids))
             own_documents = sorted(set(documents) & self._documents_in(part, known))
             if own_ids or own_documents:
@@ -106,32 +110,32 @@ class Eraser:
         plan = plan or {first: (list(ids), list(documents))}
         return _joined([self._erase_in(part, *named) for part, named in plan.items()])
 
-    def _erase_in(self, memory: int, ids: Sequence[str], documents: Sequence[str]) -> Outcome:
-        with self._history.changing(memory) as translator:
-            terms = [*translator.term_history(), *self._history.journals.terms_set_aside(memory)]
+    def _erase_in(self, part: int, ids: Sequence[str], documents: Sequence[str]) -> Outcome:
+        with self._history.changing(part) as translator:
+            terms = [*translator.term_history(), *self._journals.terms_set_aside(part)]
             term_ids = {name for term in terms for name in (term.id, term.call)} & set(ids)
             ids = [id for id in ids if id not in term_ids]
             with Edits(translator).turn:
-                journalled = self._journalled(memory, translator)
-                texts = journalled | self._recorded(memory)
-                gone = self._chosen(memory, texts, ids, documents)
+                journalled = self._journalled(part, translator)
+                texts = journalled | self._recorded(part)
+                gone = self._chosen(part, texts, ids, documents)
                 named = {text.id for text in gone}
                 if live := [id for id in named if translator.history(id, last=1)]:
                     translator.undo(*live, wait=False)
-                self._history.catch_up(memory)
-                gone |= self._undone_copies(memory, translator, texts, gone)
-                self._erase_records(memory, gone, named, documents)
-            self._imports.forget_texts(whole_of(memory))
+                self._history.catch_up(part)
+                gone |= self._undone_copies(part, translator, texts, gone)
+                self._erase_records(part, gone, named, documents)
+            self._imports.forget_texts(memory_of(part))
         self._scrub()
         erased = Erased([], [])
         if in_journal := term_ids | (named & {text.id for text in journalled}):
             # This waits for the replay, so it is done outside the memory's locks.
             with (
-                self._memories.use(memory, patiently=True) as translator,
-                self._glossaries.changing(memory),
+                self._memories.use(part, patiently=True) as translator,
+                self._glossaries.changing(part),
             ):
                 erased = translator.erase(*in_journal)
-        self._documents.forget()
+        self._forget()
         sources, targets = {text.source for text in gone}, {text.target for text in gone}
         alike = {t.id for t in texts - gone if t.source in sources or t.target in targets}
         pairs = {(term.source, term.target) for term in terms if {term.id, term.call} & term_ids}
@@ -143,7 +147,7 @@ class Eraser:
         return Outcome(
             sorted({text.id for text in gone} | term_ids),
             erased.versions,
-            self._documents_with(memory, gone),
+            self._documents_with(part, gone),
             sorted(alike),
         )
 
@@ -164,7 +168,7 @@ class Eraser:
 
     def _empty(self, part: int) -> Outcome:
         if not self._memories.has_model(part):
-            ids = self._history.journals.ids(part) | self._delete_records(part)
+            ids = self._journals.ids(part) | self._delete_records(part)
             self._memories.remove_part(part)
             return Outcome(sorted(ids), [], [], [])
         with (
@@ -185,33 +189,37 @@ class Eraser:
             self._records.note_deletion()
         return ids
 
-    def _scrub(self) -> None:
+    def _forget(self) -> None:
         self._documents.forget()
+        self._journals.forget()
+
+    def _scrub(self) -> None:
+        self._forget()
         self._records.scrub()
 
-    def _journalled(self, memory: int, translator: Translator) -> set[_Text]:
-        edits = [*translator.history(), *self._history.journals.set_aside(memory)]
+    def _journalled(self, part: int, translator: Translator) -> set[_Text]:
+        edits = [*translator.history(), *self._journals.set_aside(part)]
         return {_Text(str(edit.id), edit.source, edit.target) for edit in edits}
 
-    def _recorded(self, memory: int) -> set[_Text]:
+    def _recorded(self, part: int) -> set[_Text]:
         query = f"""SELECT id, source, target FROM removals WHERE memory = ? UNION
             SELECT id, source, target FROM revisions WHERE state != 'erased' AND {_IN_MEMORY}"""
-        return set(map(_text, self._records(query, memory, memory)))
+        return set(map(_text, self._records(query, part, part)))
 
     def _chosen(
-        self, memory: int, texts: set[_Text], ids: Sequence[str], documents: Sequence[str]
+        self, part: int, texts: set[_Text], ids: Sequence[str], documents: Sequence[str]
     ) -> set[_Text]:
         """Raises, before anything is erased, if one of the names is unknown."""
         known = {name for text in texts for name in (text.id, asked_id(text.id))}
-        whole = whole_of(memory)
+        memory = memory_of(part)
         for id in ids:
             if id not in known:
-                message = f"No edit in memory {whole} has the id {id!r}, or it is erased."
+                message = f"No edit in memory {memory} has the id {id!r}, or it is erased."
                 raise UnknownEditError(message)
-        known_documents = self._documents_in(memory, known)
+        known_documents = self._documents_in(part, known)
         for id in documents:
             if id not in known_documents:
-                message = f"No document in memory {whole} has the id {id!r}, or it is erased."
+                message = f"No document in memory {memory} has the id {id!r}, or it is erased."
                 raise UnknownEditError(message)
         named = set(ids)
         return {
@@ -220,18 +228,18 @@ class Eraser:
             if {text.id, asked_id(text.id)} & named or _document_of(text.id) in documents
         }
 
-    def _documents_in(self, memory: int, edits: Iterable[str]) -> set[str | None]:
+    def _documents_in(self, part: int, edits: Iterable[str]) -> set[str | None]:
         """Also those that are deleted, and have left some of these edits."""
-        stored = self._records("SELECT id FROM documents WHERE memory = ?", memory)
+        stored = self._records("SELECT id FROM documents WHERE memory = ?", part)
         return {row["id"] for row in stored} | set(map(_document_of, edits))
 
     def _undone_copies(
-        self, memory: int, translator: Translator, texts: set[_Text], gone: set[_Text]
+        self, part: int, translator: Translator, texts: set[_Text], gone: set[_Text]
     ) -> set[_Text]:
         """The same pairs under other ids, if they are undone. A Translator erases those too."""
         pairs = {text[1:] for text in gone}
         query = f"SELECT * FROM revisions WHERE state = 'kept' AND {_IN_MEMORY}"
-        kept = set(map(_text, self._records(query, memory)))
+        kept = set(map(_text, self._records(query, part)))
         return {
             text
             for text in texts - kept
@@ -240,7 +248,7 @@ class Eraser:
         }
 
     def _erase_records(
-        self, memory: int, gone: set[_Text], ids: Iterable[str], documents: Sequence[str]
+        self, part: int, gone: set[_Text], ids: Iterable[str], documents: Sequence[str]
     ) -> None:
         # A revision keeps its source, which is its document's. Open pages see it as a change.
         blank = f"""UPDATE revisions SET state = 'erased', target = '', suggestion = '',
@@ -250,26 +258,26 @@ class Eraser:
         removal = "DELETE FROM removals WHERE id = ? AND target = ? AND memory = ?"
         # Also the rows `ID HASH` of the string's confirmed texts: a hex hash sorts before 'g'.
         delivery = "DELETE FROM deliveries WHERE memory = ? AND id BETWEEN ?2 AND ?2 || ' g'"
-        suggestions = self._suggestions_without(memory, gone)
+        suggestions = self._suggestions_without(part, gone)
         with self._records.transaction():
             for text in gone:
                 for statement in blank, removal:
-                    self._records(statement, text.id, text.target, memory)
+                    self._records(statement, text.id, text.target, part)
             for id in ids:
-                self._records(delivery, memory, asked_id(id))
+                self._records(delivery, part, asked_id(id))
             for id in documents:
-                self._records("DELETE FROM documents WHERE id = ? AND memory = ?", id, memory)
+                self._records("DELETE FROM documents WHERE id = ? AND memory = ?", id, part)
             for id, suggestion in suggestions.items():
                 statement = "UPDATE revisions SET suggestion = ? WHERE id = ? AND state != 'erased'"
                 self._records(statement, suggestion, id)
             self._records.note_deletion()
 
-    def _suggestions_without(self, memory: int, gone: set[_Text]) -> dict[str, str]:
+    def _suggestions_without(self, part: int, gone: set[_Text]) -> dict[str, str]:
         """What other segments were offered may quote the erased text, so its words are hidden.
 
         Those that the translator kept are their own text. So the edit distance stays as it was.
         """
-        is_unspaced = script_of(self._memories.languages_of(memory)[1]) in UNSPACED
+        is_unspaced = script_of(self._memories.languages_of(part)[1]) in UNSPACED
         word = re.compile(r"[A-Za-z0-9]+|\w" if is_unspaced else r"\w+")
 
         def words(text: str) -> set[str]:
@@ -280,17 +288,17 @@ class Eraser:
 
         erased, changed = words(" ".join(f"{t.source} {t.target}" for t in gone)), {}
         query = f"SELECT id, target, suggestion FROM revisions WHERE {_IN_MEMORY}"
-        for row in self._records(query, memory):
+        for row in self._records(query, part):
             if hidden := (erased & words(row["suggestion"] or "")) - words(row["target"]):
                 changed[row["id"]] = word.sub(hiding(hidden), row["suggestion"])
         return changed
 
-    def _documents_with(self, memory: int, gone: set[_Text]) -> list[str]:
+    def _documents_with(self, part: int, gone: set[_Text]) -> list[str]:
         ours = {_document_of(text.id) for text in gone}
         wanted = {each for text in gone for each in text[1:] if each}
         return [
             row["id"]
-            for row in self._records("SELECT id FROM documents WHERE memory = ?", memory)
+            for row in self._records("SELECT id FROM documents WHERE memory = ?", part)
             if row["id"] in ours or self._documents.holds_any(row["id"], wanted)
         ]
 

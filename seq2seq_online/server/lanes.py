@@ -1,7 +1,8 @@
 """The threads that do the server's work, and the queues before them.
 
 Each kind of work has a lane of its own, so no kind can use up another's threads. Within a lane
-each memory has its own queue and a share of the threads, and the memories take turns.
+each memory has its own queue and a share of the threads, and the memories take turns. A queue's
+`owner` is the number of a part, or the id of a memory.
 """
 
 import os
@@ -33,15 +34,15 @@ class Lane:
         with self._changed:
             return sum(map(len, self._waiting.values()))
 
-    def submit(self, memory: int, work: Callable[[], T], queue: float | None = None) -> Future[T]:
+    def submit(self, owner: int, work: Callable[[], T], queue: float | None = None) -> Future[T]:
         """Refuses at once if the memory's queue is full. Cancelling gives up the place in it."""
         future: Future[T] = Future()
         with self._changed:
-            if (waiting := len(self._waiting.get(memory, ()))) >= (queue or self.queue):
+            if (waiting := len(self._waiting.get(owner, ()))) >= (queue or self.queue):
                 message = f"This memory has {waiting} {self.name} waiting. Try again in a moment."
                 raise RequestError(429, "Busy", message, _RETRY_SECONDS)
-            self._waiting.setdefault(memory, {})[future] = work
-            future.add_done_callback(lambda _: self._leave(memory, future))
+            self._waiting.setdefault(owner, {})[future] = work
+            future.add_done_callback(lambda _: self._leave(owner, future))
             self._advance()
         return future
 
@@ -54,35 +55,35 @@ class Lane:
     def _advance(self) -> None:
         """Gives each free thread the oldest call of the next memory that is under its share."""
         while self._running.total() < self.threads:
-            memory = next((m for m in self._waiting if self._running[m] < self.share), None)
-            if memory is None:
+            owner = next((each for each in self._waiting if self._running[each] < self.share), None)
+            if owner is None:
                 return
-            future, work = next(iter(self._waiting[memory].items()))
+            future, work = next(iter(self._waiting[owner].items()))
             if future.set_running_or_notify_cancel():
-                self._running[memory] += 1
-                self._executor.submit(self._run, memory, future, work)
-            self._leave(memory, future)
-            self._to_the_back(memory)
+                self._running[owner] += 1
+                self._executor.submit(self._run, owner, future, work)
+            self._leave(owner, future)
+            self._to_the_back(owner)
 
-    def _run(self, memory: int, future: Future[T], work: Callable[[], T]) -> None:
+    def _run(self, owner: int, future: Future[T], work: Callable[[], T]) -> None:
         try:
             future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
         with self._changed:
-            self._running -= Counter([memory])
-            self._to_the_back(memory)  # behind those that came while it was at work
+            self._running -= Counter([owner])
+            self._to_the_back(owner)  # behind those that came while it was at work
             self._advance()
 
-    def _leave(self, memory: int, future: Future[Any]) -> None:
+    def _leave(self, owner: int, future: Future[Any]) -> None:
         with self._changed:
-            if self._waiting.get(memory, {}).pop(future, None) and not self._waiting[memory]:
-                del self._waiting[memory]
+            if self._waiting.get(owner, {}).pop(future, None) and not self._waiting[owner]:
+                del self._waiting[owner]
                 self._changed.notify_all()
 
-    def _to_the_back(self, memory: int) -> None:
-        if memory in self._waiting:
-            self._waiting[memory] = self._waiting.pop(memory)
+    def _to_the_back(self, owner: int) -> None:
+        if owner in self._waiting:
+            self._waiting[owner] = self._waiting.pop(owner)
 
 
 class Lanes:

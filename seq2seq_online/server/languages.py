@@ -45,13 +45,16 @@ def is_own_variety(code: str, own: str) -> bool:
     )
 
 
-def pair_for(asked: Languages, pairs: Sequence[Languages]) -> Languages:
+def pair_for(asked: Languages, pairs: Sequence[Languages], teaching: bool = False) -> Languages:
     """Of those that suit, the first of the very variety: `pt_BR` takes pt-BR before pt-PT."""
     if not (suited := [pair for pair in pairs if suits(asked, pair)]):
         raise unsupported(f"not {describe(asked)}", pairs)
     if not asked[0] and len({re.split("[-_]", source)[0] for source, _ in suited}) > 1:
         raise unsupported("so give the source language too", suited)
-    return max(suited, key=lambda pair: [_nearness(asked[n], pair[n]) for n in (1, 0)])
+    nearest = max(suited, key=lambda pair: [_nearness(asked[n], pair[n]) for n in (1, 0)])
+    if teaching:
+        check_teaches(asked, nearest)
+    return nearest
 
 
 def unsupported(problem: str, pairs: Sequence[Languages]) -> RequestError:

@@ -14,9 +14,8 @@ class RequestError(errors.Error):
     """`kind` is for programs, and the message for people. `retry_after` is in seconds."""
 
     def __init__(self, status: int, kind: str, message: str, retry_after: int = 0) -> None:
-        super().__init__(
-            message.encode(errors="backslashreplace").decode()
-        )  # it may quote bad input
+        # The message may quote bad input.
+        super().__init__(message.encode(errors="backslashreplace").decode())
         self.status, self.kind = status, kind
         self.headers = {"Retry-After": str(retry_after)} if retry_after else {}
 

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from fastapi import Depends, Request
+from typing import TYPE_CHECKING
 
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.access import Secrets
-from seq2seq_online.server.documents import Documents
+from seq2seq_online.server.editing.documents import Documents
+from seq2seq_online.server.editing.history import History
 from seq2seq_online.server.erasing import Eraser
-from seq2seq_online.server.glossaries import Glossaries
-from seq2seq_online.server.import_jobs import Imports
-from seq2seq_online.server.keys import Keys
+from seq2seq_online.server.incoming.access import Secrets
 from seq2seq_online.server.lanes import Lanes
-from seq2seq_online.server.memories import Load, Memories
-from seq2seq_online.server.records import Records
+from seq2seq_online.server.store.glossaries import Glossaries
+from seq2seq_online.server.store.import_jobs import Imports
+from seq2seq_online.server.store.journals import Journals
+from seq2seq_online.server.store.keys import Keys
+from seq2seq_online.server.store.memories import Load, Memories
+from seq2seq_online.server.store.records import Records
 
 if TYPE_CHECKING:
     from seq2seq_online.server.watching.folders import Watch
@@ -30,6 +30,8 @@ class Services:
     records: Records
     memories: Memories
     imports: Imports
+    journals: Journals
+    history: History
     documents: Documents
     glossaries: Glossaries
     keys: Keys
@@ -44,32 +46,25 @@ def open_services(
     load: Load | None,
     state_dir: Path,
     secrets: Secrets,
-    max_memories: int,
+    most: int,
     ram: float | None = None,
     others: Mapping[Languages, Load] | None = None,
 ) -> Iterator[Services]:
     """`default` has `state_dir` open, and its lock keeps a second server out.
 
     It and `load` are of the first language pair. `others` opens a state folder for each other.
+    `most` and `ram` bound the memories that stay loaded.
     """
     with (
         closing(Records(state_dir)) as records,
-        closing(
-            Memories(default, load, state_dir, records, max_memories, ram, others or {})
-        ) as memories,
+        closing(Memories(default, load, state_dir, records, most, ram, others or {})) as memories,
         closing(Lanes()) as lanes,
         closing(Imports(memories)) as imports,  # first to close: an edit may wait for its place
     ):
-        documents, keys = Documents(memories, records), Keys(memories, records)
-        glossaries = Glossaries(memories, records, documents.history.journals)
-        eraser = Eraser(memories, records, documents, imports, glossaries)
-        yield Services(
-            secrets, records, memories, imports, documents, glossaries, keys, eraser, lanes
-        )
-
-
-async def _of(request: Request) -> Services:  # async, or FastAPI would give it a thread
-    return request.app.state.services
-
-
-Server = Annotated[Services, Depends(_of)]
+        journals, keys = Journals(memories), Keys(memories, records)
+        history = History(memories, records, journals)
+        documents = Documents(memories, records, history)
+        glossaries = Glossaries(memories, records, journals)
+        eraser = Eraser(memories, records, journals, history, documents, imports, glossaries)
+        stores = records, memories, imports, journals, history, documents, glossaries, keys
+        yield Services(secrets, *stores, eraser, lanes)

@@ -37,13 +37,13 @@ class Database:
         application_id: int = 0,
         read_only: bool = False,
     ) -> None:
-        """Opens `path`, or makes it. Without one, the database is kept in memory.
+        """Opens `path`, or makes it. Without one, the database is kept in RAM.
 
         `migrations[n]` is the SQL that takes format n to n + 1, so the first makes the tables and
         their number is the current format. They run in one transaction, with foreign keys off,
         and hold no BEGIN or COMMIT. Tables are made and altered nowhere else.
 
-        With `read_only`, this is a copy in memory, and the file may be in use or read-only.
+        With `read_only`, this is a copy in RAM, and the file may be in use or read-only.
         """
         self._name = str(path or "The database in memory")
         self._lock, self._closed = threading.RLock(), False

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from seq2seq_online.runtime.hosts import local_replica
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
+from seq2seq_online.runtime.replicas import local_replica
 
 
 @pytest.fixture

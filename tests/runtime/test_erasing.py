@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from seq2seq_online import ConfigError, Translator, UnknownEditError, cli
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
 from seq2seq_online.runtime.state.journal import Journal
 from seq2seq_online.runtime.state.snapshots import Snapshots
 from seq2seq_online.storage.database import Database

@@ -7,7 +7,7 @@ from seq2seq_online import RefusedError, Translator
 from seq2seq_online.batching import batches_in_order
 from seq2seq_online.runtime import importing
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.pair_selection import plan
+from seq2seq_online.runtime.importing import plan
 from seq2seq_online.runtime.state.journal import Entry
 from tests import toy
 

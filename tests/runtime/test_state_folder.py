@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from seq2seq_online import RefusedError, Translator, UnknownEditError
-from seq2seq_online.runtime.hosts import replica
+from seq2seq_online.runtime.replicas import replica
 from seq2seq_online.runtime.state.snapshots import MOST
 from tests import toy
 

@@ -15,7 +15,7 @@ from seq2seq_online.grammar.terms import MOST_TERMS
 from seq2seq_online.runtime import glossaries
 from seq2seq_online.runtime.arguments import as_terms
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
 from seq2seq_online.runtime.state import journal as journal_module
 from seq2seq_online.runtime.state.folder import JOURNAL, read_journal
 from seq2seq_online.runtime.state.journal import Journal

@@ -7,8 +7,8 @@ import pytest
 
 from seq2seq_online import Translator
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.locks import ReadWriteLock
 from seq2seq_online.runtime.hosts.stopping import Stop, Stopped
+from seq2seq_online.runtime.replicas.replica import ReadWriteLock
 
 pytestmark = pytest.mark.usefixtures("graph")
 

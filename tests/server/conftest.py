@@ -10,8 +10,8 @@ import pytest
 from modernmt import ModernMT
 
 from seq2seq_online import Translator
-from seq2seq_online.server.access import Secrets
-from seq2seq_online.server.listening import bind, http_server, url_of
+from seq2seq_online.server.app import bind, http_server, url_of
+from seq2seq_online.server.incoming.access import Secrets
 from seq2seq_online.server.services import open_services
 from tests.server.client import Client
 

@@ -3,7 +3,8 @@
 import pytest
 from lxml import etree
 
-from seq2seq_online.server import documents, limits
+from seq2seq_online.server import limits
+from seq2seq_online.server.editing import documents
 from tests.server.client import texts
 from tests.server.editing import Document, history
 

@@ -8,8 +8,8 @@ import pytest
 from seq2seq_online import Translator
 from seq2seq_online.cli import run
 from seq2seq_online.runtime.state.folder import claimed
-from seq2seq_online.server.memories import Memories
-from seq2seq_online.server.records import Records
+from seq2seq_online.server.store.memories import Memories
+from seq2seq_online.server.store.records import Records
 from tests.server.client import files_with, journalled, unit, wait_until
 from tests.server.editing import Document, history, targets, undo
 from tests.server.test_modernmt import tmx

@@ -9,8 +9,8 @@ import pytest
 from modernmt import ModernMTException
 
 from seq2seq_online import Translator
-from seq2seq_online.server import glossaries
 from seq2seq_online.server.dialects import modernmt_glossaries
+from seq2seq_online.server.store import glossaries
 from tests.reloading import Reloading
 from tests.server.client import EN_ES, Client, files_with, unit
 

@@ -9,9 +9,9 @@ import pytest
 from starlette.responses import PlainTextResponse
 
 from seq2seq_online.errors import ConfigError
-from seq2seq_online.server import limits, listening
+from seq2seq_online.runtime.state.folder import RECORDS
+from seq2seq_online.server import limits
 from seq2seq_online.server.app import create_app
-from seq2seq_online.server.records import FILE
 from seq2seq_online.storage.database import copy_database
 from tests.server.client import EN_ES, Client, files_with, unit
 from tests.server.editing import Document, targets
@@ -115,7 +115,7 @@ def test_a_route_that_is_added_later_is_closed(start, monkeypatch):
         app.get("/new")(lambda: "all")
         return app
 
-    monkeypatch.setattr(listening, "create_app", with_more)
+    monkeypatch.setattr("seq2seq_online.server.app.create_app", with_more)
     owner = Client(start(api_key="sesame").url, "sesame")
     holder = holder_of(owner, 1)
     for path in "/memories/all", "/new":
@@ -157,7 +157,7 @@ def test_a_key_is_shown_once_and_ends_with_its_revocation_or_its_memory(owner, s
 def test_keys_are_in_the_records_that_carry_copies(owner, start, state_dir, tmp_path):
     key = holder_of(owner, 2).made["key"]
     (tmp_path / "new").mkdir()
-    copy_database(state_dir / FILE, tmp_path / "new" / FILE)
+    copy_database(state_dir / RECORDS, tmp_path / "new" / RECORDS)
     with closing(Client(start(api_key="another", folder=tmp_path / "new").url, key)) as holder:
         assert [memory["name"] for memory in holder.data("GET", "/memories")] == ["B"]
 

@@ -6,7 +6,7 @@ import pytest
 from starlette.datastructures import UploadFile
 
 from seq2seq_online.errors import CorpusError
-from seq2seq_online.server.pairing import download_name, received
+from seq2seq_online.server.editing.paired_files import download_name, received
 from seq2seq_online.server.replies import RequestError
 
 EN_ES = "en", "es"

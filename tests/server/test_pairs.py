@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from seq2seq_online import Translator
+from seq2seq_online.cli import run
 from seq2seq_online.corpus import Report
+from seq2seq_online.server.actions import read_for_each
 from seq2seq_online.server.languages import pair_for
 from seq2seq_online.server.replies import RequestError
-from seq2seq_online.server.service import read_for_each
 from tests.server.client import Client, files_with, journalled, unit, wait_until
 from tests.server.connectors import omegat, opus_cat, trados
 from tests.server.test_weblate import SECRET, deliver
@@ -100,6 +102,28 @@ def test_erasing_reaches_every_pair_even_one_that_is_no_longer_served(start, fre
     assert "en-fr" in client.error("POST", "/memories/1/erase", json={"id": "b"})[1]
     assert "b" in client.data("POST", "/memories/1/erase", json={"all": True})["erased"]
     assert not files_with("Second", state_dir)
+
+
+def test_the_commands_publish_and_erase_a_second_pairs_edit(
+    start, french, export, state_dir, tmp_path, capsys
+):
+    client = start(others=french)
+    client.data("POST", "/memories/1/content", json=unit(SOURCE, "Ouvrez-le.", "a") | FRENCH)
+    (tmp_path / "elsewhere").mkdir()
+    start(folder=tmp_path / "elsewhere")  # which frees `state_dir`
+    Translator.load(export, state_dir).close()
+    model, published = f"--model={tmp_path / 'french'}", tmp_path / "published"
+
+    publish = ["publish", model, f"--export_dir={published}"]
+    assert run([*publish, f"--state_dir={state_dir}"]) == 2
+    assert "memories/1.en-fr" in capsys.readouterr().err
+    assert run([*publish, f"--state_dir={state_dir}/memories/1.en-fr"]) == 0
+    assert files_with("Ouvrez", published)
+    capsys.readouterr()
+
+    assert run(["erase", model, f"--model={export}", f"--state_dir={state_dir}", "--id=a"]) == 0
+    assert f"erased: 1\nstill in the published version {published}/1" in capsys.readouterr().out
+    assert not files_with("Ouvrez", state_dir)
 
 
 def test_a_file_of_another_pair_is_refused_with_the_pair_to_choose(start, french):

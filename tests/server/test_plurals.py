@@ -5,7 +5,7 @@ from contextlib import closing
 
 import polib
 
-from seq2seq_online.server import records
+from seq2seq_online.server.store import records
 from tests.formats.msgfmt import entry
 from tests.formats.test_plurals import catalogue, files
 from tests.server.editing import Document
@@ -63,7 +63,7 @@ def test_a_confirmed_text_and_a_suggestion_say_what_is_wrong_with_them(client):
 
 def stored_by_format_3(folder, content, confirmed):
     """`confirmed` has the source and the text of each segment that a release offered."""
-    with closing(sqlite3.connect(folder / records.FILE)) as database, database:
+    with closing(sqlite3.connect(folder / records.RECORDS)) as database, database:
         database.executescript("".join(records._MIGRATIONS[:3]) + "PRAGMA user_version = 3;")
         row = len(confirmed), content.encode()
         database.execute("INSERT INTO documents VALUES ('old', 1, 'a.po', ?, ?)", row)

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from seq2seq_online.errors import StateError
-from seq2seq_online.server import pool
 from seq2seq_online.server.replies import RequestError, failure
+from seq2seq_online.server.store import pool
 from seq2seq_online.startup import return_freed_memory
 
 

@@ -6,9 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from seq2seq_online import Translator
-from seq2seq_online.runtime.state.folder import JOURNAL
+from seq2seq_online.runtime.state.folder import JOURNAL, RECORDS
 from seq2seq_online.runtime.state.journal import Journal
-from seq2seq_online.server.records import FILE
 from tests.releases.server.make import PO
 from tests.reloading import Reloading
 from tests.server.client import Client
@@ -48,7 +47,7 @@ def test_format_1_opens_whole_and_work_goes_on_in_it(tmp_path, start, released_h
                 for edit in history["edits"]:
                     edit["time"] = edit["time"].replace("000+", "+")
                 assert holds(found, history)
-        assert (folder / FILE).stat().st_mode & 0o077 == 0
+        assert (folder / RECORDS).stat().st_mode & 0o077 == 0
         assert client.data("GET", "/editor/overview?memory=2")["documents"][0]["id"] == po
 
         # Both texts of the first segment were learnt under one id.

@@ -16,9 +16,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from seq2seq_online.errors import StateError
-from seq2seq_online.server import access, limits, records
+from seq2seq_online.server import limits
+from seq2seq_online.server.incoming import access
+from seq2seq_online.server.incoming.uploads import as_file
 from seq2seq_online.server.routes import monitoring
-from seq2seq_online.server.uploads import as_file
+from seq2seq_online.server.store import records
 from tests.server.client import EN_ES, unit
 
 EDIT = unit("Open the file.", "Abra el informe.")
@@ -204,11 +206,11 @@ def test_metrics_count_requests_and_edits(client):
 
 
 def test_records_that_are_newer_or_damaged_are_refused(tmp_path):
-    with closing(sqlite3.connect(tmp_path / records.FILE)) as database:
+    with closing(sqlite3.connect(tmp_path / records.RECORDS)) as database:
         database.execute(f"PRAGMA user_version = {records.FORMAT_VERSION + 1}")
     with pytest.raises(StateError, match="newer"):
         records.Records(tmp_path)
-    (tmp_path / records.FILE).write_bytes(b"not a database" * 100)
+    (tmp_path / records.RECORDS).write_bytes(b"not a database" * 100)
     with pytest.raises(StateError, match="backup"):
         records.Records(tmp_path)
 

@@ -16,7 +16,7 @@ import pytest
 from seq2seq_online import Translator
 from seq2seq_online.cli import run
 from seq2seq_online.runtime.state.folder import claimed
-from seq2seq_online.server import listening
+from seq2seq_online.server import app
 from tests.server.client import Client, journalled, unit
 
 
@@ -98,7 +98,7 @@ def test_every_memory_is_loaded_from_what_the_user_named(export, tmp_path, monke
         return MagicMock()
 
     monkeypatch.setattr(Translator, "load", load)
-    monkeypatch.setattr(listening, "http_server", serve_one_memory)
+    monkeypatch.setattr(app, "http_server", serve_one_memory)
     monkeypatch.setattr(signal, "signal", Mock())
     for model in export.parent, export:
         assert run(["serve", f"--model={model}", f"--state_dir={tmp_path}", "--port=0"]) == 0

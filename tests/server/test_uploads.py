@@ -5,8 +5,8 @@ import pytest
 from starlette.datastructures import UploadFile
 
 from seq2seq_online.errors import CorpusError
+from seq2seq_online.server.incoming.uploads import uploaded
 from seq2seq_online.server.replies import RequestError
-from seq2seq_online.server.uploads import uploaded
 
 
 def content_of(name, content, **fields):

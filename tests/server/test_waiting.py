@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from seq2seq_online import Translator
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
 from seq2seq_online.runtime.hosts.stopping import check_stopped
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
 from seq2seq_online.server import limits
 from seq2seq_online.server.lanes import Lane
 from seq2seq_online.server.replies import RequestError

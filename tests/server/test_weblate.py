@@ -8,8 +8,8 @@ import time
 import pytest
 
 from seq2seq_online.server.languages import check_teaches, codes, is_own_variety, suits
-from seq2seq_online.server.masks import unmasked
 from seq2seq_online.server.replies import RequestError
+from seq2seq_online.server.store.weblate_masks import unmasked
 from tests.server.client import EN_ES, texts
 from tests.server.doubts import doubt_german
 

@@ -6,8 +6,9 @@ import polib
 import pytest
 from lxml import etree
 
-from seq2seq_online.server import limits, records
-from seq2seq_online.server.records import FILE
+from seq2seq_online.runtime.state.folder import RECORDS
+from seq2seq_online.server import limits
+from seq2seq_online.server.store import records
 from seq2seq_online.storage.database import Database
 from tests.server.editing import Document, history, undo
 
@@ -204,7 +205,7 @@ def test_too_many_finished_translations_are_left_in_the_file_unseen(client, monk
 
 
 def test_a_document_of_format_3_keeps_its_numbers_and_gains_the_rest(start, state_dir):
-    with closing(Database(state_dir / FILE, records._MIGRATIONS[:3])) as stored:
+    with closing(Database(state_dir / RECORDS, records._MIGRATIONS[:3])) as stored:
         stored.rows("INSERT INTO documents VALUES ('d', 1, 'a.po', 2, ?)", PO.encode())
         stored.rows(
             """INSERT INTO revisions (id, document, position, source, target, state, serial,

@@ -18,7 +18,7 @@ from tensorflow_serving.apis import get_model_metadata_pb2, predict_pb2
 from tensorflow_serving.apis import prediction_service_pb2_grpc as service
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from seq2seq_online.runtime.hosts.locks import ReadWriteLock
+from seq2seq_online.runtime.replicas.replica import ReadWriteLock
 from tests.serving import session
 
 GRPC_CODES = {code.value[0]: code for code in grpc.StatusCode}

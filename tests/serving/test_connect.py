@@ -10,7 +10,7 @@ import pytest
 from seq2seq_online import ConfigError, ModelError, RefusedError, Translator
 from seq2seq_online.artifact.folder import Export, versions
 from seq2seq_online.errors import StateError, UnavailableError
-from seq2seq_online.runtime.hosts.served_replica import ServedReplica
+from seq2seq_online.runtime.replicas.served_replica import ServedReplica
 from tests import toy
 from tests.serving.server import PATIENCE
 

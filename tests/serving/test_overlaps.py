@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from seq2seq_online.errors import UnavailableError
-from seq2seq_online.runtime.hosts import served_replica, serving
+from seq2seq_online.runtime.hosts import serving
+from seq2seq_online.runtime.replicas import served_replica
 from tests import toy
 from tests.serving.relay import is_blank
 from tests.serving.server import PATIENCE

@@ -1,1 +1,1 @@
-"""Where a model runs, in this process or in Serving, kept in step with its journal."""
+"""Calls an export's signatures, in this process or in TensorFlow Serving."""

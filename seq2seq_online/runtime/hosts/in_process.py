@@ -13,7 +13,7 @@ from seq2seq_online.artifact.folder import Export
 from seq2seq_online.errors import ModelError, RefusedError
 from seq2seq_online.startup import return_freed_memory, start_tensorflow
 
-_REFUSAL = re.compile(r"assertion failed: \[([A-Z][A-Z0-9_]+): ([^\]]*)\]")
+REFUSAL = re.compile(r"assertion failed: \[([A-Z][A-Z0-9_]+): ([^\]]*)\]")
 _OPERATION = re.compile(r"\{\{function_node .*?\}\}|\[Op:\w+\]")  # around the system's message
 
 
@@ -40,7 +40,7 @@ class InProcessModel:
         """
         import tensorflow as tf
 
-        encoded = {name: [_encoded(value) for value in values] for name, values in inputs.items()}
+        encoded = {name: [as_input(value) for value in values] for name, values in inputs.items()}
         writes = signature.startswith("update")
         if writes and self._variables.are_shared:
             self._take(self._graph.values(self._variables))
@@ -48,7 +48,7 @@ class InProcessModel:
         try:
             outputs = self._graph.call(signature, encoded, self._variables, may_be_long)
         except tf.errors.InvalidArgumentError as error:
-            if refusal := _REFUSAL.search(error.message):
+            if refusal := REFUSAL.search(error.message):
                 raise RefusedError(*refusal.groups()) from None
             raise
         return {name: value.numpy().tolist() for name, value in outputs.items()}
@@ -118,6 +118,6 @@ def _writing() -> Iterator[None]:
         raise OSError(_OPERATION.sub("", error.message).strip().splitlines()[0]) from error
 
 
-def _encoded(value: Any) -> Any:
+def as_input(value: Any) -> Any:
     # A lone surrogate is let through, for the graph to refuse as it would from any caller.
     return value.encode(errors="surrogatepass") if isinstance(value, str) else value

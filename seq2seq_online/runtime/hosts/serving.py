@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from seq2seq_online.errors import ConfigError, Error, ModelError, RefusedError, UnavailableError
-from seq2seq_online.runtime.hosts.in_process import _REFUSAL, _encoded
+from seq2seq_online.runtime.hosts.in_process import REFUSAL, as_input
 from seq2seq_online.startup import start_tensorflow
 
 DEFAULT_TIMEOUT = 60.0  # seconds for one call, with its retries
@@ -136,7 +136,7 @@ class ServingModel:
         request = PredictRequest(
             model_spec={"name": self.model, "signature_name": signature},
             inputs={
-                name: tf.make_tensor_proto([_encoded(value) for value in values], specs[name].dtype)
+                name: tf.make_tensor_proto([as_input(value) for value in values], specs[name].dtype)
                 for name, values in inputs.items()
             },
         )
@@ -175,7 +175,7 @@ class ServingModel:
 
     def _explain(self, code: str, details: str) -> Error:
         server, cause = f"TensorFlow Serving at {self.address}", " ".join(details.split())
-        if code == "INVALID_ARGUMENT" and (refusal := _REFUSAL.search(details)):
+        if code == "INVALID_ARGUMENT" and (refusal := REFUSAL.search(details)):
             return RefusedError(*refusal.groups())
         if code == "FAILED_PRECONDITION" and (missing := _NO_SIGNATURE.search(details)):
             return self._lacks(missing[1])  # which an earlier version had

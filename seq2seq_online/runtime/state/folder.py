@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class StateFolder:
-    """Without a `path`, the journal is in memory and there are no snapshots."""
+    """Without a `path`, the journal is in RAM and there are no snapshots."""
 
     def __init__(self, path: str | Path | None, export: Export, is_claimed: bool = False) -> None:
         """`is_claimed` says that the caller holds the lock, as `carry` does till it has done."""

@@ -74,7 +74,7 @@ Texts = tuple[str, str, str]  # source, target and context
 class Entry(NamedTuple):
     """An edit or a term, the call that learns it, and what that call returned."""
 
-    id: str | None  # None only in memory
+    id: str | None  # None only without a state folder
     source: str
     target: str
     time: str  # ISO 8601
@@ -97,7 +97,7 @@ class Entry(NamedTuple):
 
     @property
     def as_pair(self) -> "Entry":
-        """The same edit, to be stored in the memory and no more."""
+        """The same edit, to be stored in the model's memory and no more."""
         return self._replace(signature=PAIRS, inputs="{}")
 
     @property
@@ -135,7 +135,7 @@ class Journal:
     """Each change is one transaction, and on disk when it returns. Threads may share it."""
 
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
-        """Without a `path` it is kept in memory. With `read_only` it is a copy of the file."""
+        """Without a `path` it is kept in RAM. With `read_only` it is a copy of the file."""
         formats = [_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4]
         self._database = Database(path, formats, _APPLICATION_ID, read_only)
         self._rows = self._database.rows

@@ -4,7 +4,6 @@ They are not synced: TensorFlow checks each tensor's checksum, and a damaged one
 """
 
 import logging
-import math
 import re
 import shutil
 import tempfile
@@ -57,11 +56,11 @@ class Snapshots:
         if path.parent == self._folder:
             shutil.rmtree(path, ignore_errors=True)
 
-    def prune(self, journal: Journal, up_to: float = math.inf) -> None:
-        """Leaves those that hold a first part of the journal, of at most `up_to` steps."""
+    def prune(self, journal: Journal) -> None:
+        """Leaves those that hold a first part of the journal."""
         with self._lock:
             for status, path in self.all().items():
-                if not (journal.holds(status) and status.step <= up_to):
+                if not journal.holds(status):
                     self.discard(path)
 
     def _make_room(self, new: Status, base: Status) -> None:

@@ -1,1 +1,1 @@
-"""The APIs that translators' tools speak. Each only rewords what `service.py` does."""
+"""The APIs that translators' tools speak. Each only rewords what `actions.py` does."""

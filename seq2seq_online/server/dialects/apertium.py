@@ -6,12 +6,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from seq2seq_online.server import service
-from seq2seq_online.server.access import key_in
-from seq2seq_online.server.calls import Incoming
-from seq2seq_online.server.dialect import Dialect
-from seq2seq_online.server.fields import Fields, Text, checked
-from seq2seq_online.server.guard import open_to_memory_keys
+from seq2seq_online.server import actions
+from seq2seq_online.server.incoming.access import key_in
+from seq2seq_online.server.incoming.calls import Incoming
+from seq2seq_online.server.incoming.fields import Fields, Text, checked
+from seq2seq_online.server.incoming.guard import Dialect, open_to_memory_keys
 from seq2seq_online.server.replies import RequestError
 
 router = APIRouter(prefix="/apertium")
@@ -28,8 +27,8 @@ class Query(BaseModel):
 async def apertium_translate(call: Incoming, request: Request, fields: Fields) -> Response:
     query = checked(Query, fields)
     source, target = query.langpair.split("|")
-    part = service.part_for(call, request.path_params.get("memory"), (source, target))
-    [[best, *_]] = await service.translate(call, part, [query.q])
+    part = actions.part_for(call, request.path_params.get("memory"), (source, target))
+    [[best, *_]] = await actions.translate(call, part, [query.q])
     return _envelope({"translatedText": best.text})
 
 
@@ -37,7 +36,7 @@ async def apertium_translate(call: Incoming, request: Request, fields: Fields) -
 @router.get("/{memory}/listpairs")
 @open_to_memory_keys
 async def apertium_pairs(call: Incoming, request: Request) -> Response:
-    call.model(request.path_params.get("memory"))
+    call.part(request.path_params.get("memory"))
     pairs = ([code.replace("-", "_") for code in pair] for pair in call.server.memories.pairs)
     return _envelope([{"sourceLanguage": s, "targetLanguage": t} for s, t in pairs])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,23 +13,22 @@ from seq2seq_online.corpus import Report, Translation, read_translations
 from seq2seq_online.formats.kinds import FORMATS
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.results import Candidate
-from seq2seq_online.server import service
-from seq2seq_online.server.access import key_in
-from seq2seq_online.server.calls import Call, Incoming
-from seq2seq_online.server.dialect import Dialect
-from seq2seq_online.server.edits import Edits
-from seq2seq_online.server.fields import Fields, Name, Text, check_batch, checked
-from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.import_jobs import no_job
-from seq2seq_online.server.keys import needs_servers_key
+from seq2seq_online.server import actions
+from seq2seq_online.server.editing.paired_files import received
+from seq2seq_online.server.incoming.access import key_in
+from seq2seq_online.server.incoming.calls import Call, Incoming
+from seq2seq_online.server.incoming.fields import Fields, Name, Text, check_batch, checked
+from seq2seq_online.server.incoming.guard import Dialect, open_to_memory_keys
+from seq2seq_online.server.incoming.uploads import as_file, suffix_of, uploaded
 from seq2seq_online.server.languages import codes, suits, unsupported
 from seq2seq_online.server.limits import SHORT_CALL_CHARACTERS
-from seq2seq_online.server.masks import Unmasked, has_masks, unmasked
-from seq2seq_online.server.memories import is_glossary, whole_of
-from seq2seq_online.server.pairing import received
 from seq2seq_online.server.replies import failure, invalid, success
 from seq2seq_online.server.services import Services
-from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
+from seq2seq_online.server.store.edits import Edits
+from seq2seq_online.server.store.import_jobs import no_job
+from seq2seq_online.server.store.keys import needs_servers_key
+from seq2seq_online.server.store.memories import is_glossary, memory_of
+from seq2seq_online.server.store.weblate_masks import Unmasked, has_masks, unmasked
 
 router = APIRouter()
 DIALECT = Dialect("", lambda request: [key_in(request.headers)], failure)
@@ -62,13 +62,13 @@ class Pair(BaseModel):
     target: Name
 
 
-class Unit(Pair):
+class NewEdit(Pair):
     sentence: Text
     translation: Text
     tuid: Annotated[Name | None, _EMPTY_IS_NONE] = None
 
 
-class Replacement(Unit):
+class Replacement(NewEdit):
     tuid: Name
 
 
@@ -88,20 +88,18 @@ async def translate(call: Incoming, fields: Fields) -> Response:
     if (query.q, *asked) == _WEBLATE_PROBE and not any(suits(asked, p) for p in memories.pairs):
         return success({"translation": query.q})  # or Weblate would not save its settings
     sources = [query.q] if isinstance(query.q, str) else query.q
-    part = service.part_for(call, _memory(query), asked)
+    part = actions.part_for(call, _memory(query), asked)
     questions = [Unmasked(source, []) for source in sources]
     if any(map(has_masks, sources)):
-        questions = await call.run(
-            call.lanes.short, part, lambda: _unmasked(call.server, part, sources)
-        )
-    found = await service.translate(
+        questions = await call.run(call.lanes.short, part, _unmasked, call.server, part, sources)
+    found = await actions.translate(
         call,
         part,
         [each.source for each in questions],
         glossaries=_ids(query.glossaries),
         exact_case=query.ignore_glossary_case is False,
     )
-    shared = {"contextVector": f"{whole_of(part)}:1"}
+    shared = {"contextVector": f"{memory_of(part)}:1"}
     if not query.source:
         # Assumed: the model reads no other.
         shared["detectedLanguage"] = memories.languages_of(part)[0]
@@ -151,10 +149,8 @@ async def get_memory(call: Incoming, id: str) -> Response:
 @open_to_memory_keys
 async def describe_memory(call: Incoming, id: str, fields: Fields) -> Response:
     memory, new = call.memory(id)["id"], checked(Description, fields)
-    describe = call.server.memories.describe
-    return await call.answer(
-        call.lanes.records, memory, describe, memory, new.name, new.description
-    )
+    describe = partial(call.server.memories.describe, memory, new.name, new.description)
+    return await call.answer(call.lanes.records, memory, describe)
 
 
 @router.delete("/memories/{id}")
@@ -172,19 +168,20 @@ async def delete_memory(call: Incoming, id: str) -> Response:
 @router.post("/memories/{id}/content")
 @open_to_memory_keys
 async def add(call: Incoming, id: str, fields: Fields) -> Response:
-    part = call.model(id)
+    part, served = call.part(id), call.pairs(id)
     if "tmx" not in fields:
-        return await _learn(call, id, checked(Unit, fields))
+        return await _learn(call, id, checked(NewEdit, fields))
     if "target" in fields:
         named = checked(Pair, fields)
-        part = service.part_for(call, id, (named.source, named.target), teaching=True)
-    return await call.answer(call.lanes.files, part, _import, call.server, id, part, fields)
+        part = actions.part_for(call, id, (named.source, named.target), teaching=True)
+        served = [call.server.memories.languages_of(part)]
+    return await call.answer(call.lanes.files, part, _import, call.server, part, served, fields)
 
 
 @router.put("/memories/{id}/content")
 @open_to_memory_keys
 async def replace(call: Incoming, id: str, fields: Fields) -> Response:
-    call.model(id)  # an unknown memory is named before a wrong field is
+    call.part(id)  # an unknown memory is named before a wrong field is
     return await _learn(call, id, checked(Replacement, fields))
 
 
@@ -197,8 +194,8 @@ async def import_job(call: Incoming, id: str) -> Response:
     return success(job.described())
 
 
-def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmasked]:
-    with server.memories.use(memory) as translator:
+def _unmasked(server: Services, part: int, sources: list[str]) -> list[Unmasked]:
+    with server.memories.use(part) as translator:
         edits = Edits(translator)
         return [
             unmasked(source, edits.sources_like(source) if has_masks(source) else [])
@@ -206,13 +203,14 @@ def _unmasked(server: Services, memory: int, sources: list[str]) -> list[Unmaske
         ]
 
 
-def _import(server: Services, id: str, part: int, fields: dict[str, Any]) -> dict[str, Any]:
+def _import(
+    server: Services, part: int, served: list[Languages], fields: dict[str, Any]
+) -> dict[str, Any]:
     """A TMX file teaches every pair that it has, unless the call names one."""
-    languages, report = server.memories.languages_of(part), Report()
+    report = Report()
     is_paired = "translation" in fields or "other" in fields
     name, content = ("", b"") if is_paired else uploaded(fields, "tmx")
     suffix = suffix_of(name) if suffix_of(name) in FORMATS else ".tmx"
-    served = [languages] if "." in id or "target" in fields else server.memories.pairs
     if len(served) > 1 and (is_paired or suffix != ".tmx"):
         raise unsupported("so give this file's source and target too", served)
 
@@ -226,22 +224,22 @@ def _import(server: Services, id: str, part: int, fields: dict[str, Any]) -> dic
                 raise invalid(f"{upload.translation_label} is empty, so it has nothing to learn.")
             return read_translations(Path(f"{source}={translation}"), languages, report=report)
 
-    with service.naming_pair(server, part, lambda other: read(other, Report())):
-        pairs = service.read_for_each(served, read, report)
-    return service.start_import(server, whole_of(part), pairs, report).described()
+    with actions.naming_pair(server, part, lambda other: read(other, Report())):
+        pairs = actions.read_for_each(served, read, report)
+    return actions.start_import(server, memory_of(part), pairs, report).described()
 
 
-async def _learn(call: Call, id: str, unit: Unit) -> Response:
-    part = service.part_for(call, id, (unit.source, unit.target), teaching=True)
-    edit = unit.sentence, unit.translation, unit.tuid
-    return await call.answer(call.lanes.edits, part, service.learn, call.server, part, *edit)
+async def _learn(call: Call, id: str, new: NewEdit) -> Response:
+    part = actions.part_for(call, id, (new.source, new.target), teaching=True)
+    edit = new.sentence, new.translation, new.tuid
+    return await call.answer(call.lanes.edits, part, actions.learn, call.server, part, *edit)
 
 
 def _memory(query: Query) -> str | None:
     """Memories are not mixed: the heaviest of the context vector is used, or the first hint."""
     weights = {}
-    for part in _listed(query.context_vector):
-        if not (weighted := _WEIGHTED.fullmatch(part)):
+    for item in _listed(query.context_vector):
+        if not (weighted := _WEIGHTED.fullmatch(item)):
             raise invalid("context_vector: give ID:WEIGHT, as in 2:0.9.")
         weights[weighted[1]] = float(weighted[2])
     if weights:
@@ -254,7 +252,7 @@ def _ids(given: str | list[str] | None) -> list[str]:
 
 
 def _listed(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+    return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def _translation(question: Unmasked, candidates: list[Candidate], others: int) -> dict[str, object]:

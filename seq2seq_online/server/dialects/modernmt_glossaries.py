@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,17 +20,17 @@ from seq2seq_online.formats.languages import parse
 from seq2seq_online.formats.units import Languages, Reason, Skip, tidy
 from seq2seq_online.grammar.terms import MOST_TERMS, Term
 from seq2seq_online.runtime.arguments import as_terms
-from seq2seq_online.server import service
-from seq2seq_online.server.calls import Incoming
-from seq2seq_online.server.fields import Fields, Name, Text, checked
-from seq2seq_online.server.glossaries import NO_TERMS, Entry
-from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.import_jobs import Job
+from seq2seq_online.server import actions
+from seq2seq_online.server.incoming.calls import Incoming
+from seq2seq_online.server.incoming.fields import Fields, Name, Text, checked
+from seq2seq_online.server.incoming.guard import open_to_memory_keys
+from seq2seq_online.server.incoming.uploads import as_file, suffix_of, uploaded
 from seq2seq_online.server.languages import pair_for, sides_of, unsupported
 from seq2seq_online.server.limits import NAME_CHARACTERS
 from seq2seq_online.server.replies import invalid, too_large
 from seq2seq_online.server.services import Services
-from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
+from seq2seq_online.server.store.glossaries import NO_TERMS, Entry
+from seq2seq_online.server.store.import_jobs import ImportJob
 
 router = APIRouter()
 Type = Literal["unidirectional", "equivalent"]
@@ -60,14 +61,13 @@ class NewEntry(Upload):
 async def glossary(call: Incoming, id: str, fields: Fields, request: Request) -> Response:
     """The job is finished on return: Weblate does not poll it."""
     memory, server, replacing = call.memory(id)["id"], call.server, request.method == "PUT"
-    pairs = [server.memories.languages_of(call.model(id))] if "." in id else server.memories.pairs
+    pairs = call.pairs(id)
     if "terms" in fields or replacing:
         entry = checked(NewEntry, fields)
         if replacing and entry.type == "equivalent" and not entry.tuid:
             raise invalid("tuid: give that of the entry to replace.")
-        return await call.answer(
-            call.lanes.edits, memory, _add, server, memory, pairs, entry, replacing
-        )
+        add = partial(_add, server, memory, pairs, entry, replacing)
+        return await call.answer(call.lanes.edits, memory, add)
     takes_terms = any(each.takes_terms for each in server.memories.kept_loaded.values())
     work = _keep if server.memories.is_weblates(memory) and not takes_terms else _upload
     return await call.answer(call.lanes.files, memory, work, server, memory, pairs, fields)
@@ -80,11 +80,11 @@ def _add(
     if new.type == "unidirectional" and len(texts) != 2:
         raise invalid(f"terms: give a source and a target, not {len(texts)} terms.")
     entries = {
-        languages: [Entry(as_terms(_pairs(texts, sides)), new.tuid.strip() or None)]
+        languages: [Entry(as_terms(_term_pairs(texts, sides)), new.tuid.strip() or None)]
         for languages, sides in _sides(codes, new.type, pairs).items()
     }
     by_source = replacing and new.type == "unidirectional"
-    return service.keep_terms(server, memory, entries, Report(), by_source)
+    return actions.keep_terms(server, memory, entries, Report(), by_source)
 
 
 def _upload(
@@ -99,10 +99,10 @@ def _upload(
 
     with as_file(name, content, ".tbx" if is_tbx else ".csv", report) as path:
         if is_tbx:
-            entries = service.read_for_each(pairs, from_tbx, report)
+            entries = actions.read_for_each(pairs, from_tbx, report)
         else:  # Weblate sends a glossary once, so one bad row must not cost it the others
             entries = _read(path, type, pairs, report, not server.memories.is_weblates(memory))
-    return service.keep_terms(server, memory, entries, report)
+    return actions.keep_terms(server, memory, entries, report)
 
 
 def _keep(
@@ -111,7 +111,7 @@ def _keep(
     """For a later model. Weblate shows no suggestion until its glossary is taken."""
     with suppress(Error):
         _upload(server, memory, pairs, fields)
-    return server.imports.finished(Job(memory, size=0, warnings=[NO_TERMS])).described()
+    return server.imports.finished(ImportJob(memory, size=0, warnings=[NO_TERMS])).described()
 
 
 def _read(
@@ -139,7 +139,7 @@ def _read(
             lacking = "its tuid" if first else "a source or a target"
             raise CorpusError(f"{place}: the row lacks {lacking}. Fill that in, or delete the row.")
         for languages, each in sides.items():
-            terms, pairs = list[Term](), _pairs(cells[first:], each)
+            terms, pairs = list[Term](), _term_pairs(cells[first:], each)
             if not pairs:
                 report.add(Skip(Reason.BLANK, place))
             for source, target in pairs:
@@ -181,7 +181,7 @@ def _sides(codes: Sequence[str], type: Type, pairs: Sequence[Languages]) -> dict
     }
 
 
-def _pairs(texts: Sequence[str], sides: Sides) -> list[tuple[str, str]]:
+def _term_pairs(texts: Sequence[str], sides: Sides) -> list[tuple[str, str]]:
     sources, targets = ([texts[i] for i in side if texts[i]] for side in sides)
     if len(sources) * len(targets) > MOST_TERMS:
         raise too_large(f"An entry gives at most {MOST_TERMS:,} terms. Send fewer.")

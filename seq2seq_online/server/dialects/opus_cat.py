@@ -14,14 +14,13 @@ from pydantic import BaseModel
 from seq2seq_online.corpus import Report, Translation
 from seq2seq_online.formats.languages import describe
 from seq2seq_online.formats.units import TAG, Reason, Skip, tidy
-from seq2seq_online.server import service
-from seq2seq_online.server.access import key_in
-from seq2seq_online.server.calls import Call, Incoming
-from seq2seq_online.server.dialect import Dialect
-from seq2seq_online.server.fields import Name, Text, checked, json_object, query_of
-from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.memories import is_glossary, labelled, whole_of
+from seq2seq_online.server import actions
+from seq2seq_online.server.incoming.access import key_in
+from seq2seq_online.server.incoming.calls import Call, Incoming
+from seq2seq_online.server.incoming.fields import Name, Text, checked, json_object, query_of
+from seq2seq_online.server.incoming.guard import Dialect, open_to_memory_keys
 from seq2seq_online.server.replies import RequestError, invalid
+from seq2seq_online.server.store.memories import is_glossary, labelled, memory_of
 
 router = APIRouter(prefix="/mtrestservice")
 _NO_TAG = ("", '""')  # memoQ sends two quotation marks
@@ -123,13 +122,13 @@ async def opus_cat_customize(call: Incoming, request: Request, parameters: Param
 
     def start() -> Response:
         pairs, report = _pairs(body)
-        memory = whole_of(part)
+        memory = memory_of(part)
         if asked.modeltag not in _NO_TAG and not (call.key or _memory(call, asked.modeltag)):
             if not asked.modeltag.strip() or is_glossary(asked.modeltag):
                 raise invalid("modelTag: give the name of a memory.")
             # Not a twin of one that this caller cannot see: the name would then find neither.
             memory = server.memories.name_distinctly(None, asked.modeltag.strip())["id"]
-        service.start_import(server, memory, {server.memories.languages_of(part): pairs}, report)
+        actions.start_import(server, memory, {server.memories.languages_of(part): pairs}, report)
         return Response()
 
     return await call.run(call.lanes.files, part, start)
@@ -137,7 +136,7 @@ async def opus_cat_customize(call: Incoming, request: Request, parameters: Param
 
 async def _translation(call: Call, query: Query) -> str:
     source = with_tags(query.input)
-    [candidates] = await service.translate(call, _part(call, query), [source])
+    [candidates] = await actions.translate(call, _part(call, query), [source])
     if source == query.input:
         return candidates[0].text
     # The plugin gives tags back by their order, so one that was moved would take another's place.
@@ -192,7 +191,7 @@ def _pairs(body: bytes) -> tuple[list[Translation], Report]:
 def _part(call: Call, asked: Asked, teaching: bool = False) -> int:
     """As in OPUS-CAT, a tag that is not known stands for the main model."""
     languages = asked.srclangcode, asked.trglangcode
-    return service.part_for(call, _memory(call, asked.modeltag), languages, teaching)
+    return actions.part_for(call, _memory(call, asked.modeltag), languages, teaching)
 
 
 def _memory(call: Call, tag: str) -> str | None:

@@ -15,15 +15,16 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from seq2seq_online.formats.languages import agrees, name_of
 from seq2seq_online.formats.plurals import forms_of, likely_rule
 from seq2seq_online.formats.po_syntax import MOST_FORMS
+from seq2seq_online.formats.units import Languages
 from seq2seq_online.server import limits
-from seq2seq_online.server.calls import Call
-from seq2seq_online.server.edits import DOUBT, Edits
-from seq2seq_online.server.fields import Text, checked, json_object
+from seq2seq_online.server.actions import edits_of
+from seq2seq_online.server.incoming.calls import Call
+from seq2seq_online.server.incoming.fields import Text, checked, json_object
 from seq2seq_online.server.languages import is_own_variety, pair_for, unsupported
-from seq2seq_online.server.memories import DEFAULT, whole_of
 from seq2seq_online.server.replies import RequestError, success
-from seq2seq_online.server.service import edits_of
-from seq2seq_online.server.services import Server
+from seq2seq_online.server.services import Services
+from seq2seq_online.server.store.edits import DOUBT, Edits
+from seq2seq_online.server.store.memories import DEFAULT
 
 router = APIRouter()
 # Not drafts, uploads or automatic translation, which would teach the model its own output.
@@ -51,7 +52,6 @@ class Change(BaseModel):
 
 @router.post("/webhooks/weblate")
 async def receive(
-    server: Server,
     request: Request,
     memory: str | None = None,
     key_id: str | None = None,
@@ -62,6 +62,7 @@ async def receive(
 
     With `key_id`, the secret is that key's, and opens only its memory.
     """
+    server: Services = request.app.state.services
     if not server.secrets.webhook:
         message = "The webhook is off. Give the server its secret in SEQ2SEQ_WEBHOOK_SECRET."
         raise RequestError(403, "Forbidden", message)
@@ -79,40 +80,44 @@ async def receive(
     if change.action not in {*_CONFIRMED, _REVERTED, _MARKED}:
         return _ignored(f"{change.action!r} confirms no translation")
     call, delivery = Call(request, key), request.headers["webhook-id"]
-    pairs = server.memories.pairs
-    if "." in (memory or ""):
-        pairs = [server.memories.languages_of(call.model(memory))]
-    elif language:  # also those that are left out, or their text would go to the one that is served
+    pairs = call.pairs(memory)
+    if language and "." not in (memory or ""):
+        # Also those that are left out, or their text would go to the one that is served.
         pairs = list(map(server.memories.languages_of, server.memories.parts_of(DEFAULT)))
     wanted = [language] if language else [target for _, target in pairs]
     if not any(is_own_variety(change.translation, code) for code in wanted):
         listed = " or ".join(map(repr, wanted))
         return _ignored(f"it is in {change.translation!r}, and only {listed} is learnt")
-    if len(pairs) > 1:  # a change does not say which language its source is in
-        suited = [p for p in pairs if is_own_variety(change.translation, p[1])]
-        suited = suited or [pair_for(("", language), pairs)]
-        # With es-en beside en-es, a change in English may be that of a project's source.
-        may_be_source = any(agrees((change.translation, ""), p) for p in pairs if p not in suited)
-        if len(suited) > 1 or may_be_source:
-            handle = f"{call.memory(memory)['id']}.{name_of(suited[0])}"
-            raise unsupported(f"so add memory={handle} or its like", pairs)
-        pairs = suited
-    if _GLOSSARY.search(change.component) or change.component in filter(
-        None, glossaries.split(",")
-    ):
+    pair = pairs[0] if len(pairs) == 1 else _pair_among(pairs, change, language, call, memory)
+    is_listed = change.component and change.component in glossaries.split(",")
+    if is_listed or _GLOSSARY.search(change.component):
         return _ignored("a glossary's term is no sentence")
     if not change.source:
         return _ignored("it has no source")
-    number = server.memories.part_of(whole_of(call.model(memory)), pairs[0])
-    apply = partial(_apply, server, number, change, delivery)
-    return await call.run(server.lanes.edits, number, apply, limits.WAITING_WEBHOOKS)
+    part = server.memories.part_of(call.memory_with_model(memory), pair)
+    apply = partial(_apply, server, part, change, delivery)
+    return await call.run(server.lanes.edits, part, apply, queue=limits.WAITING_WEBHOOKS)
 
 
-def _apply(server: Server, memory: int, change: Change, delivery: str) -> Response:
+def _pair_among(
+    pairs: list[Languages], change: Change, language: str, call: Call, memory: str | None
+) -> Languages:
+    """A change does not say which language its source is in, so its target must tell."""
+    suited = [p for p in pairs if is_own_variety(change.translation, p[1])]
+    suited = suited or [pair_for(("", language), pairs)]
+    # With es-en beside en-es, a change in English may be that of a project's source.
+    may_be_source = any(agrees((change.translation, ""), p) for p in pairs if p not in suited)
+    if len(suited) > 1 or may_be_source:
+        handle = f"{call.memory(memory)['id']}.{name_of(suited[0])}"
+        raise unsupported(f"so add memory={handle} or its like", pairs)
+    return suited[0]
+
+
+def _apply(server: Services, part: int, change: Change, delivery: str) -> Response:
     address = urlsplit(change.url)
     id = f"weblate:{address.path}?{address.query}" if address.query else f"weblate:{delivery}"
-    with edits_of(server, memory) as edits:
-        return _String(server, memory, edits, id).apply(change)
+    with edits_of(server, part) as edits:
+        return _String(server, part, edits, id).apply(change)
 
 
 class _Pair(NamedTuple):
@@ -128,8 +133,8 @@ class _String:
     The table `deliveries` has when it last changed, and a row for each text it was confirmed with.
     """
 
-    def __init__(self, server: Server, memory: int, edits: Edits, id: str) -> None:
-        self._records, self._memory, self._edits, self._id = server.records, memory, edits, id
+    def __init__(self, server: Services, part: int, edits: Edits, id: str) -> None:
+        self._records, self._part, self._edits, self._id = server.records, part, edits, id
 
     def apply(self, change: Change) -> Response:
         time = change.timestamp.timestamp()
@@ -190,10 +195,10 @@ class _String:
 
     def _time_of(self, id: str) -> float | None:
         query = "SELECT time FROM deliveries WHERE memory = ? AND id = ?"
-        return next((row["time"] for row in self._records(query, self._memory, id)), None)
+        return next((row["time"] for row in self._records(query, self._part, id)), None)
 
     def _record(self, id: str, time: float) -> None:
-        self._records("REPLACE INTO deliveries VALUES (?, ?, ?)", self._memory, id, time)
+        self._records("REPLACE INTO deliveries VALUES (?, ?, ?)", self._part, id, time)
 
 
 def _wording(id: str, target: str) -> str:

@@ -1,1 +1,1 @@
-"""One file for each kind of client."""
+"""The project's own routes: the page's, and those for whoever runs the server."""

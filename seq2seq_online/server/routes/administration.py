@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
-from seq2seq_online.server.calls import Incoming
-from seq2seq_online.server.fields import Fields, Name, Verbatim, checked
-from seq2seq_online.server.memories import whole_of
+from seq2seq_online.server.incoming.calls import Incoming
+from seq2seq_online.server.incoming.fields import Fields, Name, Verbatim, checked
 from seq2seq_online.server.replies import RequestError, invalid, success
 
 router = APIRouter(prefix="/memories/{id}")
@@ -30,16 +29,13 @@ class Erasure(BaseModel):
 
 @router.get("/keys")
 async def list_keys(call: Incoming, id: str) -> Response:
-    return success([key.described() for key in call.server.keys.of(whole_of(call.model(id)))])
+    return success([key.described() for key in call.server.keys.of(call.memory_with_model(id))])
 
 
 @router.post("/keys")
 async def make_key(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, name, secrets = (
-        whole_of(call.model(id)),
-        checked(NewKey, fields).name,
-        call.server.secrets,
-    )
+    memory, name = call.memory_with_model(id), checked(NewKey, fields).name
+    secrets = call.server.secrets
     if not secrets.api_key:
         message = (
             "This server has no key of its own, so any word opens every memory. "
@@ -60,7 +56,7 @@ async def make_key(call: Incoming, id: str, fields: Fields) -> Response:
 
 @router.delete("/keys/{key_id}")
 async def revoke_key(call: Incoming, id: str, key_id: str) -> Response:
-    memory, revoke = whole_of(call.model(id)), call.server.keys.revoke
+    memory, revoke = call.memory_with_model(id), call.server.keys.revoke
     return await call.answer(
         call.lanes.administration, memory, lambda: revoke(memory, key_id).described()
     )
@@ -68,7 +64,7 @@ async def revoke_key(call: Incoming, id: str, key_id: str) -> Response:
 
 @router.post("/erase")
 async def erase(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, asked, eraser = whole_of(call.model(id)), checked(Erasure, fields), call.server.eraser
+    memory, asked, eraser = call.memory_with_model(id), checked(Erasure, fields), call.server.eraser
     if bool(asked.id or asked.document) == asked.all:
         raise invalid("Give either id or document, each one or a list, or else all=true.")
     if asked.all and "." in id:

@@ -15,9 +15,13 @@ from seq2seq_online.formats.languages import name_of
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.grammar.terms import FORBID
 from seq2seq_online.runtime.results import AppliedTerm, Candidate
-from seq2seq_online.server.calls import Call, Incoming
-from seq2seq_online.server.documents import Confirmation
-from seq2seq_online.server.fields import (
+from seq2seq_online.server.actions import naming_pair
+from seq2seq_online.server.editing.documents import Confirmation
+from seq2seq_online.server.editing.history import as_learnt
+from seq2seq_online.server.editing.paired_files import received
+from seq2seq_online.server.editing.segments import listed, spans_of
+from seq2seq_online.server.incoming.calls import Call, Incoming
+from seq2seq_online.server.incoming.fields import (
     Count,
     Fields,
     InMemory,
@@ -27,13 +31,9 @@ from seq2seq_online.server.fields import (
     check_batch,
     checked,
 )
-from seq2seq_online.server.guard import open_to_memory_keys
-from seq2seq_online.server.history import as_learnt
-from seq2seq_online.server.memories import is_glossary, labelled
-from seq2seq_online.server.pairing import received
+from seq2seq_online.server.incoming.guard import open_to_memory_keys
 from seq2seq_online.server.replies import invalid, not_found, success
-from seq2seq_online.server.segments import listed, spans_of
-from seq2seq_online.server.service import naming_pair
+from seq2seq_online.server.store.memories import is_glossary, labelled
 from seq2seq_online.terms.stems import has_term, language_of
 
 router = APIRouter(prefix="/editor")
@@ -85,22 +85,17 @@ async def overview(call: Incoming, fields: Fields) -> Response:
     pairs = call.server.memories.pairs
     languages = pairs[0]
     if chosen.partition(".")[0] in [str(memory["id"]) for memory in memories]:
-        memory = call.model(chosen)
-        languages = call.server.memories.languages_of(memory)
-        documents = await call.run(
-            call.lanes.records, memory, lambda: call.server.documents.of(memory)
-        )
+        part = call.part(chosen)
+        languages = call.server.memories.languages_of(part)
+        documents = await call.run(call.lanes.records, part, call.server.documents.of, part)
+    formats = {"documents": [*FILLED, ".txt"], "pairs": list(FORMATS), "monolingual": MONOLINGUAL}
     return success(
         {
             "languages": languages,
             "pairs": {name_of(pair): pair for pair in pairs},
             "memories": labelled(memories),
             "documents": documents,
-            "formats": {
-                "documents": [*FILLED, ".txt"],
-                "pairs": list(FORMATS),
-                "monolingual": MONOLINGUAL,
-            },
+            "formats": formats,
             "key_of": call.key and call.key.memory,
             "makes_keys": bool(call.server.secrets.api_key and not call.key),
         }
@@ -116,10 +111,10 @@ async def suggestions(call: Incoming, fields: Fields) -> Response:
     contexts = [""] * len(asked.sources) if asked.contexts is None else asked.contexts
     if len(contexts) != len(asked.sources):
         raise invalid(f"There are {len(asked.sources)} sources but {len(contexts)} contexts.")
-    memory, passages = call.model(asked.memory), await _passages(call, asked, contexts)
+    part, passages = call.part(asked.memory), await _passages(call, asked, contexts)
     questions = list(dict.fromkeys(each for passage in passages for each in passage.questions))
     sources = [as_learnt(source) if asked.document else source for source, _ in questions]
-    found = await call.search(memory, sources, asked.prefix, [each for _, each in questions])
+    found = await call.search(part, sources, asked.prefix, [each for _, each in questions])
     answers = dict(zip(questions, found, strict=True))
     stored = {question: best.text for question, (best, *_) in answers.items() if best.match == 1}
     offers = (_offer(each, answers[each.answered_by(stored)], asked.prefix) for each in passages)
@@ -131,10 +126,8 @@ async def _passages(call: Call, asked: Asked, contexts: list[str]) -> list[Passa
         return [Passage(s, context=c) for s, c in zip(asked.sources, contexts, strict=True)]
     if len(asked.segments) != len(asked.sources):
         raise invalid(f"There are {len(asked.sources)} sources but {len(asked.segments)} segments.")
-    memory, documents = call.memory_of_document(id), call.server.documents
-    return await call.run(
-        call.lanes.records, memory, lambda: documents.passages(id, asked.segments)
-    )
+    part, documents = call.part_of_document(id), call.server.documents
+    return await call.run(call.lanes.records, part, documents.passages, id, asked.segments)
 
 
 def _offer(passage: Passage, candidates: list[Candidate], prefix: str) -> dict[str, Any]:
@@ -153,29 +146,25 @@ def _offer(passage: Passage, candidates: list[Candidate], prefix: str) -> dict[s
 @router.get("/history")
 @open_to_memory_keys
 async def history(call: Incoming, fields: Fields) -> Response:
-    memory, history = call.model(checked(InMemory, fields).memory), call.server.documents.history
-    return await call.answer(call.lanes.records, memory, history.listed, memory)
+    part, history = call.part(checked(InMemory, fields).memory), call.server.history
+    return await call.answer(call.lanes.records, part, history.listed, part)
 
 
 @router.post("/undo")
 @open_to_memory_keys
 async def undo(call: Incoming, fields: Fields) -> Response:
-    asked, history = checked(Withdrawal, fields), call.server.documents.history
-    memory = call.model(asked.memory)
-    count = await call.run(
-        call.lanes.edits, memory, lambda: history.undo(memory, asked.id, asked.target)
-    )
+    asked, history = checked(Withdrawal, fields), call.server.history
+    part = call.part(asked.memory)
+    count = await call.run(call.lanes.edits, part, history.undo, part, asked.id, asked.target)
     return success({"withdrawn": count})
 
 
 @router.post("/restore")
 @open_to_memory_keys
 async def restore(call: Incoming, fields: Fields) -> Response:
-    asked, history = checked(Restoration, fields), call.server.documents.history
-    memory = call.model(asked.memory)
-    await call.run(
-        call.lanes.edits, memory, lambda: history.restore(memory, asked.id, asked.target)
-    )
+    asked, history = checked(Restoration, fields), call.server.history
+    part = call.part(asked.memory)
+    await call.run(call.lanes.edits, part, history.restore, part, asked.id, asked.target)
     return success({"id": asked.id})
 
 
@@ -183,59 +172,57 @@ async def restore(call: Incoming, fields: Fields) -> Response:
 @open_to_memory_keys
 async def add_document(call: Incoming, fields: Fields) -> Response:
     asked, documents = checked(Upload, fields), call.server.documents
-    languages = call.server.memories.languages_of(memory := call.model(asked.memory))
+    languages = call.server.memories.languages_of(part := call.part(asked.memory))
 
     def read(other: Languages) -> list[Passage]:
         return documents.passages_in(received(fields, "file", other), other)
 
     def added() -> dict[str, Any]:
-        with naming_pair(call.server, memory, read):
-            return documents.add(received(fields, "file", languages), memory, asked.again)
+        with naming_pair(call.server, part, read):
+            return documents.add(received(fields, "file", languages), part, asked.again)
 
-    return await call.answer(call.lanes.files, memory, added)
+    return await call.answer(call.lanes.files, part, added)
 
 
 @router.get("/documents/{id}")
 @open_to_memory_keys
 async def get_document(call: Incoming, id: str) -> Response:
-    memory = call.memory_of_document(id)
-    return await call.answer(call.lanes.records, memory, call.server.documents.get, id)
+    part = call.part_of_document(id)
+    return await call.answer(call.lanes.records, part, call.server.documents.get, id)
 
 
 @router.get("/documents/{id}/changes")
 @open_to_memory_keys
 async def changes(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, since = call.memory_of_document(id), checked(Since, fields).since
-    return await call.answer(call.lanes.records, memory, call.server.documents.changes, id, since)
+    part, since = call.part_of_document(id), checked(Since, fields).since
+    return await call.answer(call.lanes.records, part, call.server.documents.changes, id, since)
 
 
 @router.delete("/documents/{id}")
 @open_to_memory_keys
 async def delete_document(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, agreed = call.memory_of_document(id), checked(Deletion, fields).confirmed
+    part, agreed = call.part_of_document(id), checked(Deletion, fields).confirmed
     delete = call.server.eraser.delete_document
-    return await call.answer(call.lanes.files, memory, delete, id, agreed)
+    return await call.answer(call.lanes.files, part, delete, id, agreed)
 
 
 @router.put("/documents/{id}/segments/{index}")
 @open_to_memory_keys
 async def confirm(call: Incoming, id: str, index: str, fields: Fields) -> Response:
-    memory, confirm = call.memory_of_document(id), call.server.documents.confirm
+    part, confirm = call.part_of_document(id), call.server.documents.confirm
     number, sent = _number(index), checked(Confirmation, fields)
-    return await call.answer(call.lanes.edits, memory, confirm, id, number, sent)
+    return await call.answer(call.lanes.edits, part, confirm, id, number, sent)
 
 
 @router.post("/documents/{id}/segments/{index}/check")
 @open_to_memory_keys
 async def check(call: Incoming, id: str, index: str, fields: Fields) -> Response:
     """The spans' offsets are in the text as it was sent, which may not be in NFC."""
-    memory, documents = call.memory_of_document(id), call.server.documents
+    part, documents = call.part_of_document(id), call.server.documents
     number, typed = _number(index), checked(Typed, fields).target
-    (passage,) = await call.run(
-        call.lanes.records, memory, lambda: documents.passages(id, [number])
-    )
+    (passage,) = await call.run(call.lanes.records, part, documents.passages, id, [number])
     text = as_learnt(typed)
-    terms = await _terms_in(call, memory, passage, text)
+    terms = await _terms_in(call, part, passage, text)
 
     def described() -> dict[str, Any]:
         broken = filter(None, (term.problem for term in terms))
@@ -245,17 +232,17 @@ async def check(call: Incoming, id: str, index: str, fields: Fields) -> Response
             "terms": [term._asdict() for term in terms],
         }
 
-    return await call.answer(call.lanes.records, memory, described)
+    return await call.answer(call.lanes.records, part, described)
 
 
-async def _terms_in(call: Call, memory: int, passage: Passage, text: str) -> list[AppliedTerm]:
+async def _terms_in(call: Call, part: int, passage: Passage, text: str) -> list[AppliedTerm]:
     """Only the model knows which terms apply. It goes on from `text`, which must not count."""
     source, context = passage.paired(text)
     try:
-        ((best, *_),) = await call.search(memory, [as_learnt(source)], text, [context])
+        [[best, *_]] = await call.search(part, [as_learnt(source)], text, [context])
     except RefusedError:  # it is too long for the model, and the other checks still hold
         return []
-    language = language_of(call.server.memories.languages_of(memory)[1])
+    language = language_of(call.server.memories.languages_of(part)[1])
 
     def as_typed(term: AppliedTerm) -> AppliedTerm:
         is_written = term.honoured != (term.kind == FORBID)
@@ -268,13 +255,13 @@ async def _terms_in(call: Call, memory: int, passage: Passage, text: str) -> lis
 @router.get("/documents/{id}/file")
 @open_to_memory_keys
 async def download(call: Incoming, id: str, fields: Fields) -> Response:
-    memory, documents = call.memory_of_document(id), call.server.documents
-    asked, run = checked(Download, fields), partial(call.run, call.lanes.records, memory)
-    content, counts, job = await run(partial(documents.finished, id, asked.suggestions))
+    part, documents = call.part_of_document(id), call.server.documents
+    asked, run = checked(Download, fields), partial(call.run, call.lanes.records, part)
+    content, counts, job = await run(documents.finished, id, asked.suggestions)
     if job and job.questions:
         sources = [as_learnt(source) for source, _ in job.questions]
-        found = await call.search(memory, sources, "", [each for _, each in job.questions])
-        content = await run(partial(job.finish, found))
+        found = await call.search(part, sources, "", [each for _, each in job.questions])
+        content = await run(job.finish, found)
         counts = counts._replace(suggested=job.written)
     named = counts._asdict() | {"left": counts.left}
     headers = {f"X-Segments-{name.title()}": str(count) for name, count in named.items()}

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seq2seq_online.errors import UnavailableError
 from seq2seq_online.server.replies import success
-from seq2seq_online.server.services import Server, Services
+from seq2seq_online.server.services import Services
 from seq2seq_online.version import __version__
 
 router = APIRouter()
@@ -19,22 +19,21 @@ HEALTH_SECONDS = 3.0
 
 
 @router.get("/health")
-async def health(server: Server, request: Request) -> Response:
+async def health(request: Request) -> Response:
+    memories = request.app.state.services.memories
     # A model in this process is not asked: it would keep a probe waiting through a long undo.
-    if server.memories.is_served:
+    if memories.is_served:
         # A call waits for Serving to restart, which a probe must not. Probes share that call.
         asked = getattr(request.app.state, "status_call", None)
         if not asked or asked.done():
-            asked = asyncio.ensure_future(run_in_threadpool(server.memories.default.status))
+            asked = asyncio.ensure_future(run_in_threadpool(memories.default.status))
             asked.add_done_callback(lambda call: call.cancelled() or call.exception())  # not logged
             request.app.state.status_call = asked
         if not (await asyncio.wait([asked], timeout=HEALTH_SECONDS))[0]:
             raise UnavailableError(f"TensorFlow Serving did not answer in {HEALTH_SECONDS:g} s.")
         asked.result()
-    pairs = server.memories.pairs
-    return success(
-        {"version": __version__, "languages": pairs[0]} | ({"pairs": pairs} if pairs[1:] else {})
-    )
+    several = {"pairs": memories.pairs} if len(memories.pairs) > 1 else {}
+    return success({"version": __version__, "languages": memories.pairs[0]} | several)
 
 
 @router.get("/metrics")

@@ -17,11 +17,11 @@ from seq2seq_online.corpus import Report, Translation
 from seq2seq_online.errors import RefusedError
 from seq2seq_online.formats.units import Record
 from seq2seq_online.runtime.results import Edit
-from seq2seq_online.server import service
-from seq2seq_online.server.edits import asked_id
-from seq2seq_online.server.memories import whole_of
-from seq2seq_online.server.records import Row
+from seq2seq_online.server import actions
 from seq2seq_online.server.services import Services
+from seq2seq_online.server.store.edits import asked_id
+from seq2seq_online.server.store.memories import memory_of
+from seq2seq_online.server.store.records import Row
 
 T = TypeVar("T")
 FEW = 20  # more new segments than this are an import, and more unconfirmed ones are no retraction
@@ -76,12 +76,11 @@ class Save:
 
     def _read_journal(self) -> set[str]:
         """Gives the pairs that were undone."""
-        journals = self._server.documents.history.journals
-        with journals.use(self._part, patiently=True) as translator:
+        with self._server.memories.use(self._part, patiently=True) as translator:
             edits = translator.history()
             self._held = {(edit.source, edit.target, edit.context): edit for edit in edits}
             self._latest = {(edit.source, edit.context): edit for edit in edits}
-            return set(map(_pair, journals.set_aside(self._part)))
+            return set(map(_pair, self._server.journals.set_aside(self._part)))
 
     def _wanted(self, new: dict[str, Record], saved: float, undone: set[str]) -> list[Record]:
         """Each with the time of its wording, oldest first. Those without a context come last."""
@@ -124,7 +123,7 @@ class Save:
 
     def _met(self, pair: str) -> Row | None:
         query = "SELECT * FROM watched_pairs WHERE memory = ? AND pair = ?"
-        return next(iter(self._records(query, self._part, pair)), None)
+        return self._records.first(query, self._part, pair)
 
     def _note(self, each: Record, edit: Edit | None) -> None:
         statement = """INSERT INTO watched_pairs VALUES (?, ?, ?, ?, 0) ON CONFLICT (memory, pair)
@@ -149,11 +148,11 @@ class Save:
     def _learn_one(self, each: Record) -> None:
         # An edit that was imported keeps its id, so that all its copies are withdrawn together.
         id = (self._met(_pair(each)) or {}).get("edit") or f"watch-{_pair(each)}"
-        with service.edits_of(self._server, self._part) as edits:
+        with actions.edits_of(self._server, self._part) as edits:
             self._note(each, edits.learn(each.source, each.target, id, each.context))
 
     def _repeat(self, each: Record) -> None:
-        with service.edits_of(self._server, self._part) as edits, edits.turn:
+        with actions.edits_of(self._server, self._part) as edits, edits.turn:
             last = self._latest.get((each.source, ""))
             if last and last.target == each.target and edits.of(id := asked_id(str(last.id))):
                 edits.learn(each.source, each.target, id)
@@ -162,7 +161,9 @@ class Save:
         older = {edit.id for edit in self._held.values()}
         pairs = [Translation(each.source, each.target, each.context) for each in records]
         languages = self._server.memories.languages_of(self._part)
-        job = service.start_import(self._server, whole_of(self._part), {languages: pairs}, Report())
+        job = actions.start_import(
+            self._server, memory_of(self._part), {languages: pairs}, Report()
+        )
         while job.progress < 1:
             if self._stop.wait(0.05):
                 raise CancelledError
@@ -190,7 +191,7 @@ class Save:
 
         def withdraw() -> None:
             statement = "UPDATE watched_pairs SET withdrawn = 1 WHERE memory = ? AND pair = ?"
-            with service.edits_of(self._server, self._part) as edits:
+            with actions.edits_of(self._server, self._part) as edits:
                 held = [row for row in met if row and row["edit"] and edits.of(row["edit"])]
                 for row in held:  # first, or after a kill it would pass for somebody's undo
                     self._records(statement, self._part, row["pair"])

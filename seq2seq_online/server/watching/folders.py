@@ -15,10 +15,10 @@ import watchfiles
 
 from seq2seq_online.errors import ConfigError, CorpusError, Error
 from seq2seq_online.formats.units import Languages, Record
-from seq2seq_online.server.languages import check_teaches, pair_for
-from seq2seq_online.server.records import Row
+from seq2seq_online.server.languages import pair_for
 from seq2seq_online.server.replies import RequestError, invalid
 from seq2seq_online.server.services import Services
+from seq2seq_online.server.store.records import Row
 from seq2seq_online.server.watching import projects
 from seq2seq_online.server.watching.changes import Save, digest
 
@@ -144,7 +144,7 @@ class Watch:
                     problem = "A fault in the server, which its log describes."
                     if is_late and problem != file.problem:
                         _log.exception("Reading %s", path)
-                problem = problem.removeprefix(str(path)).lstrip(":, ") * is_late
+                problem = problem.removeprefix(str(path)).lstrip(":, ") if is_late else ""
             if problem and problem != file.problem:  # which may quote the file
                 _log.warning("%s was not learnt in full. The page says why.", path)
             file.problem = _printable(problem.replace(str(self.folder), self.folder.name))
@@ -184,10 +184,11 @@ class Watch:
             try:
                 if not languages[1]:
                     raise invalid("It does not say what its target language is. Set that in it.")
-                check_teaches(languages, pair := pair_for(languages, memories.pairs))
+                pair = pair_for(languages, memories.pairs, teaching=True)
                 parts.setdefault(memories.part_of(self.memory, pair), []).extend(records)
             except RequestError as error:
-                problems += [str(error)] * any(record.target for record in records)
+                if any(record.target for record in records):
+                    problems.append(str(error))
         return parts, problems
 
     def _stamp(self, path: Path) -> str:

@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 
 def work(folder):
     from seq2seq_online import Translator
-    from seq2seq_online.server.records import Records
+    from seq2seq_online.server.store.records import Records
 
     model, state = folder / "export", folder / "killed"
     with Translator.load(model, state) as earlier:  # closed, so this is in the database itself

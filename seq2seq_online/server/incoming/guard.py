@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
@@ -11,10 +11,9 @@ from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seq2seq_online.server import limits
-from seq2seq_online.server.access import Secrets, is_loopback, is_own_account
-from seq2seq_online.server.dialect import Dialect
-from seq2seq_online.server.keys import PREFIX, Key, Keys, needs_servers_key, wrong_key
+from seq2seq_online.server.incoming.access import Secrets, is_loopback, is_own_account
 from seq2seq_online.server.replies import RequestError, failure, too_large
+from seq2seq_online.server.store.keys import PREFIX, Key, Keys, needs_servers_key, wrong_key
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 _FOR_MEMORY_KEYS: set[object] = set()
@@ -27,6 +26,18 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+
+
+class Dialect(NamedTuple):
+    """What differs between APIs before a route runs, and after it fails.
+
+    For example, Apertium's reads the key from the query, and sends an error with status 200.
+    """
+
+    prefix: str  # of its paths, which then match in any letter case; "" for all other paths
+    keys: Callable[[Request], Sequence[str]]  # what the caller may mean as its key, the best first
+    failure: Callable[[RequestError], Response]
+    has_keyless_clients: bool = False  # some of its connectors cannot send a key
 
 
 def open_to_memory_keys(endpoint: Endpoint) -> Endpoint:
@@ -59,10 +70,8 @@ class Guard:
         scope["state"] |= {"dialect": dialect, "key": None, "is_stranger": False}
         headers, path = Headers(scope=scope), scope["path"]
         uploads = _UPLOADS.fullmatch(path) and "multipart/" in headers.get("content-type", "")
-        most, received = (
-            limits.UPLOAD_BYTES if uploads or path == _LARGE_JSON else limits.BODY_BYTES,
-            0,
-        )
+        most = limits.UPLOAD_BYTES if uploads or path == _LARGE_JSON else limits.BODY_BYTES
+        received = 0
 
         async def counted() -> Message:  # a chunked body declares no length
             nonlocal received
@@ -128,9 +137,8 @@ class Guard:
             )
             raise RequestError(403, "Forbidden", message)
         # Without a key any word does, but what was once a memory's key must never open them all.
-        if self._secrets.is_api_key(given) or not (
-            self._secrets.api_key or given.startswith(PREFIX)
-        ):
+        any_word_does = not self._secrets.api_key and not given.startswith(PREFIX)
+        if any_word_does or self._secrets.is_api_key(given):
             return None
         if not (key := self._keys.find(given)):
             raise wrong_key()

@@ -17,10 +17,10 @@ from seq2seq_online.runtime.glossaries import in_force, removals
 from seq2seq_online.runtime.results import TermChange
 from seq2seq_online.runtime.term_index import TermIndex
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.journals import Journals
-from seq2seq_online.server.memories import Memories
-from seq2seq_online.server.records import Records
 from seq2seq_online.server.replies import RequestError, too_large
+from seq2seq_online.server.store.journals import Journals
+from seq2seq_online.server.store.memories import Memories
+from seq2seq_online.server.store.records import Records
 
 NO_TERMS = (
     "The model was exported by an earlier release, and takes no terms. "
@@ -60,9 +60,7 @@ class Glossaries:
             if translator.takes_terms:
                 translator.search(["file"], terms=[("file", "file")])
 
-    def add(
-        self, memory: int, entries: Sequence[Entry], by_source: bool = False
-    ) -> list[TermChange]:
+    def add(self, part: int, entries: Sequence[Entry], by_source: bool = False) -> list[TermChange]:
         """Stores all or none. An entry takes the place of any with its tuid.
 
         With `by_source`, it also takes the place of its sources' other targets.
@@ -86,42 +84,42 @@ class Glossaries:
                 and (term.source.casefold() in renewed or _digest(*term[:2]) in gone)
             ]
 
-        if self._memories.is_weblates(memory):
-            with self.changing(memory):
-                held, old = self._recorded(memory), self._units(memory)
+        if self._memories.is_weblates(part):
+            with self.changing(part):
+                held, old = self._recorded(part), self._units(part)
                 named = [term[:2] for term in outdated(lambda: held, old)]
                 after = in_force([*held, *removals(named, held, terms), *terms])
                 _check_count(after)
-                self._record(memory, old | new, after)
+                self._record(part, old | new, after)
             return []
-        with self._learner(memory) as translator, self.changing(memory):
-            old = self._units(memory)
+        with self._learner(part) as translator, self.changing(part):
+            old = self._units(part)
             if new:  # both for now, so that a call which a kill cuts short can be sent again
-                self._record(memory, old | {id: [*old.get(id, ()), *new[id]] for id in new})
+                self._record(part, old | {id: [*old.get(id, ()), *new[id]] for id in new})
             changes = translator.add_terms(terms, instead_of=outdated(translator.terms, old))
             if new.keys() & old:
-                self._record(memory, old | new)
+                self._record(part, old | new)
             return changes
 
-    def remove(self, memory: int, source: str, target: str) -> list[TermChange]:
+    def remove(self, part: int, source: str, target: str) -> list[TermChange]:
         """A blank `target` stands for all those of the source."""
-        with self._learner(memory) as translator, self.changing(memory):
+        with self._learner(part) as translator, self.changing(part):
             return translator.remove_terms([(source, target)])
 
     def for_call(
-        self, ids: Sequence[int], exact_case: bool, translator: Translator, source: str
+        self, parts: Sequence[int], exact_case: bool, translator: Translator, source: str
     ) -> list[Term]:
         """The terms of these glossaries that could occur in `source`.
 
         Of the glossaries that have a target for the same words, the first decides.
         """
         found, decided = list[Term](), set[str]()
-        for id in ids:
+        for part in parts:
             # Weblate would show no suggestion at all if its glossary were refused.
-            if translator.takes_terms or not self._memories.is_weblates(id):
+            if translator.takes_terms or not self._memories.is_weblates(part):
                 near = [
                     term
-                    for term in self._index_of(id).near(source)
+                    for term in self._index_of(part).near(source)
                     if term.source.casefold() not in decided
                     and not (exact_case and _is_only_in_other_case(term.source, source))
                 ]
@@ -130,57 +128,57 @@ class Glossaries:
         return found
 
     @contextmanager
-    def changing(self, memory: int) -> Iterator[None]:
+    def changing(self, part: int) -> Iterator[None]:
         """A turn alone at the memory's terms. Calls go on with those that were there before."""
-        with self._turns.setdefault(memory, threading.Lock()):
+        with self._turns.setdefault(part, threading.Lock()):
             try:
                 yield
             finally:
                 with self._lock:
-                    self._changes[memory] += 1
-                    self._indexed.pop(memory, None)
+                    self._changes[part] += 1
+                    self._indexed.pop(part, None)
 
     def forget_deleted(self) -> None:
         with self._lock:
             for kept in self._indexed, self._turns, self._changes:
-                for id in [id for id in list(kept) if not self._memories.exists(id)]:
-                    del kept[id]
+                for part in [part for part in list(kept) if not self._memories.exists(part)]:
+                    del kept[part]
 
     @contextmanager
-    def _learner(self, memory: int) -> Iterator[Translator]:
+    def _learner(self, part: int) -> Iterator[Translator]:
         # To many clients a memory is only a glossary, which must not push out one that translates.
-        with self._journals.use(memory, patiently=True, in_passing=True) as translator:
+        with self._memories.use(part, patiently=True, in_passing=True) as translator:
             if refusal := refusal_of(translator):
                 raise RequestError(400, "Unsupported", refusal)
             yield translator
 
-    def _index_of(self, memory: int) -> _Indexed:
+    def _index_of(self, part: int) -> _Indexed:
         with self._lock:
-            if found := self._indexed.pop(memory, None):
-                self._indexed[memory] = found
+            if found := self._indexed.pop(part, None):
+                self._indexed[part] = found
                 return found
-            seen = self._changes[memory]
-        found = _Indexed(self._recorded(memory) or in_force(self._journals.terms(memory)))
+            seen = self._changes[part]
+        found = _Indexed(self._recorded(part) or in_force(self._journals.terms(part)))
         with self._lock:
-            if seen == self._changes[memory] and self._memories.exists(memory):
+            if seen == self._changes[part] and self._memories.exists(part):
                 room = _TERMS_INDEXED - len(found.terms)
                 while self._indexed and sum(len(x.terms) for x in self._indexed.values()) > room:
                     del self._indexed[next(iter(self._indexed))]
-                self._indexed[memory] = found
+                self._indexed[part] = found
         return found
 
-    def _recorded(self, memory: int) -> list[Term]:
-        rows = self._records("SELECT terms FROM glossaries WHERE memory = ?", memory)
+    def _recorded(self, part: int) -> list[Term]:
+        rows = self._records("SELECT terms FROM glossaries WHERE memory = ?", part)
         return [Term(*cells) for row in rows for cells in json.loads(row["terms"])]
 
-    def _units(self, memory: int) -> Units:
-        rows = self._records("SELECT units FROM glossaries WHERE memory = ?", memory)
+    def _units(self, part: int) -> Units:
+        rows = self._records("SELECT units FROM glossaries WHERE memory = ?", part)
         return json.loads(rows[0]["units"]) if rows else {}
 
-    def _record(self, memory: int, units: Units, terms: Sequence[Term] = ()) -> None:
+    def _record(self, part: int, units: Units, terms: Sequence[Term] = ()) -> None:
         statement = "REPLACE INTO glossaries SELECT id, ?, ? FROM memories WHERE id = ?"
-        self._records(statement, json.dumps(terms, ensure_ascii=False), json.dumps(units), memory)
-        self._memories.get(memory)  # it may have been deleted meanwhile
+        self._records(statement, json.dumps(terms, ensure_ascii=False), json.dumps(units), part)
+        self._memories.get(part)  # it may have been deleted meanwhile
 
 
 def refusal_of(translator: Translator) -> str | None:

@@ -9,7 +9,7 @@ from seq2seq_online.artifact.folder import Export, sync
 from seq2seq_online.artifact.graph_file import VARIABLES
 from seq2seq_online.errors import ModelError, StateError
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.replica import status_of
+from seq2seq_online.runtime.replicas.replica import status_of
 from seq2seq_online.runtime.results import Status
 from seq2seq_online.runtime.state.folder import StateFolder
 

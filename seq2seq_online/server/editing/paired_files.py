@@ -15,8 +15,8 @@ from seq2seq_online.formats.path_languages import languages_in
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.monolingual.loading import File
 from seq2seq_online.monolingual.outline import Outline
+from seq2seq_online.server.incoming.uploads import as_file, suffix_of, uploaded
 from seq2seq_online.server.replies import RequestError, invalid
-from seq2seq_online.server.uploads import as_file, suffix_of, uploaded
 
 
 class Upload(NamedTuple):

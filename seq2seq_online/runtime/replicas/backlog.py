@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from seq2seq_online.artifact.folder import Export
 from seq2seq_online.errors import RefusedError
-from seq2seq_online.runtime.hosts.replica import ANY_STATE, Model, apply, in_calls
 from seq2seq_online.runtime.hosts.stopping import check_stopped
+from seq2seq_online.runtime.replicas.replica import ANY_STATE, Model, apply, in_calls
 from seq2seq_online.runtime.state.journal import PAIRS, Entry
 from seq2seq_online.runtime.term_index import TermIndex
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from seq2seq_online.artifact.folder import Export, new_version
 from seq2seq_online.artifact.graph_file import GRAPH
@@ -23,9 +23,16 @@ from seq2seq_online.errors import (
     StateError,
     UnavailableError,
 )
-from seq2seq_online.runtime.hosts.local_replica import LocalReplica
-from seq2seq_online.runtime.hosts.replica import Choose, Model, Replica, apply, ending_in, status_of
 from seq2seq_online.runtime.hosts.serving import ServingModel
+from seq2seq_online.runtime.replicas.local_replica import LocalReplica
+from seq2seq_online.runtime.replicas.replica import (
+    Choose,
+    Model,
+    Replica,
+    apply,
+    ending_in,
+    status_of,
+)
 from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder, unedited_version
 from seq2seq_online.runtime.state.journal import Entry
@@ -37,15 +44,6 @@ SWAP_SECONDS, POLL_SECONDS = 120.0, 0.2  # waiting for the server to load a publ
 def served_export(model: Model, name: str) -> Export:
     """What the server says of its model. `name` stands where a folder would, in messages."""
     return Export.described(Path(name), model.call("status", ping=[0])["metadata"][0])
-
-
-class _Calls(NamedTuple):
-    """A Model that is only a function."""
-
-    function: Callable[[str, dict[str, list[Any]]], dict[str, Any]]
-
-    def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
-        return self.function(signature, inputs)
 
 
 class ServedReplica(Replica):
@@ -78,13 +76,13 @@ class ServedReplica(Replica):
     @contextmanager
     def reading(self, sources: Sequence[str] = ()) -> Iterator[Model]:
         """Updates may pass between its calls."""
-        yield _Calls(self._read)
+        yield self
 
     def status(self) -> Status:
         with self._reading():
             if self._stand_in:
                 return self._stand_in.status()
-        return status_of(_Calls(self._read))
+        return status_of(self)
 
     def update(self, choose: Choose) -> list[Entry]:
         with self._writing():
@@ -132,7 +130,8 @@ class ServedReplica(Replica):
             super().close()
         self._model.close()
 
-    def _read(self, signature: str, inputs: dict[str, list[Any]]) -> dict[str, Any]:
+    def call(self, signature: str, **inputs: list[Any]) -> dict[str, Any]:
+        """A read, which is made again if the server turns out to have lost an edit."""
         for _ in range(_ATTEMPTS):
             with ExitStack() as held:
                 held.enter_context(self._reading())
@@ -200,7 +199,8 @@ class ServedReplica(Replica):
                 f"{self.export.folder}. Name the version to start from."
             )
         if served != start.learnt:  # Serving loads only the highest number
-            new_version(self._watched_folder(), partial(_copy, start.folder), is_swap=True)
+            copy = partial(shutil.copytree, start.folder)
+            new_version(self._watched_folder(), copy, is_swap=True)
             self._await_version(lambda status: status == start.learnt, "The new state folder needs")
         return Status(*start.learnt)
 
@@ -323,10 +323,6 @@ class ServedReplica(Replica):
                 f"{self.export.folder} is loaded from."
             )
         return export
-
-
-def _copy(version: Path, draft: Path) -> None:
-    shutil.copytree(version, draft)
 
 
 class _NoReplyError(Exception):

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from tqdm import tqdm
 
@@ -19,11 +19,12 @@ from seq2seq_online.artifact.folder import IN_CONTEXT, Export
 from seq2seq_online.batching import MOST_CHARACTERS, batches_in_order
 from seq2seq_online.errors import ModelError, RefusedError, StateError
 from seq2seq_online.grammar.terms import MOST_TERMS
-from seq2seq_online.runtime.hosts.locks import ReadWriteLock
 from seq2seq_online.runtime.results import Erased, Status
 from seq2seq_online.runtime.state.folder import StateFolder
 from seq2seq_online.runtime.state.journal import PAIRS, TERMS, Entry
 
+T = TypeVar("T")
+U = TypeVar("U")
 ANY_STATE = Status(0, "")  # for an update that expects none in particular
 _QUIET_SECONDS = 3  # a replay that takes longer shows its progress
 # Gives the entries of one update. It is called when no other change can come in between.
@@ -38,8 +39,43 @@ class ReplayError(StateError):
     """The model refuses an edit that it once learnt."""
 
 
+class ReadWriteLock:
+    """Serves in order of arrival, so that neither side starves. It is not re-entrant."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._queue: dict[object, bool] = {}  # holders, then waiters: whether each one writes
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._turn(writes=False)
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._turn(writes=True)
+
+    @contextmanager
+    def _turn(self, writes: bool) -> Iterator[None]:
+        ticket = object()
+        try:
+            with self._changed:
+                in_the_way = [other for other, busy in self._queue.items() if busy or writes]
+                self._queue[ticket] = writes
+                self._changed.wait_for(lambda: self._queue.keys().isdisjoint(in_the_way))
+            yield
+        finally:
+            with self._changed:
+                self._queue.pop(ticket, None)
+                self._changed.notify_all()
+
+
 class Replica(ABC):
-    """Threads may call any method. Updates take turns, in order of arrival."""
+    """Threads may call any method. Updates take turns, in order of arrival.
+
+    A Translator writes and reads through one:
+
+        replica.learn(entry)  # the model and the journal both have it on return
+        with replica.reading(["Click OK."]) as model:
+            model.call("serving_default", source=["Click OK."])
+    """
 
     most_characters = MOST_CHARACTERS  # in one part of a long read
 
@@ -215,3 +251,22 @@ def ending_in(entries: Sequence[Entry], last: Status) -> list[Entry]:
         entry._replace(step=step, state=last.state if step == last.step else "")
         for step, entry in steps
     ]
+
+
+def halving(
+    batch: list[T], attempt: Callable[[list[T]], list[U]], refused: Callable[[T, RefusedError], U]
+) -> Iterator[U]:
+    """Yields what `attempt` gives for the batch, and what `refused` gives for each row that fails.
+
+    A refusal names no row, so a refused batch is halved until one is left.
+    """
+    try:
+        outcomes = attempt(batch)
+    except RefusedError as error:
+        if half := len(batch) // 2:
+            yield from halving(batch[:half], attempt, refused)
+            yield from halving(batch[half:], attempt, refused)
+        else:
+            yield refused(batch[0], error)
+    else:
+        yield from outcomes

@@ -20,19 +20,25 @@ from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.hosts.stopping import Stop
 from seq2seq_online.runtime.results import Candidate
 from seq2seq_online.server import limits
-from seq2seq_online.server.documents import no_document
-from seq2seq_online.server.keys import Key, wrong_key
+from seq2seq_online.server.editing.documents import no_document
 from seq2seq_online.server.lanes import Lane
-from seq2seq_online.server.memories import DEFAULT, Memory, no_memory, whole_of
 from seq2seq_online.server.replies import RequestError, success
 from seq2seq_online.server.services import Services
+from seq2seq_online.server.store.keys import Key, wrong_key
+from seq2seq_online.server.store.memories import DEFAULT, Memory, memory_of, no_memory
 
 T = TypeVar("T")
 _LEAST_SIZE = 40  # characters that a segment counts as, since it has a beam of its own
 
 
 class Call:
-    """With a memory's key, what belongs to another memory gets the 404 of what does not exist."""
+    """With a memory's key, what belongs to another memory gets the 404 of what does not exist.
+
+    A route finds the part that is meant, and then queues its work in a lane:
+
+        part = call.part("2.en-es")
+        return await call.answer(call.lanes.records, part, call.server.history.listed, part)
+    """
 
     def __init__(self, request: Request, key: Key | None) -> None:
         """Without a `key`, the caller may see everything."""
@@ -42,7 +48,7 @@ class Call:
         self.own = key.memory if key else DEFAULT  # what a call that names no memory means
 
     def sees(self, part: int) -> bool:
-        memory = whole_of(part)
+        memory = memory_of(part)
         if self._is_stranger:  # a memory that has keys is somebody's own
             return not self.server.keys.of(self.server.memories.owner_of(memory) or memory)
         return not self.key or self.own in (memory, self.server.memories.owner_of(memory))
@@ -56,10 +62,19 @@ class Call:
             raise no_memory(id) if id else wrong_key()
         return memory
 
-    def model(self, id: str | None) -> int:
+    def part(self, id: str | None) -> int:
         """The number of the part that `2.en-es` names. Without a pair, it is the first pair's."""
         memory = self.memory(id)["id"]
         return self.server.memories.with_model(id or memory)
+
+    def memory_with_model(self, id: str | None) -> int:
+        """The memory's id. Raises if it cannot translate, as a glossary of Weblate's cannot."""
+        return memory_of(self.part(id))
+
+    def pairs(self, id: str | None) -> list[Languages]:
+        """The language pair that `2.en-es` names, or for a bare id all that are served."""
+        memories = self.server.memories
+        return [memories.languages_of(self.part(id))] if "." in (id or "") else memories.pairs
 
     def glossaries(self, ids: Sequence[str], languages: Languages) -> list[int]:
         """One that is unknown is passed over, since Weblate remembers ids for a day."""
@@ -69,56 +84,57 @@ class Call:
                 found.append(self.server.memories.part_of(self.memory(id)["id"], languages))
         return list(dict.fromkeys(found))
 
-    def memory_of_document(self, id: str) -> int:
-        memory = self.server.documents.memory_of(id)
-        if not self.sees(memory):
+    def part_of_document(self, id: str) -> int:
+        part = self.server.documents.part_of(id)
+        if not self.sees(part):
             raise no_document()
-        return memory
+        return part
 
     async def run(
-        self, lane: Lane, memory: int, work: Callable[[], T], queue: int | None = None
+        self, lane: Lane, part: int, work: Callable[..., T], *args: object, queue: int | None = None
     ) -> T:
         """Once it has a place in the queue, the work is done, whether or not the caller stays."""
-        return await asyncio.shield(asyncio.wrap_future(self._submit(lane, memory, work, queue)))
+        future = self._submit(lane, part, partial(work, *args), queue)
+        return await asyncio.shield(asyncio.wrap_future(future))
 
     async def answer(
-        self, lane: Lane, memory: int, work: Callable[..., Any], *arguments: object
+        self, lane: Lane, part: int, work: Callable[..., Any], *args: object
     ) -> Response:
-        return await self.run(lane, memory, lambda: success(work(*arguments)))
+        return await self.run(lane, part, lambda: success(work(*args)))
 
     async def search(
         self,
-        memory: int,
+        part: int,
         sources: Sequence[str],
         prefix: str,
         contexts: Sequence[str],
         glossaries: Sequence[int] = (),
         exact_case: bool = False,
     ) -> list[list[Candidate]]:
-        """Stops if the caller hangs up. A long call queues anew for each of its parts."""
+        """Stops if the caller hangs up. A long call queues anew for each of its batches."""
         sizes = [max(size_of(source), len(prefix), _LEAST_SIZE) for source in sources]
-        lane, parts = self.lanes.short, [list(range(len(sources)))]
+        lane, batches = self.lanes.short, [list(range(len(sources)))]
         if sum(sizes) > limits.SHORT_CALL_CHARACTERS:
-            lane, parts = self.lanes.long, list(batches_by_length(sizes, DEFAULT_BEAM))
+            lane, batches = self.lanes.long, list(batches_by_length(sizes, DEFAULT_BEAM))
         if glossaries and exact_case:  # a term may then be for one segment and not for the next
-            parts = [[index] for part in parts for index in part]
+            batches = [[index] for batch in batches for index in batch]
         terms_for = partial(self.server.glossaries.for_call, glossaries, exact_case)
         stop, found = Stop(), dict[int, list[Candidate]]()
 
-        def search(part: list[int]) -> None:
-            asked = [sources[i] for i in part], [prefix] * len(part)
+        def search(batch: list[int]) -> None:
+            asked = [sources[i] for i in batch], [prefix] * len(batch)
             # A model that has begun to load goes on, for the caller's next try.
-            with self.server.documents.history.journals.use(memory) as translator, stop:
-                terms = dict.fromkeys(t for i in part for t in terms_for(translator, sources[i]))
+            with self.server.memories.use(part) as translator, stop:
+                terms = dict.fromkeys(t for i in batch for t in terms_for(translator, sources[i]))
                 results = translator.search(
-                    *asked, contexts=[contexts[i] for i in part], terms=list(terms)
+                    *asked, contexts=[contexts[i] for i in batch], terms=list(terms)
                 )
-            found.update(zip(part, results, strict=True))
+            found.update(zip(batch, results, strict=True))
 
         async def in_turn() -> None:
-            for part in parts:
+            for batch in batches:
                 queue = math.inf if found else None  # what has begun is not refused
-                await asyncio.wrap_future(self._submit(lane, memory, partial(search, part), queue))
+                await asyncio.wrap_future(self._submit(lane, part, partial(search, batch), queue))
 
         searching, listening = map(asyncio.create_task, [in_turn(), self._until_hung_up()])
         try:
@@ -133,16 +149,16 @@ class Call:
         return [found[index] for index in range(len(sources))]
 
     def _submit(
-        self, lane: Lane, memory: int, work: Callable[[], T], queue: float | None
+        self, lane: Lane, part: int, work: Callable[[], T], queue: float | None
     ) -> Future[T]:
         def if_still_allowed() -> T:
             if self.key and not self.server.keys.holds(self.key):
                 raise wrong_key()
             return work()
 
-        if not self.sees(memory):  # in case a route has forgotten to check
-            raise no_memory(whole_of(memory))
-        return lane.submit(self.own if self.key else memory, if_still_allowed, queue)
+        if not self.sees(part):  # in case a route has forgotten to check
+            raise no_memory(memory_of(part))
+        return lane.submit(self.own if self.key else part, if_still_allowed, queue)
 
     async def _until_hung_up(self) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":

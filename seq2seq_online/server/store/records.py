@@ -8,7 +8,6 @@ from typing import Any
 from seq2seq_online.runtime.state.folder import RECORDS
 from seq2seq_online.storage.database import Database
 
-FILE = RECORDS
 _FORMAT_1 = """
 CREATE TABLE memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT,  -- so that a deleted memory's id is never reused
@@ -136,11 +135,14 @@ class Records:
 
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir
-        self._database = Database(state_dir / FILE, _MIGRATIONS)
+        self._database = Database(state_dir / RECORDS, _MIGRATIONS)
         self._scrubbing = threading.Lock()
 
     def __call__(self, statement: str, *values: object) -> list[Row]:
         return list(map(dict, self._database.rows(statement, *values)))
+
+    def first(self, query: str, *values: object) -> Row | None:
+        return next(iter(self(query, *values)), None)
 
     def transaction(self) -> AbstractContextManager[object]:
         return self._database.transaction()

@@ -12,10 +12,10 @@ from seq2seq_online.corpus import Report, Translation
 from seq2seq_online.errors import Error, RefusedError
 from seq2seq_online.runtime.results import Edit, Skipped
 from seq2seq_online.server import limits
-from seq2seq_online.server.edits import DOUBT
 from seq2seq_online.server.lanes import Lane
-from seq2seq_online.server.memories import Memories
 from seq2seq_online.server.replies import RequestError, not_found
+from seq2seq_online.server.store.edits import DOUBT
+from seq2seq_online.server.store.memories import Memories
 
 _FINISHED_KEPT = 10_000
 _WARNINGS_KEPT = 20
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Job:
+class ImportJob:
     memory: int
     size: int
     progress: float = 0.0
@@ -34,7 +34,7 @@ class Job:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     doubtful: int = 0
-    warnings: list[str] = field(default_factory=list)  # the first few, each naming its unit
+    warnings: list[str] = field(default_factory=list)  # the first few, each naming its pair
 
     def note_unread(self, report: Report) -> None:
         for reason, count in report.skipped.items():
@@ -42,10 +42,10 @@ class Job:
             for place in report.places[reason]:
                 self._warn(f"{place}: {reason}")
 
-    def note_skipped(self, unit: Skipped) -> None:
-        self.skipped[unit.reason] += 1
-        if unit.error:
-            self._warn(str(unit.error))
+    def note_skipped(self, pair: Skipped) -> None:
+        self.skipped[pair.reason] += 1
+        if pair.error:
+            self._warn(str(pair.error))
 
     def note_learnt(self, edits: list[Edit]) -> None:
         for edit in edits:
@@ -76,7 +76,7 @@ def no_job() -> RequestError:
 class Imports:
     def __init__(self, memories: Memories) -> None:
         self._memories = memories
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, ImportJob] = {}
         self._unfinished: dict[str, Future[None]] = {}
         self._finished: dict[int, deque[str]] = {}  # by memory, the oldest first
         self._lock, self._closed = threading.Lock(), False
@@ -88,8 +88,8 @@ class Imports:
     def unfinished(self) -> int:
         return len(self._unfinished)
 
-    def start(self, memory: int, pairs: Batches, report: Report) -> Job:
-        job = Job(memory, sum(map(len, pairs.values())))
+    def start(self, memory: int, pairs: Batches, report: Report) -> ImportJob:
+        job = ImportJob(memory, sum(map(len, pairs.values())))
         job.note_unread(report)
         with self._lock:
             if self._closed:
@@ -101,7 +101,7 @@ class Imports:
             self._jobs[job.id] = job
         return job
 
-    def finished(self, job: Job) -> Job:
+    def finished(self, job: ImportJob) -> ImportJob:
         """Also for work that was done at once, since clients poll for that too."""
         with self._lock:
             job.progress, self._jobs[job.id] = 1.0, job
@@ -112,7 +112,7 @@ class Imports:
                 del self._jobs[max(self._finished.values(), key=len).popleft()]
         return job
 
-    def get(self, id: str) -> Job:
+    def get(self, id: str) -> ImportJob:
         if job := self._jobs.get(id):
             return job
         raise no_job()
@@ -156,7 +156,7 @@ class Imports:
         found = self._unfinished.items()
         return {id: future for id, future in found if self._jobs[id].memory == memory}
 
-    def _run(self, job: Job, batches: Batches) -> None:
+    def _run(self, job: ImportJob, batches: Batches) -> None:
         ended = 0  # pairs, in the parts that are done
 
         def advance(done: int, total: int) -> None:
@@ -168,10 +168,10 @@ class Imports:
                 message = f"Stopped with the server, at pair {done} of {total}. Send it again."
                 raise RequestError(503, "Stopped", message)
 
-        def note(unit: Skipped) -> None:
-            job.note_skipped(unit)
-            if unit.error and job.skipped["refused"] == job.size:
-                raise unit.error  # or a file that gave nothing would look imported
+        def note(pair: Skipped) -> None:
+            job.note_skipped(pair)
+            if pair.error and job.skipped["refused"] == job.size:
+                raise pair.error  # or a file that gave nothing would look imported
 
         try:
             for part, pairs in batches.items():

@@ -14,26 +14,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from seq2seq_online.artifact.folder import Export, check_export_dir
+from seq2seq_online.artifact.folder import DRAFT, Export, check_export_dir, sync
 from seq2seq_online.artifact.publishing import publish
-from seq2seq_online.errors import Error, RefusedError, StateError
-from seq2seq_online.runtime.hosts.backlog import Backlog
-from seq2seq_online.runtime.hosts.erasing import erase_withdrawn
+from seq2seq_online.errors import ConfigError, Error, RefusedError, StateError
 from seq2seq_online.runtime.hosts.in_process import InProcessModel
-from seq2seq_online.runtime.hosts.locks import ReadWriteLock
-from seq2seq_online.runtime.hosts.replica import (
+from seq2seq_online.runtime.replicas.backlog import Backlog
+from seq2seq_online.runtime.replicas.replica import (
     Choose,
     Model,
+    ReadWriteLock,
     ReplayError,
     Replica,
     apply,
     ending_in,
     status_of,
 )
-from seq2seq_online.runtime.hosts.restoring import RestorePoints
+from seq2seq_online.runtime.replicas.restoring import RestorePoints
 from seq2seq_online.runtime.results import Erased, Status
-from seq2seq_online.runtime.state.folder import StateFolder
-from seq2seq_online.runtime.state.journal import Entry
+from seq2seq_online.runtime.state.folder import SNAPSHOTS, StateFolder
+from seq2seq_online.runtime.state.journal import Entry, Journal
 from seq2seq_online.startup import return_freed_memory
 
 # A snapshot is due when replaying what it would save takes this long, and so many times as long
@@ -146,9 +145,35 @@ class LocalReplica(Replica):
         return self.erase_withdrawn(ids, self.catch_up)
 
     def erase_withdrawn(self, ids: Sequence[str] | None, replay: Callable[[], object]) -> Erased:
+        """Those of `ids`, or all, with any withdrawn copies of their texts under other ids.
+
+        `replay` finishes the withdrawal. It is slow, so the texts are removed before it. Each step
+        can be repeated, and the ids go last. So the same call finishes one that was killed.
+        """
         with self._publishing:  # waits for a version that is being written, which may hold them
             pass
-        return erase_withdrawn(ids, self.export, self.folder, self._points, replay)
+        journal, wanted = self.journal, set(ids or ())
+        withdrawn = journal.withdrawn_changes()
+        pairs = {entry.texts[:2] for entry in withdrawn if ids is None or entry.names & wanted}
+        gone = [entry for entry in withdrawn if entry.texts[:2] in pairs]
+        if left := self._points.prune():
+            raise StateError(f"{left[0]} cannot be removed. Remove it, and erase again.")
+        if self.folder.path and (self.folder.path / SNAPSHOTS).exists():
+            sync(self.folder.path / SNAPSHOTS)
+        unnamed = [] if ids is None else [e for e in journal.pending if not e.names & wanted]
+        journal.set_pending(*unnamed)
+        journal.blank(gone)
+        replay()
+        erased_ids = {entry.id for entry in gone}
+        holders = [
+            path
+            for path, status in _versions(self.export, journal).items()
+            if journal.had_any(status, erased_ids)
+        ]
+        journal.drop_blanks(erased_ids)
+        erased = Erased([entry.edit for entry in gone if not entry.kind], holders)
+        erased.terms = [entry.term for entry in gone if entry.kind]
+        return erased
 
     def catch_up(self) -> None:
         with self._caught_up():
@@ -311,3 +336,22 @@ class LocalReplica(Replica):
             fork, self._unsaved_seconds = self._model.fork(), 0.0
         with closing(fork):
             self._points.save(fork, held)
+
+
+def _versions(export: Export, journal: Journal) -> dict[Path, Status]:
+    """Those beside `export`, and wherever the journal, or one carried into it, was published."""
+    found = export.relatives()
+    for export_dir in journal.export_dirs():
+        try:
+            export_dir.stat()  # or a missing folder would pass for an empty one
+            found += Export.all_in(export_dir)
+            for draft in export_dir.glob(f"{DRAFT}*"):
+                _log.warning("%s is an unfinished version, and may hold the text.", draft)
+        except (OSError, ConfigError):
+            _log.warning(
+                "%s was published to, and cannot be searched now. Its versions may hold the text, "
+                "unless they were deleted.",
+                export_dir,
+            )
+    found.sort(key=lambda each: (each.folder.parent, len(each.folder.name), each.folder.name))
+    return {version.folder.resolve(): Status(*version.learnt) for version in found}

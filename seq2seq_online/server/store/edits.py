@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from seq2seq_online.runtime.results import Edit
 from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.masks import outline
+from seq2seq_online.server.store.weblate_masks import outline
 
 DOUBT = (
     "The translation does not look like the model's target language. It is kept for this very "

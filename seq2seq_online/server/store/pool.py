@@ -18,7 +18,7 @@ from seq2seq_online.startup import return_freed_memory
 
 WAIT_SECONDS = 30.0
 _RETRY_SECONDS = 2
-_KEPT_SECONDS = 10  # for which freed memory is kept, since the next call may want it
+_KEPT_SECONDS = 10  # for which freed RAM is kept, since the next call may want it
 _RAM_SHARE = 2 / 3  # the rest is for calls under way, and for other programs
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -45,20 +45,20 @@ class Pool:
 
     @contextmanager
     def use(
-        self, id: int, patiently: bool = False, in_passing: bool = False
+        self, part: int, patiently: bool = False, in_passing: bool = False
     ) -> Iterator[Translator]:
         """`patiently` waits for as long as the memory takes to load, or to get a place.
 
         One that is loaded `in_passing` takes no other's place. It stays only if there is room,
         and is the first to go.
         """
-        self._shed(sparing=id)
-        translator = self._take(id, None if patiently else WAIT_SECONDS, in_passing)
+        self._shed(sparing=part)
+        translator = self._take(part, None if patiently else WAIT_SECONDS, in_passing)
         try:
             yield translator
         finally:
             with self._changed:
-                self._users[id] -= 1
+                self._users[part] -= 1
                 self._changed.notify_all()
                 is_over = in_passing and len(self._loaded.keys() - self._changing) > self._most
                 surplus = self._idle()[:1] if is_over else []
@@ -66,31 +66,31 @@ class Pool:
             for each in surplus:
                 self._close(each)
 
-    def unload(self, id: int) -> None:
+    def unload(self, part: int) -> None:
         """Waits for its users first."""
         with self._changed:
-            self._changed.wait_for(lambda: id not in self._changing)
-            self._changing.add(id)
-            self._changed.wait_for(lambda: not self._users[id])
-        self._close(id)
+            self._changed.wait_for(lambda: part not in self._changing)
+            self._changing.add(part)
+            self._changed.wait_for(lambda: not self._users[part])
+        self._close(part)
 
     def close(self) -> None:
-        for id in {*self._loaded, *self._changing}:
-            self.unload(id)
+        for part in {*self._loaded, *self._changing}:
+            self.unload(part)
 
-    def _close(self, id: int) -> None:
+    def _close(self, part: int) -> None:
         """One that the caller has marked as changing."""
         try:
-            if id in self._loaded:
-                self._loaded[id].close()
+            if part in self._loaded:
+                self._loaded[part].close()
         finally:
             with self._changed:
-                self._loaded.pop(id, None)
-                self._changing.remove(id)
+                self._loaded.pop(part, None)
+                self._changing.remove(part)
                 self._changed.notify_all()
 
     def _shed(self, sparing: int) -> None:
-        """Returns freed memory now and then, and closes idle memories while that is not enough.
+        """Returns freed RAM now and then, and closes idle memories while that is not enough.
 
         Only a caller who is about to load one more waits while another does this.
         """
@@ -102,7 +102,7 @@ class Pool:
             return_freed_memory()
             while resident_bytes() > self._ram:
                 with self._changed:
-                    if not (idle := [id for id in self._idle() if id != sparing]):
+                    if not (idle := [part for part in self._idle() if part != sparing]):
                         return
                     self._changing.add(idle[0])
                 self._close(idle[0])
@@ -110,51 +110,53 @@ class Pool:
         finally:
             self._shedding.release()
 
-    def _take(self, id: int, seconds: float | None, in_passing: bool) -> Translator:
+    def _take(self, part: int, seconds: float | None, in_passing: bool) -> Translator:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._can_take(id, in_passing), seconds):
-                raise self._why_not(id)
-            if id in self._loaded:
-                self._users[id] += 1
+            if not self._changed.wait_for(lambda: self._can_take(part, in_passing), seconds):
+                raise self._why_not(part)
+            if part in self._loaded:
+                self._users[part] += 1
                 if not in_passing:
-                    self._loaded[id] = self._loaded.pop(id)
-                return self._loaded[id]
+                    self._loaded[part] = self._loaded.pop(part)
+                return self._loaded[part]
             displaced = [] if in_passing or self._has_room() else self._idle()[:1]
             leaving = {old: self._loaded.pop(old) for old in displaced}
-            self._changing |= {id, *leaving}
+            self._changing |= {part, *leaving}
             self._loading += 1
         translator = None
         try:
             for evicted in leaving.values():
                 evicted.close()
-            translator = self._load(id)
+            translator = self._load(part)
             return translator
         finally:
             with self._changed:
                 if translator:
-                    new = {id: translator}
+                    new = {part: translator}
                     self._loaded = new | self._loaded if in_passing else self._loaded | new
-                    self._users[id] += 1
-                self._changing -= {id, *leaving}
+                    self._users[part] += 1
+                self._changing -= {part, *leaving}
                 self._loading -= 1
                 self._changed.notify_all()
 
-    def _why_not(self, id: int) -> RequestError:
-        if id in self._changing or self._loading:  # itself, or the one whose place it will get
+    def _why_not(self, part: int) -> RequestError:
+        if part in self._changing or self._loading:  # itself, or the one whose place it will get
             message = "The memory is loading. Try again in a moment."
             return RequestError(503, "Loading", message, retry_after=_RETRY_SECONDS)
         message = "The server is busy. Try again, or raise --max_memories."
         return RequestError(503, "Busy", message, retry_after=_RETRY_SECONDS)
 
-    def _can_take(self, id: int, in_passing: bool) -> bool:
-        has_place = in_passing or id in self._loaded or self._has_room() or bool(self._idle())
-        return has_place and id not in self._changing
+    def _can_take(self, part: int, in_passing: bool) -> bool:
+        has_place = in_passing or part in self._loaded or self._has_room() or bool(self._idle())
+        return has_place and part not in self._changing
 
     def _has_room(self) -> bool:
         return len(self._loaded) + self._loading < self._most
 
     def _idle(self) -> list[int]:
-        return [id for id in self._loaded if not self._users[id] and id not in self._changing]
+        return [
+            part for part in self._loaded if not self._users[part] and part not in self._changing
+        ]
 
 
 def resident_bytes() -> int:

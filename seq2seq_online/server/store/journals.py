@@ -4,18 +4,15 @@ Open pages ask every few seconds. If that loaded models, idle pages would push o
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from seq2seq_online.errors import ModelError
 from seq2seq_online.grammar.terms import Term
 from seq2seq_online.runtime.results import Edit, TermChange
 from seq2seq_online.runtime.state.folder import JOURNAL, stored_journal
-from seq2seq_online.runtime.translator import Translator
-from seq2seq_online.server.memories import Memories
+from seq2seq_online.server.store.memories import Memories
 
 _COPIES_KEPT = 16
 # By id and target: True if somebody undid the edit, False if `carry`'s new model refused it.
@@ -24,58 +21,48 @@ Withdrawn = dict[tuple[str | None, str], bool]
 
 class Journals:
     def __init__(self, memories: Memories) -> None:
-        self._memories, self._folder = memories, memories.folder_of
-        self._translators = WeakValueDictionary(memories.kept_loaded)
+        self._translators, self._folder = memories.opened, memories.folder_of
         self._copy = lru_cache(_COPIES_KEPT)(_read)
 
-    @contextmanager
-    def use(
-        self, memory: int, patiently: bool = False, in_passing: bool = False
-    ) -> Iterator[Translator]:
-        """As `Memories.use`. While this translator stays open, it spares reading the file."""
-        with self._memories.use(memory, patiently, in_passing) as translator:
-            self._translators[memory] = translator
-            yield translator
-
-    def edits(self, memory: int, id: str | None = None, last: int | None = None) -> list[Edit]:
+    def edits(self, part: int, id: str | None = None, last: int | None = None) -> list[Edit]:
         """As `Translator.history`."""
-        if translator := self._translators.get(memory):
+        if translator := self._translators.get(part):
             with suppress(ModelError):  # it has been unloaded
                 return translator.history(id, last)
         try:
-            stat = (self._folder(memory) / JOURNAL).stat()
+            stat = (self._folder(part) / JOURNAL).stat()
         except FileNotFoundError:  # it has never been loaded
             return []
-        edits = self._copy(self._folder(memory), (stat.st_mtime_ns, stat.st_size)).get(id, [])
+        edits = self._copy(self._folder(part), (stat.st_mtime_ns, stat.st_size)).get(id, [])
         return edits[-last:] if last else edits
 
-    def edit_count(self, memory: int) -> int:
-        if translator := self._translators.get(memory):
+    def edit_count(self, part: int) -> int:
+        if translator := self._translators.get(part):
             with suppress(ModelError):
                 return translator.edit_count
-        return len(self.edits(memory))
+        return len(self.edits(part))
 
-    def terms(self, memory: int) -> list[Term]:
+    def terms(self, part: int) -> list[Term]:
         """Those that were added or removed, oldest first."""
-        if translator := self._translators.get(memory):
+        if translator := self._translators.get(part):
             with suppress(ModelError):
                 return [Term(t.source, t.target, t.kind) for t in translator.term_history()]
-        with stored_journal(self._folder(memory)) as journal:
+        with stored_journal(self._folder(part)) as journal:
             return journal.terms() if journal else []
 
-    def terms_set_aside(self, memory: int) -> list[TermChange]:
-        with stored_journal(self._folder(memory)) as journal:
+    def terms_set_aside(self, part: int) -> list[TermChange]:
+        with stored_journal(self._folder(part)) as journal:
             changes = journal.withdrawn_changes() if journal else []
             return [entry.term for entry in changes if entry.kind]
 
-    def set_aside(self, memory: int) -> list[Edit]:
+    def set_aside(self, part: int) -> list[Edit]:
         """The edits that were undone, whose texts the journal keeps."""
-        with stored_journal(self._folder(memory)) as journal:
+        with stored_journal(self._folder(part)) as journal:
             return [entry.edit for entry in journal.withdrawn()] if journal else []
 
-    def ids(self, memory: int) -> set[str]:
+    def ids(self, part: int) -> set[str]:
         """Of every edit, term and call of terms, undone or not."""
-        with stored_journal(self._folder(memory)) as journal:
+        with stored_journal(self._folder(part)) as journal:
             entries = journal.changes() + journal.withdrawn_changes() if journal else []
         return {str(each.id) for each in entries} | {e.term.call for e in entries if e.kind}
 
@@ -83,8 +70,8 @@ class Journals:
         """Drops the copies, which may hold text that has been erased."""
         self._copy.cache_clear()
 
-    def withdrawn(self, memory: int) -> Withdrawn:
-        with stored_journal(self._folder(memory)) as journal:
+    def withdrawn(self, part: int) -> Withdrawn:
+        with stored_journal(self._folder(part)) as journal:
             if not journal:
                 return {}
             unwanted = journal.unwanted()

@@ -2,8 +2,8 @@
 
 A memory has a *part* for each language pair, and each function here works on parts:
 
-    part = service.part_for(call, memory=None, asked=("en-GB", "es"))
-    [[best, *others]] = await service.translate(call, part, ["Click OK."])
+    part = actions.part_for(call, memory=None, asked=("en-GB", "es"))
+    [[best, *others]] = await actions.translate(call, part, ["Click OK."])
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,14 +17,14 @@ from seq2seq_online.formats.languages import agrees, describe
 from seq2seq_online.formats.units import Languages
 from seq2seq_online.grammar.terms import REMOVE
 from seq2seq_online.runtime.results import Candidate, TermChange
-from seq2seq_online.server.calls import Call
-from seq2seq_online.server.edits import Edits
-from seq2seq_online.server.glossaries import Entry
-from seq2seq_online.server.import_jobs import Job
-from seq2seq_online.server.languages import check_teaches, pair_for, unsupported
-from seq2seq_online.server.memories import whole_of
+from seq2seq_online.server.incoming.calls import Call
+from seq2seq_online.server.languages import pair_for, unsupported
 from seq2seq_online.server.replies import too_large
 from seq2seq_online.server.services import Services
+from seq2seq_online.server.store.edits import Edits
+from seq2seq_online.server.store.glossaries import Entry
+from seq2seq_online.server.store.import_jobs import ImportJob
+from seq2seq_online.server.store.memories import memory_of
 
 T = TypeVar("T")
 
@@ -32,10 +32,8 @@ T = TypeVar("T")
 def part_for(call: Call, memory: str | None, asked: Languages, teaching: bool = False) -> int:
     """`memory` is an id, or None for the caller's own. A source language of "" suits any."""
     memories = call.server.memories
-    languages = pair_for(asked, memories.pairs)
-    if teaching:
-        check_teaches(asked, languages)
-    return memories.part_of(whole_of(call.model(memory)), languages)
+    languages = pair_for(asked, memories.pairs, teaching)
+    return memories.part_of(call.memory_with_model(memory), languages)
 
 
 async def translate(
@@ -69,14 +67,14 @@ def learn(server: Services, part: int, source: str, target: str, id: str | None)
     """A finished job: the edit is on disk, and in the next translation."""
     with edits_of(server, part) as edits:
         edit = edits.learn(source, target, id)
-    job = Job(whole_of(part), size=1)
+    job = ImportJob(memory_of(part), size=1)
     job.note_learnt([edit])
     return server.imports.finished(job).described() | {"tuid": edit.id}
 
 
 def start_import(
     server: Services, memory: int, pairs: Mapping[Languages, list[Translation]], report: Report
-) -> Job:
+) -> ImportJob:
     """`report` has the units of the file that gave no pair."""
     parts = {server.memories.part_of(memory, each): found for each, found in pairs.items()}
     return server.imports.start(memory, parts, report)
@@ -92,11 +90,10 @@ def keep_terms(
     """A finished job, as `Glossaries.add` does it for each pair."""
     changes = list[TermChange]()
     for languages, each in entries.items():
-        changes += server.glossaries.add(
-            server.memories.part_of(memory, languages), each, by_source
-        )
+        part = server.memories.part_of(memory, languages)
+        changes += server.glossaries.add(part, each, by_source)
     size = sum(len({term for entry in each for term in entry.terms}) for each in entries.values())
-    job = Job(memory, size)
+    job = ImportJob(memory, size)
     job.note_unread(report)
     described = server.imports.finished(job).described()
     return described if server.memories.is_weblates(memory) else described | counted(changes)

@@ -19,6 +19,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from seq2seq_online.artifact.folder import sync
 from seq2seq_online.errors import StateError
@@ -27,9 +28,9 @@ from seq2seq_online.formats.units import Languages
 from seq2seq_online.runtime.state.folder import MEMORIES
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
-from seq2seq_online.server.pool import Pool
-from seq2seq_online.server.records import Records
 from seq2seq_online.server.replies import RequestError, invalid, not_found
+from seq2seq_online.server.store.pool import Pool
+from seq2seq_online.server.store.records import Records
 
 DEFAULT = 1
 Memory = dict[str, Any]  # id, name, description and creationDate, as ModernMT has them
@@ -38,8 +39,8 @@ _PAIRS = 10_000  # so pair 1 of memory 2 is part -20001
 _log = logging.getLogger(__name__)
 
 
-def whole_of(part: int) -> int:
-    """The id of its memory."""
+def memory_of(part: int) -> int:
+    """The id of the memory that this part belongs to."""
     return part if part > 0 else -part // _PAIRS
 
 
@@ -55,6 +56,10 @@ def labelled(memories: list[Memory]) -> list[Memory]:
         each | {"label": each["name"] + f" ({each['id']})" * (counts[_as_read(each["name"])] > 1)}
         for each in memories
     ]
+
+
+def reserved_name() -> RequestError:
+    return invalid("name: names of the form weblate:… are for Weblate's glossaries alone.")
 
 
 def no_memory(id: object) -> RequestError:
@@ -87,11 +92,11 @@ class Memories:
         for languages in others:
             records("INSERT OR IGNORE INTO pairs (source, target) VALUES (?, ?)", *languages)
         rows = records("SELECT * FROM pairs ORDER BY number")
-        self._pairs = {0: default.languages} | {
-            r["number"]: (r["source"], r["target"]) for r in rows
-        }
+        stored = {row["number"]: (row["source"], row["target"]) for row in rows}
+        self._pairs = {0: default.languages} | stored
         self._add_parts()
         self.kept_loaded = {DEFAULT: default}
+        self.opened = WeakValueDictionary(self.kept_loaded)  # by part; some are closed again
         with ExitStack() as held:
             for part in self.parts_of(DEFAULT)[1:]:
                 if self.has_model(part):
@@ -114,18 +119,18 @@ class Memories:
     def get(self, id: int | str) -> Memory:
         """By an id as a caller wrote it, or by a part's number."""
         found = re.fullmatch(r"([0-9]{1,14})(\.\w+-\w+)?", id) if isinstance(id, str) else None
-        number = whole_of(id) if isinstance(id, int) else int(found[1]) if found else 0
+        number = memory_of(id) if isinstance(id, int) else int(found[1]) if found else 0
         if memory := self._by_id.get(number):
             return memory
         raise no_memory(id if isinstance(id, str) else number)
 
     def exists(self, part: int) -> bool:
-        return whole_of(part) in self._by_id
+        return memory_of(part) in self._by_id
 
     def part_of(self, memory: int, languages: Languages) -> int:
         """Weblate's glossaries have no parts, since each is for one pair."""
         number = next(number for number, pair in self._pairs.items() if pair == languages)
-        return -(memory * _PAIRS + number) if number and not self.is_weblates(memory) else memory
+        return memory if self.is_weblates(memory) else _part(memory, number)
 
     def parts_of(self, memory: int) -> list[int]:
         """Also those of pairs that are no longer served. The first is the first pair's."""
@@ -138,8 +143,8 @@ class Memories:
         return self.languages_of(part) in self.pairs
 
     def handle_of(self, part: int) -> int | str:
-        """What callers write for it."""
-        return part if part > 0 else f"{whole_of(part)}.{name_of(self.languages_of(part))}"
+        """What callers write for a part: 2, or "2.en-es"."""
+        return part if part > 0 else f"{memory_of(part)}.{name_of(self.languages_of(part))}"
 
     def folder_of(self, part: int) -> Path:
         return self._state_dir if part == DEFAULT else self._folder / str(self.handle_of(part))
@@ -205,9 +210,7 @@ class Memories:
             description = coalesce(?, description) WHERE id = ?"""
         with self._changing:
             if name and is_glossary(name) != is_glossary(self.get(id)["name"]):
-                raise invalid(
-                    "name: names of the form weblate:… are for Weblate's glossaries alone."
-                )
+                raise reserved_name()
             self._records(statement, name, description, id)
             self._read()
             return self.get(id)
@@ -242,11 +245,11 @@ class Memories:
     def remove_folder(self, id: int) -> None:
         """Of a deleted memory. Waits for the calls that are using it."""
         for number in self._pairs:
-            self.remove_part(-(id * _PAIRS + number) if number else id)
+            self.remove_part(_part(id, number))
         self._records("DELETE FROM deleted_memories WHERE id = ?", id)
 
     def remove_part(self, part: int) -> None:
-        """Its folder."""
+        """Closes its model, and removes its folder."""
         self._pool.unload(part)
         if (path := self.folder_of(part)).exists():
             try:
@@ -283,7 +286,12 @@ class Memories:
         self.get(part)  # it may have been deleted meanwhile
         self._folder.mkdir(0o700, exist_ok=True)
         sync(self._state_dir)
-        return load(self.folder_of(part))
+        self.opened[part] = translator = load(self.folder_of(part))
+        return translator
+
+
+def _part(memory: int, pair: int) -> int:
+    return -(memory * _PAIRS + pair) if pair else memory
 
 
 def _as_read(name: str) -> str:

@@ -1,19 +1,27 @@
-"""A document's segments as the page gets them."""
+"""A document's segments as the page gets them, and a memory's pairs that are like one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Levenshtein
+
 from seq2seq_online.documents.protocol import Passage
 from seq2seq_online.grammar.checks import Problem
-from seq2seq_online.grammar.spans import find_spans
-from seq2seq_online.server.comparing import effort
-from seq2seq_online.server.history import STANDING, as_learnt
-from seq2seq_online.server.records import Row
+from seq2seq_online.grammar.patterns import WORD_CHARACTER
+from seq2seq_online.grammar.spans import compiled, find_spans
+from seq2seq_online.runtime.results import Edit
+from seq2seq_online.server.editing.history import STANDING, as_learnt
+from seq2seq_online.server.store.records import Row
 
 Described = dict[str, Any]
+_WORD = rf"{WORD_CHARACTER}+|[^\s\pZ]"  # so a punctuation mark is a word, as is 字
+_SHORTLIST = 100
+_NEAREST = 5
+_LEAST_SCORE = 0.5
 
 
 class Segments:
@@ -70,10 +78,28 @@ class Segments:
         if texts != (text, suggestion):
             found = {
                 "problems": listed(self.passages[index].problems(text)),
-                "effort": effort(suggestion, text)._asdict() if suggestion else None,
+                "effort": _effort(suggestion, text) if suggestion else None,
             }
             self._judged[index] = (text, suggestion), found
         return found
+
+
+def nearest(source: str, edits: Sequence[Edit]) -> list[tuple[Edit, float]]:
+    """The best first, and of equals the latest. Only the very same source scores 1.
+
+    Comparing characters is quick enough for a whole memory, and picks those to compare by words.
+    """
+    latest_first = edits[::-1]
+    sources, words = [edit.source for edit in latest_first], _words(source.casefold())
+    shortlist = process.extract(
+        source, sources, scorer=fuzz.ratio, processor=str.casefold, limit=_SHORTLIST
+    )
+    scored = []
+    for other, _, index in sorted(shortlist, key=lambda found: found[2]):
+        score = Levenshtein.normalized_similarity(words, _words(other.casefold()))
+        if score >= _LEAST_SCORE:
+            scored.append((latest_first[index], 1.0 if other == source else min(score, 0.99)))
+    return sorted(scored, key=lambda each: -each[1])[:_NEAREST]
 
 
 def segment_id(document: str, index: int) -> str:
@@ -104,3 +130,13 @@ def for_javascript(text: str, ranges: list[tuple[int, int]]) -> list[tuple[int, 
         return ranges
     offsets = [0, *accumulate(1 + (character > "\uffff") for character in text)]
     return [(offsets[start], offsets[end]) for start, end in ranges]
+
+
+def _effort(before: str, after: str) -> Described:
+    """The words that were inserted, deleted or replaced, and those of the longer text."""
+    old, new = _words(before), _words(after)
+    return {"edits": Levenshtein.distance(old, new), "words": max(len(old), len(new))}
+
+
+def _words(text: str) -> list[str]:
+    return compiled(_WORD, captures=False).findall(text)

@@ -20,16 +20,17 @@ from seq2seq_online.documents.review import Pretranslation, Review
 from seq2seq_online.errors import CorpusError, Error, StateError
 from seq2seq_online.formats.kinds import NOT_IN_XML
 from seq2seq_online.formats.units import Languages
+from seq2seq_online.runtime.state.journal import now
 from seq2seq_online.runtime.translator import Translator
 from seq2seq_online.server import limits
-from seq2seq_online.server.fields import Name, Text
-from seq2seq_online.server.history import STANDING, History, as_learnt, now
-from seq2seq_online.server.memories import Memories
-from seq2seq_online.server.pairing import Upload, alone, download_name, is_monolingual
-from seq2seq_online.server.records import Records, Row
+from seq2seq_online.server.editing.history import STANDING, History, as_learnt
+from seq2seq_online.server.editing.paired_files import Upload, alone, download_name, is_monolingual
+from seq2seq_online.server.editing.segments import Segments, current, segment_id
+from seq2seq_online.server.incoming.fields import Name, Text
+from seq2seq_online.server.incoming.uploads import as_file
 from seq2seq_online.server.replies import RequestError, invalid, not_found, too_large
-from seq2seq_online.server.segments import Segments, current, segment_id
-from seq2seq_online.server.uploads import as_file
+from seq2seq_online.server.store.memories import Memories
+from seq2seq_online.server.store.records import Records, Row
 
 _PARSED_KEPT = 128  # each open page asks every few seconds
 _MOST_LINES = 20 * limits.SEGMENTS_A_DOCUMENT  # of a text file, blank ones included
@@ -73,47 +74,45 @@ class Counts(NamedTuple):
 
 
 class Documents:
-    def __init__(self, memories: Memories, records: Records) -> None:
-        self._memories, self._records = memories, records
-        self.history = History(memories, records)
+    def __init__(self, memories: Memories, records: Records, history: History) -> None:
+        self._memories, self._records, self._history = memories, records, history
         self._segments = lru_cache(_PARSED_KEPT)(self._read_segments)
         rows = records("SELECT id, memory FROM documents")
-        self._memory_of: dict[str, int] = {row["id"]: row["memory"] for row in rows}
+        self._part_of: dict[str, int] = {row["id"]: row["memory"] for row in rows}
 
-    def memory_of(self, id: str) -> int:
+    def part_of(self, id: str) -> int:
         """Reads no file, so it never waits."""
-        if not self._memories.exists(memory := self._memory_of.get(id, 0)):
+        if not self._memories.exists(part := self._part_of.get(id, 0)):
             raise no_document()
-        return memory
+        return part
 
     def forget(self) -> None:
-        """Drops what was read from documents and journals, which may have been erased since."""
+        """Drops what was read from documents, which may have been erased since."""
         self._segments.cache_clear()
-        self.history.journals.forget()
 
-    def of(self, memory: int) -> list[Row]:
+    def of(self, part: int) -> list[Row]:
         with suppress(StateError):  # it is named in the documents, and must not bar other memories
-            self.history.catch_up(memory, wait=False)
+            self._history.catch_up(part, wait=False)
         uncounted = "SELECT id FROM documents WHERE memory = ? AND finished IS NULL"
-        for row in self._records(uncounted, memory):
+        for row in self._records(uncounted, part):
             with suppress(Error):  # opening it says what is wrong
                 self._segments(row["id"])
-        return self._summaries("memory = ?", memory)
+        return self._summaries("memory = ?", part)
 
-    def add(self, upload: Upload, memory: int, again: bool) -> dict[str, Any]:
+    def add(self, upload: Upload, part: int, again: bool) -> dict[str, Any]:
         """Unless they are wanted `again`, files that the memory has already are not added."""
         id, content = uuid.uuid4().hex[:12], upload.content
-        passages = self.passages_in(upload, self._memories.languages_of(memory))
+        passages = self.passages_in(upload, self._memories.languages_of(part))
         with self._records.transaction():
-            self._memories.get(memory)  # it may have been deleted meanwhile
+            self._memories.get(part)  # it may have been deleted meanwhile
             same = "memory = ? AND length(content) = ? AND content = ? AND translation IS ?"
-            values = memory, len(content), content, upload.translation
+            values = part, len(content), content, upload.translation
             if not again and (found := self._summaries(same, *values)):
                 return {"id": found[0]["id"], "existing": True, "document": found[0]}
             statement = f"""INSERT INTO documents (id, memory, {_UPLOAD}, as_before, added,
                 size, finished) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)"""
-            self._records(statement, id, memory, *upload, now(), *_counts(passages))
-            self._memory_of[id] = memory
+            self._records(statement, id, part, *upload, now(), *_counts(passages))
+            self._part_of[id] = part
         return {"id": id, "existing": False}
 
     def passages_in(self, upload: Upload, languages: Languages) -> list[Passage]:
@@ -125,13 +124,14 @@ class Documents:
 
     def get(self, id: str) -> dict[str, Any]:
         document, segments = self._row(id, "id, name, memory, translation_name"), self._segments(id)
-        name, languages = document["name"], self._memories.languages_of(document["memory"])
-        self.history.catch_up(document["memory"])
+        name, part = document["name"], document["memory"]
+        languages = self._memories.languages_of(part)
+        self._history.catch_up(part)
         news = self.changes(id, since=0)
         stored = {segment["index"]: segment for segment in news["segments"]}
         return (document | news) | {
-            "memory": self._memories.handle_of(document["memory"]),
-            "memory_name": self._memories.get(document["memory"])["name"],
+            "memory": self._memories.handle_of(part),
+            "memory_name": self._memories.get(part)["name"],
             "languages": languages,
             "monolingual": is_monolingual(name),
             "download_name": download_name(name, document["translation_name"], languages),
@@ -144,9 +144,9 @@ class Documents:
 
     def changes(self, id: str, since: int) -> dict[str, Any]:
         """The segments that have changed after the cursor `since`, and the next cursor."""
-        memory = self._row(id, "memory")["memory"]
-        self.history.catch_up(memory, wait=False)
-        version = self.history.version(memory)
+        part = self._stored_part(id)
+        self._history.catch_up(part, wait=False)
+        version = self._history.version(part)
         changed = "SELECT position FROM revisions WHERE document = ? AND changed > ?"
         revisions = self._revisions(id, f"position IN ({changed})", id, since)
         segments = list(itertools.starmap(self._segments(id).state, revisions.items()))
@@ -155,7 +155,7 @@ class Documents:
 
     def delete(self, id: str, agreed: int | None) -> Row:
         """`agreed` is how many confirmed segments the caller expects to go with it."""
-        with self.history.holding(self._row(id, "memory")["memory"]), self._records.transaction():
+        with self._history.holding(self._stored_part(id)), self._records.transaction():
             self._row(id, "id")
             (summary,) = self._summaries("id = ?", id)
             if agreed is not None and summary["confirmed"] > agreed:
@@ -163,24 +163,24 @@ class Documents:
                 raise RequestError(409, "Clash", message)
             self._records("DELETE FROM documents WHERE id = ?", id)
             self._records.note_deletion()
-        self._memory_of.pop(id, None)
+        self._part_of.pop(id, None)
         return summary
 
     def confirm(self, id: str, index: int, sent: Confirmation) -> dict[str, Any]:
         """Keeps the translation even if the model cannot learn it, and then says why not."""
-        memory = self._row(id, "memory")["memory"]
+        part = self._stored_part(id)
         sent = sent.model_copy(update={"target": sent.target.strip(), "by": sent.by.strip()})
         self._check_target(id, index, sent)
-        with self.history.changing(memory) as translator:
+        with self._history.changing(part) as translator:
             self._row(id, "id")  # it may have been deleted meanwhile
             revision = self._revision_for(id, index, sent, translator)
             if revision["state"] in ("pending", "kept"):  # a new model may take a kept one
-                self.history.learn(translator, revision)
+                self._history.learn(translator, revision)
             revisions = self._revisions(id, "position = ?", index)[index]
             segment = self._segments(id).state(index, revisions)
         return {"target": sent.target, "remark": segment["remark"], "segment": segment} | {
             "revision": revision["serial"],
-            "history": self.history.version(memory),
+            "history": self._history.version(part),
         }
 
     def finished(self, id: str, suggesting: bool) -> tuple[bytes, Counts, Pretranslation | None]:
@@ -189,7 +189,7 @@ class Documents:
         A unit is written whole or not at all.
         """
         review = self._review(id)
-        self.history.catch_up(self._row(id, "memory")["memory"])
+        self._history.catch_up(self._stored_part(id))
         latest = {index: current(each) for index, each in self._revisions(id, "true").items()}
         confirmed = {index: each["target"] for index, each in latest.items() if each}
         content, written = review.finish(confirmed), review.written
@@ -268,7 +268,7 @@ class Documents:
             AND state IN {STANDING} AND document IN (SELECT id FROM documents WHERE memory = ?)"""
         if sent.target != sent.suggestion.strip():
             return
-        values = passage.source, passage.context, sent.target, self._row(id, "memory")["memory"]
+        values = passage.source, passage.context, sent.target, self._stored_part(id)
         if corrections := self._records(query, *values):
             (best,) = translator.candidates(
                 as_learnt(passage.source), n_best=1, context=passage.context
@@ -330,9 +330,12 @@ class Documents:
         return Segments(id, passages, review.is_whole)
 
     def _row(self, id: str, columns: str) -> Row:
-        for row in self._records(f"SELECT {columns} FROM documents WHERE id = ?", id):
+        if row := self._records.first(f"SELECT {columns} FROM documents WHERE id = ?", id):
             return row
         raise no_document()
+
+    def _stored_part(self, id: str) -> int:
+        return self._row(id, "memory")["memory"]
 
     def _review(self, id: str) -> Review:
         row = self._row(id, f"{_UPLOAD}, as_before")
@@ -340,7 +343,7 @@ class Documents:
         return self._parsed(Upload(**row), self._languages(id), as_before)
 
     def _languages(self, id: str) -> Languages:
-        return self._memories.languages_of(self._row(id, "memory")["memory"])
+        return self._memories.languages_of(self._stored_part(id))
 
     def _parsed(self, upload: Upload, languages: Languages, as_before: bool) -> Review:
         with upload.as_files() as (path, existing):

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seq2seq_online.server import limits
-from seq2seq_online.server.memories import Memories
-from seq2seq_online.server.records import Records
 from seq2seq_online.server.replies import RequestError, not_found
+from seq2seq_online.server.store.memories import Memories
+from seq2seq_online.server.store.records import Records
 
 PREFIX = "s2sm_"
 

@@ -1,0 +1,1 @@
+"""A host's model, kept in step with its journal. `replica.py` is the interface."""

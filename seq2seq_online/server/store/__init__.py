@@ -1,0 +1,1 @@
+"""What the server keeps: its memories, with their models, journals, terms and keys."""
