@@ -158,8 +158,8 @@ def test_confirmed_work_follows_its_source_if_a_release_cuts_the_file_otherwise(
     document.confirm(2, "Abra.")
     parsed = documents.Documents._parsed
 
-    def with_a_first_line(self, upload, as_before):
-        return parsed(self, upload._replace(content=b"A\n" + upload.content), as_before)
+    def with_a_first_line(self, upload, *others):
+        return parsed(self, upload._replace(content=b"A\n" + upload.content), *others)
 
     monkeypatch.setattr(documents.Documents, "_parsed", with_a_first_line)
     document.client = start()
