@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from absl import flags as absl_flags
 
 from seq2seq_online.cli import VERBS
+from seq2seq_online.cli.shared_flags import Flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "export/README.md"])
@@ -58,7 +58,7 @@ def test_every_path_of_the_repository_exists(page):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_table_of_commands_has_exactly_a_verb_s_flags(verb):
-    flags = absl_flags.FlagValues()
+    flags = Flags()
     importlib.import_module(f"seq2seq_online.cli.{verb}").define(flags)
     rows = prose(ROOT / "docs/commands.md").splitlines()
     (row,) = [row for row in rows if row.startswith(f"| `{verb}` |")]
