@@ -109,6 +109,17 @@ def test_translate_fills_a_template_but_not_with_a_cut_translation(run, export, 
     assert printed.err.startswith("filled: 1\nskipped: 1\n")
 
 
+def test_translate_completes_a_folder_with_what_a_pair_of_files_taught(
+    run, export, graph, tmp_path
+):
+    (english := tmp_path / "en.json").write_text('{"a": "Open the file."}')
+    (spanish := tmp_path / "es.json").write_text('{"a": "Abra el fichero."}')
+    run("learn", model=export, state_dir=tmp_path / ".state", data=f"{english}={spanish}")
+    english.write_text('{"a": "Open the file.", "b": "Open the file."}')
+    run("translate", model=export, state_dir=tmp_path / ".state", input=tmp_path, output=tmp_path)
+    assert spanish.read_text() == '{"a": "Abra el fichero.","b": "Abra el fichero."}'
+
+
 def test_corpus_counts_and_converts(run, tmp_path):
     data = toy.write_aligned(tmp_path / "memory", [toy.HELD_OUT[0], ("Untranslated.", "")])
     printed = run("corpus", data=data, languages="en,es", output=tmp_path / "memory.jsonl")

@@ -218,7 +218,7 @@ def test_a_long_document_is_searched_filtered_and_scrolled(page, client):
 def test_a_right_to_left_translation_may_start_with_a_placeholder(page, client):
     def in_arabic(route):
         reply = route.fetch().json()
-        reply["data"]["languages"] = ["en", "ar"]
+        reply["data"] |= {"languages": ["en", "ar"], "pairs": {"en-ar": ["en", "ar"]}}
         route.fulfill(json=reply)
 
     page.route("**/overview*", in_arabic)

@@ -5,6 +5,8 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from seq2seq_online import Translator
 from seq2seq_online.runtime.state.folder import JOURNAL, RECORDS
 from seq2seq_online.runtime.state.journal import Journal
@@ -78,10 +80,11 @@ def test_format_2_opens_whole_and_its_memories_can_have_keys(tmp_path, start):
     assert client.error("GET", theirs.path)[0] == 404
 
 
-def test_format_6_opens_whole_and_knows_its_files_again(tmp_path, start):
-    with tarfile.open(RELEASES / "server/6.tar.xz") as archive:
+@pytest.mark.parametrize("format", [6, 7])
+def test_a_later_format_opens_whole_and_knows_its_files_again(tmp_path, start, format):
+    with tarfile.open(RELEASES / f"server/{format}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    stored = json.loads((RELEASES / "server/6.json").read_bytes())
+    stored = json.loads((RELEASES / f"server/{format}.json").read_bytes())
     client = start(folder=tmp_path / "server")
     assert client.data("GET", "/memories") == stored["memories"]
     document = Document(client, stored["documents"][1]["id"])

@@ -154,9 +154,9 @@ def test_warm_up_changes_nothing(hosts):
     np.testing.assert_equal(host.everything(), before)
 
 
-@pytest.mark.parametrize("key", [("attention", False), ("attention", True), ("lstm", False)])
-def test_warm_up_covers_every_signature_that_reads(export_of, key):
-    export = export_of(*key)
+@pytest.mark.parametrize("kind", [("attention",), ("attention", True), ("lstm",)], ids=str)
+def test_warm_up_covers_every_signature_that_reads(export_of, kind):
+    export = export_of(*kind)
     assert {
         request.model_spec.signature_name: {name: t.dtype for name, t in request.inputs.items()}
         for request in session.warmup_requests(export)
