@@ -117,7 +117,7 @@ def test_translate_completes_a_folder_with_what_a_pair_of_files_taught(
     run("learn", model=export, state_dir=tmp_path / ".state", data=f"{english}={spanish}")
     english.write_text('{"a": "Open the file.", "b": "Open the file."}')
     run("translate", model=export, state_dir=tmp_path / ".state", input=tmp_path, output=tmp_path)
-    assert spanish.read_text() == '{"a": "Abra el fichero.","b": "Abra el fichero."}'
+    assert json.loads(spanish.read_text()) == dict.fromkeys("ab", "Abra el fichero.")
 
 
 def test_corpus_counts_and_converts(run, tmp_path):
