@@ -56,8 +56,8 @@ def test_a_translator_gets_a_correction_back_in_the_next_release(tmp_path):
 
 @pytest.mark.exhaustive
 def test_a_host_a_published_version_and_the_server_give_the_correction(tmp_path):
-    before, *others = follow("start-deploying.md", tmp_path, "Click OK.").splitlines()
-    assert "Valider" not in before
+    version, before, *others = follow("start-deploying.md", tmp_path, "Click OK.").splitlines()
+    assert (version, before) == ("models/fr/1", "before: Cliquez sur OK.")
     assert others == [f"{who}Cliquez sur Valider." for who in ("after: ", "", "served: ")]
 
 
