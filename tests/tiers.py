@@ -7,7 +7,11 @@ adds the LSTM's, XLA's, an ensemble's and that of `transformer`, which is traine
 
 TRANSFORMERS = ("imported", "transformer")
 RECURRENT = ("attention", "lstm")  # only their search can be compiled by XLA
-_FILES = ("tests/exporting/test_xla.py", "tests/api/test_manual.py")
+_FILES = (
+    "tests/exporting/test_xla.py",
+    "tests/api/test_manual.py",
+    "tests/training/test_ensembles.py",
+)
 _RELEASES = ("0.3.0", "0.4.0", "0.5.0")  # the oldest two and the newest are always opened
 _SLOW_ON_A_TRANSFORMER = (
     "test_margin.py",
@@ -18,6 +22,24 @@ _SLOW_ON_A_TRANSFORMER = (
 )
 # Each takes many seconds. Most have a neighbour in `make test` that covers the same code.
 _SLOW = {
+    "test_a_host_without_this_package_translates_learns_and_keeps_it",
+    "test_each_term_is_written_beside_the_spans[lstm-none]",
+    "test_a_plain_host_keeps_what_its_export_learnt_and_refuses_anothers[0.1.0]",
+    "test_a_checkpoint_holds_the_vocabulary_the_weights_and_the_optimiser[attention]",
+    "test_the_graph_optimiser_keeps_every_guard[memory]",
+    "test_its_export_and_state_folder_give_what_they_gave[0.6.0-lost]",
+    "test_its_export_and_state_folder_give_what_they_gave[0.6.0-pretrained-lost]",
+    "test_the_verb_prints_json_or_text",
+    "test_sigterm_finishes_the_edit_in_flight",
+    "test_sigterm_saves_and_the_command_that_it_prints_ends_as_an_unbroken_run",
+    "test_the_last_passes_are_averaged",
+    "test_without_dev_some_pairs_are_held_out_and_a_terminal_shows_a_bar",
+    "test_resuming_finds_the_newest_complete_checkpoint_in_mid_pass",
+    "test_a_run_with_a_layer_a_device_equals_the_plain_one",
+    "test_mixed_precision_is_near_full_precision_but_not_it",
+    "test_keras_callbacks_save_and_stop_a_run_under_the_callers_strategy",
+    "test_keras_reads_the_file_in_a_process_that_has_only_imported_the_package",
+    "test_a_session_refuses_a_scalar",
     "test_fit_takes_the_step_that_train_takes[attention-one]",
     "test_a_loss_and_metrics_of_keras_get_each_token_s_logits",
     "test_a_mixed_precision_model_is_exported_from_within_a_strategy",
@@ -49,8 +71,6 @@ _SLOW = {
     "test_only_an_xla_export_needs_xla_and_none_needs_python[True]",
     "test_an_xla_export_adds_only_xlas_own_ops",
     "test_xla_gives_the_plain_graph_s_results",
-    "test_it_is_read_only_and_scores_with_its_members_mean",
-    "test_a_prefix_of_unknown_words_comes_back_as_it_was",
     "test_it_translates_and_scores_as_its_export_does",
     "test_a_mixed_policy_lowers_the_products_and_keeps_the_weights",
     "test_xla_gives_the_plain_graphs_weights",
@@ -80,7 +100,7 @@ def is_exhaustive(item):
         return is_slow or "export_of" in item.fixturenames
     if architecture == "imported":
         return learner != "memory" or any(each in item.nodeid for each in _SLOW_ON_A_TRANSFORMER)
-    return architecture == "transformer" or ("kind" in given and learner in ("pa1", "pa2", "pas"))
+    return architecture == "transformer" or learner in ("pa1", "pa2", "pas")
 
 
 def export_for(item, architecture):
