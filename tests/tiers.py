@@ -11,6 +11,11 @@ _FILES = (
     "tests/exporting/test_xla.py",
     "tests/api/test_manual.py",
     "tests/training/test_ensembles.py",
+    "tests/training/test_devices.py",
+    "tests/training/test_from_python.py",
+    "tests/server/test_page_mishaps.py",
+    "tests/serving/test_examples.py",
+    "tests/exporting/test_saved_model.py",
 )
 _RELEASES = ("0.3.0", "0.4.0", "0.5.0")  # the oldest two and the newest are always opened
 _SLOW_ON_A_TRANSFORMER = (
